@@ -1,0 +1,49 @@
+"""Where things lie on a host. Changing a path here needs a migration."""
+
+from __future__ import annotations
+
+PROGRAMS = "/opt/keelson"
+COMMANDS = "/usr/local/bin"
+UNITS = "/etc/systemd/system"
+CONFIG = "/etc/keelson"
+STATE = "/var/lib/keelson"
+RUNTIME = "/run/keelson"
+
+CLUSTER_RECORD = f"{STATE}/cluster.json"
+PART_RECORDS = f"{STATE}/parts"
+STARTED = f"{RUNTIME}/started"
+ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
+
+KUBERNETES = "/etc/kubernetes"
+PKI = f"{KUBERNETES}/pki"
+CA = f"{PKI}/ca.crt"
+ETCD_CA = f"{PKI}/etcd/ca.crt"
+FRONT_PROXY_CA = f"{PKI}/front-proxy-ca.crt"
+ENCRYPTION_CONFIG = f"{KUBERNETES}/encryption.yaml"
+ADMIN_KUBECONFIG = f"{KUBERNETES}/admin.conf"
+SUPER_ADMIN_KUBECONFIG = f"{KUBERNETES}/super-admin.conf"
+KUBELET_KUBECONFIG = f"{KUBERNETES}/kubelet.conf"
+BOOTSTRAP_KUBECONFIG = f"{KUBERNETES}/bootstrap-kubelet.conf"
+KUBELET_PKI = "/var/lib/kubelet/pki"
+
+# Each names a pair, .crt and .key, that root uses.
+ETCD_CLIENT = f"{PKI}/etcd/healthcheck-client"
+SUPER_ADMIN = f"{PKI}/super-admin"
+
+# What no host can make again, relative to KUBERNETES. Every control-plane host holds the same copy.
+ETCD_KEYS = ("pki/etcd/ca.crt", "pki/etcd/ca.key")
+CLUSTER_KEYS = (
+    "pki/ca.crt",
+    "pki/ca.key",
+    "pki/front-proxy-ca.crt",
+    "pki/front-proxy-ca.key",
+    *ETCD_KEYS,
+    "pki/sa.key",
+    "pki/sa.pub",
+    "encryption.yaml",
+)
+
+
+def program(component: str, version: str, name: str) -> str:
+    """For example ("etcd", "3.6.14", "etcdctl") or ("kubernetes", "1.36.3", "kubectl")."""
+    return f"{PROGRAMS}/{component}/{version}/{name}"

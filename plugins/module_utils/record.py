@@ -1,0 +1,60 @@
+"""What a host remembers of the cluster that it belongs to."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import files, layout
+from .errors import Failure
+
+FORMAT = 1
+FORMING = "forming"
+FORMED = "formed"
+
+
+@dataclass(frozen=True)
+class ClusterRecord:
+    """Workers hold the fields down to `generation`; etcd and control-plane hosts hold all."""
+
+    id: str
+    name: str
+    # A cluster is forming until etcd has had a quorum. Only then can there be data to lose.
+    state: str = FORMED
+    # Counts restores. A host of an older generation holds writes that a restore has undone.
+    generation: int = 0
+    # etcd's cluster token: data made under another token belongs to another etcd cluster.
+    etcd_token: str = ""
+    # Component to version: kubernetes, etcd, containerd, runc, cni and so on.
+    versions: dict[str, str] = field(default_factory=dict)
+    # The values, at birth, of the settings that cannot change.
+    fixed: dict[str, Any] = field(default_factory=dict)
+
+
+def read_stored(path: str | Path) -> dict[str, Any] | None:
+    """A stored JSON record without its format number, or None if there is none."""
+    try:
+        stored: dict[str, Any] = json.loads(Path(path).read_bytes())
+        found = stored.pop("format")
+    except FileNotFoundError:
+        return None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise Failure(f"{path} is damaged. Copy it from another host of the same groups.") from None
+    if found != FORMAT:
+        raise Failure(f"{path} has format {found}, from a newer release of keelson.k8s. Use that release.")
+    return stored
+
+
+def store(path: str | Path, record: dict[str, Any]) -> None:
+    files.write(path, json.dumps({"format": FORMAT, **record}, indent=1, sort_keys=True).encode(), 0o600)
+
+
+def load() -> ClusterRecord | None:
+    stored = read_stored(layout.CLUSTER_RECORD)
+    return None if stored is None else ClusterRecord(**stored)
+
+
+def save(record: ClusterRecord) -> None:
+    store(layout.CLUSTER_RECORD, asdict(record))
