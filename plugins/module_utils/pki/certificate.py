@@ -1,0 +1,383 @@
+"""Keep a CA, a certificate or a kubeconfig as requested, and say why it had to change."""
+
+from __future__ import annotations
+
+import datetime
+import grp
+import ipaddress
+import os
+import pwd
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import files
+from ..errors import Failure
+from . import kubeconfig
+
+if TYPE_CHECKING:
+    from .x509 import Certificate, Key
+
+DAY = 86400
+LONGEST_LIFE = 36500 * DAY
+SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "y": 365 * DAY}
+KINDS = ("ca", "leaf", "kubeconfig")
+KEY_TYPES = ("ecdsa-p256", "rsa-2048", "rsa-4096")
+DNS_NAME = re.compile(r"(\*\.)?([a-z0-9_-]{1,63}\.)*(?![0-9]+$)[a-z0-9_-]{1,63}")
+
+
+@dataclass(frozen=True)
+class Request:
+    """Checked and brought to one spelling when made, so a request rebuilt from its JSON is equal to it."""
+
+    kind: str
+    path: str
+    common_name: str
+    key_path: str | None = None
+    organizations: Sequence[str] = ()
+    sans: Sequence[str] = ()
+    usages: Sequence[str] = ()
+    ca_path: str | None = None
+    ca_key_path: str | None = None
+    lifetime: int = 365 * DAY
+    renew_before: int = 30 * DAY
+    key_type: str = "ecdsa-p256"
+    owner: str | None = None
+    group: str | None = None
+    server: str | None = None
+    cluster_name: str | None = None
+    user_name: str | None = None
+
+    def __post_init__(self) -> None:
+        embedded = self.kind == "kubeconfig"
+        settled = {
+            "path": str(self.path),
+            "key_path": None if embedded else str(self.key_path or _key_beside(self.path)),
+            "ca_path": self.ca_path and str(self.ca_path),
+            "ca_key_path": self.ca_path and str(self.ca_key_path or _key_beside(self.ca_path)),
+            "organizations": tuple(sorted(set(self.organizations))),
+            "sans": tuple(sorted({_plain_san(san) for san in self.sans})),
+            "usages": tuple(sorted(set(self.usages or (["client"] if embedded else [])))),
+        }
+        for name, value in settled.items():
+            object.__setattr__(self, name, value)
+        if problems := list(_problems(self)):
+            raise Failure(f"Cannot make {self.path}: {'; '.join(problems)}.")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`before` and `after` hold public properties only."""
+
+    changed: bool
+    reasons: list[str]
+    before: dict[str, Any]
+    after: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """What a certificate file and its key file hold. During a rotation a CA's file holds several certificates."""
+
+    bundle: list[Certificate]
+    key: Key | None
+    certificate: Certificate | None  # the one that belongs to the key
+    config: kubeconfig.Kubeconfig | None = None
+
+
+def seconds(duration: str) -> int:
+    """A duration as people write it: 365d, 10m, 1h30m."""
+    text = duration.strip().lower()
+    if not re.fullmatch(r"([0-9]{1,12}[smhdy]){1,5}", text):
+        raise Failure(f"{duration!r} is not a duration. Give a number and a unit (s, m, h, d or y), such as 365d.")
+    return sum(int(count) * SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(.)", text))
+
+
+def reasons(request: Request) -> list[str]:
+    """Why `ensure` would act, or stop. Reads only."""
+    own, ca = _read(request)
+    return [*_issue_reasons(request, own, ca), *_config_reasons(request, own, ca), *_access_reasons(request)]
+
+
+def ensure(request: Request, check: bool = False) -> Outcome:
+    own, ca = _read(request)
+    issue, config = list(_issue_reasons(request, own, ca)), list(_config_reasons(request, own, ca))
+    why = [*issue, *config, *_access_reasons(request)]
+    before = _properties(request, own)
+    if not why:
+        return Outcome(False, [], before, before)
+    if issue and request.kind == "ca":
+        _refuse_to_replace_ca(request, own)
+    # In check mode the CA and the owner may be the work of earlier tasks.
+    elif issue and not (check and not os.path.exists(str(request.ca_path))):
+        _refuse_unfit_signer(request, ca)
+    if check:
+        return Outcome(True, why, before, _predicted(request, before, ca, bool(issue)))
+    if _user_id(request.owner) == -1 or _group_id(request.group) == -1:
+        unknown = f"user {request.owner}" if _user_id(request.owner) == -1 else f"group {request.group}"
+        raise Failure(f"Cannot make {request.path}: this host has no {unknown}. Create it first.")
+    if issue or config:
+        _write(request, own, ca, bool(issue))
+    for path, mode in _modes(request).items():
+        files.set_access(path, mode, request.owner, request.group)
+    return Outcome(True, why, before, _properties(request, _read(request)[0]))
+
+
+def _key_beside(path: str) -> str:
+    return os.path.splitext(path)[0] + ".key"
+
+
+def _plain_san(san: str) -> str:
+    try:
+        return str(ipaddress.ip_address(san.strip().strip("[]")))
+    except ValueError:
+        name = san.strip().lower().removesuffix(".")
+    if len(name) > 253 or not DNS_NAME.fullmatch(name):
+        raise Failure(
+            f"The SAN {san[:300]!r} is neither an IP address nor a DNS name. "
+            "Leave out scheme, port and prefix length, and write an international name in its xn-- form."
+        )
+    return name
+
+
+def _problems(request: Request) -> Iterator[str]:
+    if request.kind not in KINDS:
+        yield f"kind is {request.kind!r}, not one of {', '.join(KINDS)}"
+    if request.key_type not in KEY_TYPES:
+        yield f"key_type is {request.key_type!r}, not one of {', '.join(KEY_TYPES)}"
+    if not set(request.usages) <= {"server", "client"}:
+        yield f"usages are {_listed(request.usages)}, but only server and client are known"
+    for name in (request.common_name, *request.organizations):
+        if not 0 < len(name.encode()) <= 64:
+            yield f"a common name or organization has 1 to 64 bytes, and {name[:100]!r} has not"
+    if not 0 <= request.renew_before < request.lifetime <= LONGEST_LIFE:
+        yield (
+            f"lifetime ({request.lifetime} s) must be longer than renew_before ({request.renew_before} s) "
+            "and at most 100 years"
+        )
+    if request.kind == "ca" and (request.sans or request.usages or request.ca_path):
+        yield "a CA signs itself and takes no sans, usages or ca_path"
+    if request.kind != "ca" and not request.ca_path:
+        yield "ca_path must name the CA that signs it"
+    if request.kind == "kubeconfig" and not (request.server or "").startswith("https://"):
+        yield f"server is {request.server!r}, not a URL that starts with https://"
+    written = [os.path.realpath(path) for path in (request.path, request.key_path) if path]
+    signing = [os.path.realpath(path) for path in (request.ca_path, request.ca_key_path) if path]
+    if len(set(written) - set(signing)) < len(written):
+        yield "the certificate and its key each need a file of their own, apart from the CA's"
+
+
+def _read(request: Request) -> tuple[_Pair, _Pair]:
+    """The requested pair and its CA's, as they are on disk."""
+    ca = _pair(_content(request.ca_path), _content(request.ca_key_path))
+    if request.kind != "kubeconfig":
+        return _pair(_content(request.path), _content(request.key_path)), ca
+    config = kubeconfig.parse(_content(request.path))
+    return (_pair(config.certificate, config.key, config) if config else _Pair([], None, None)), ca
+
+
+def _content(path: str | None) -> bytes:
+    return Path(path).read_bytes() if path and os.path.exists(path) else b""
+
+
+def _pair(certificates: bytes, key_pem: bytes, config: kubeconfig.Kubeconfig | None = None) -> _Pair:
+    if not certificates and not key_pem:
+        return _Pair([], None, None, config)  # so a blank host can be asked before it has `cryptography`
+    from . import x509
+
+    bundle, key = x509.parse_certificates(certificates), x509.parse_key(key_pem)
+    return _Pair(bundle, key, x509.certificate_of(key, bundle), config)
+
+
+def _issue_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
+    if not own.bundle:
+        yield "the file is unreadable" if os.path.exists(request.path) else "the file is missing"
+        return
+    if not own.certificate:
+        yield "the key does not match the certificate" if own.key else "the key is missing or unreadable"
+        return
+    from . import x509
+
+    has = x509.describe(own.certificate)
+    if (has["common_name"], has["organizations"]) != (request.common_name, list(request.organizations)):
+        wanted = _subject(request.common_name, request.organizations)
+        yield f"the subject is {_subject(has['common_name'], has['organizations'])}, not {wanted}"
+    if request.kind == "ca":
+        if not x509.is_ca(own.certificate):
+            yield "the certificate is not a CA's"
+    else:
+        if has["sans"] != list(request.sans):
+            yield f"the SANs are {_listed(has['sans'])}, not {_listed(request.sans)}"
+        if has["usages"] != list(request.usages):
+            yield f"the usages are {_listed(has['usages'])}, not {_listed(request.usages)}"
+        issuers = [ca.certificate] if ca.certificate else ca.bundle
+        if not issuers:
+            yield f"the issuer {request.ca_path} is missing or unreadable"
+        elif not any(x509.is_issued_by(own.certificate, issuer) for issuer in issuers):
+            yield f"the issuer is not the CA in {request.ca_path}"
+    start, end = x509.validity(own.certificate)
+    if (end - _now()).total_seconds() <= request.renew_before:
+        yield f"the remaining life is too short: it ends at {has['not_after']}"
+    elif start > _now() and request.kind != "ca":
+        yield "the certificate is not valid yet"
+
+
+def _config_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
+    if own.config:
+        from . import x509
+
+        for name, wanted in _connection(request).items():
+            if getattr(own.config, name) != wanted:
+                yield f"the {name} is {getattr(own.config, name)}, not {wanted}"
+        if ca.bundle and own.config.ca != x509.certificates_pem(ca.bundle):
+            yield f"the trusted CAs are not those in {request.ca_path}"
+
+
+def _access_reasons(request: Request) -> Iterator[str]:
+    for path, mode in _modes(request).items():
+        if os.path.exists(path):
+            status = os.stat(path)
+            if stat.S_IMODE(status.st_mode) != mode:
+                yield f"the mode of {path} is {stat.S_IMODE(status.st_mode):04o}, not {mode:04o}"
+            if _user_id(request.owner) not in (None, status.st_uid):
+                yield f"the owner of {path} is not {request.owner}"
+            if _group_id(request.group) not in (None, status.st_gid):
+                yield f"the group of {path} is not {request.group}"
+
+
+def _refuse_to_replace_ca(request: Request, own: _Pair) -> None:
+    """All that may happen to a CA that exists is a renewal, which what it has issued does not notice."""
+    from . import x509
+
+    if not os.path.exists(request.path):
+        if own.key or not os.path.exists(str(request.key_path)):
+            return
+        fault = f"its key {request.key_path} is unreadable"
+    elif not own.certificate:
+        fault = _pair_fault(own, request.key_path)
+    else:
+        has = x509.describe(own.certificate)
+        if (has["common_name"], has["organizations"]) != (request.common_name, list(request.organizations)):
+            fault = f"it has another subject, {_subject(has['common_name'], has['organizations'])}"
+        elif not x509.is_ca(own.certificate):
+            fault = "it is not a CA's certificate"
+        elif own.certificate.issuer != own.certificate.subject:
+            fault = f"it ends at {has['not_after']}, and only its issuer {has['issuer']} can renew it"
+        else:
+            return
+    raise Failure(
+        f"The CA {request.path} is left as it is: {fault}. A new one would void all that it has signed. "
+        "Mend the files or the request, or move certificate and key away to start afresh."
+    )
+
+
+def _refuse_unfit_signer(request: Request, ca: _Pair) -> None:
+    from . import x509
+
+    if not ca.certificate:
+        fault = _pair_fault(ca, request.ca_key_path)
+    elif not x509.is_ca(ca.certificate):
+        fault = "it is not a CA's certificate"
+    elif x509.validity(ca.certificate)[1] <= _now():
+        fault = "it has expired"
+    else:
+        return
+    raise Failure(f"Cannot sign {request.path} with {request.ca_path}: {fault}. Make or restore the CA first.")
+
+
+def _pair_fault(pair: _Pair, key_path: str | None) -> str:
+    if not pair.bundle:
+        return "its certificate is missing or unreadable"
+    return f"its key {key_path} " + ("does not match it" if pair.key else "is missing or unreadable")
+
+
+def _write(request: Request, own: _Pair, ca: _Pair, issue: bool) -> None:
+    from . import x509
+
+    key, bundle = own.key or x509.new_key(request.key_type), own.bundle
+    subject = (request.common_name, request.organizations)
+    if request.kind == "ca":
+        renewed = x509.issue_ca(key, *subject, request.lifetime, renews=own.certificate)
+        bundle = [renewed if each == own.certificate else each for each in bundle] or [renewed]
+    elif issue and ca.certificate and ca.key:
+        bundle = [
+            x509.issue_leaf(key, *subject, request.sans, request.usages, request.lifetime, ca.certificate, ca.key)
+        ]
+    content = x509.certificates_pem(bundle)
+    if request.kind == "kubeconfig":
+        trusted = x509.certificates_pem(ca.bundle)
+        config = kubeconfig.Kubeconfig(**_connection(request), ca=trusted, certificate=content, key=x509.key_pem(key))
+        content = kubeconfig.render(config)
+    elif not own.key:
+        # The key goes first: a run that stops here resumes with it.
+        files.write(str(request.key_path), x509.key_pem(key), 0o600, request.owner, request.group)
+    files.write(request.path, content, _modes(request)[request.path], request.owner, request.group)
+
+
+def _properties(request: Request, own: _Pair) -> dict[str, Any]:
+    if not own.bundle:
+        return {}
+    from . import x509
+
+    properties = x509.describe(own.certificate or own.bundle[0])
+    if own.config:
+        properties.update({name: getattr(own.config, name) for name in _connection(request)})
+    return properties
+
+
+def _predicted(request: Request, before: dict[str, Any], ca: _Pair, issue: bool) -> dict[str, Any]:
+    after = {**before, **(_connection(request) if request.kind == "kubeconfig" else {})}
+    if issue:
+        after.pop("sha256", None)
+        after.update(
+            common_name=request.common_name,
+            organizations=list(request.organizations),
+            sans=list(request.sans),
+            usages=list(request.usages),
+            not_after=(_now() + datetime.timedelta(seconds=request.lifetime)).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        )
+        if ca.certificate:
+            after["issuer"] = ca.certificate.subject.rfc4514_string()
+    return after
+
+
+def _connection(request: Request) -> dict[str, str]:
+    return {
+        "server": str(request.server),
+        "cluster_name": request.cluster_name or "kubernetes",
+        "user_name": request.user_name or request.common_name,
+    }
+
+
+def _modes(request: Request) -> dict[str, int]:
+    return {request.key_path: 0o600, request.path: 0o644} if request.key_path else {request.path: 0o600}
+
+
+def _user_id(name: str | None) -> int | None:
+    """None if any user will do, and -1 for one that does not exist."""
+    try:
+        return pwd.getpwnam(name).pw_uid if name else None
+    except KeyError:
+        return -1
+
+
+def _group_id(name: str | None) -> int | None:
+    try:
+        return grp.getgrnam(name).gr_gid if name else None
+    except KeyError:
+        return -1
+
+
+def _subject(common_name: str, organizations: Sequence[str]) -> str:
+    return ",".join([f"CN={common_name}", *(f"O={each}" for each in organizations)])
+
+
+def _listed(values: Sequence[str]) -> str:
+    return f"[{', '.join(values)}]"
+
+
+def _now() -> datetime.datetime:
+    return datetime.datetime.now(datetime.timezone.utc)

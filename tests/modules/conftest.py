@@ -1,0 +1,31 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def play(tmp_path):
+    """Run tasks on this machine with ansible-playbook --diff -vvv, and return what it printed."""
+
+    def run(tasks):
+        playbook = tmp_path / "playbook.json"
+        local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+        playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "vars": local, "tasks": tasks}]))
+        done = subprocess.run(
+            [Path(sys.executable).with_name("ansible-playbook"), "-i", "localhost,", "--diff", "-vvv", playbook],
+            env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections"), "ANSIBLE_PIPELINING": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout[-4000:]
+        return done.stdout
+
+    return run
