@@ -11,6 +11,9 @@ RUNTIME = "/run/keelson"
 
 CLUSTER_RECORD = f"{STATE}/cluster.json"
 PART_RECORDS = f"{STATE}/parts"
+ETCD_DATA_RECORD = f"{STATE}/etcd-data.json"
+LOCK = f"{RUNTIME}/lock"
+TRANSPORT_KEY = f"{RUNTIME}/transport.key"
 STARTED = f"{RUNTIME}/started"
 ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
 
@@ -28,6 +31,7 @@ KUBELET_PKI = "/var/lib/kubelet/pki"
 
 # Each names a pair, .crt and .key, that root uses.
 ETCD_CLIENT = f"{PKI}/etcd/healthcheck-client"
+ETCD_PEER = f"{PKI}/etcd/peer"
 SUPER_ADMIN = f"{PKI}/super-admin"
 
 # What no host can make again, relative to KUBERNETES. Every control-plane host holds the same copy.

@@ -17,8 +17,6 @@ FORMED = "formed"
 
 @dataclass(frozen=True)
 class ClusterRecord:
-    """Workers hold the fields down to `generation`; etcd and control-plane hosts hold all."""
-
     id: str
     name: str
     # A cluster is forming until etcd has had a quorum. Only then can there be data to lose.
@@ -31,6 +29,10 @@ class ClusterRecord:
     versions: dict[str, str] = field(default_factory=dict)
     # The values, at birth, of the settings that cannot change.
     fixed: dict[str, Any] = field(default_factory=dict)
+    # Inventory name to address of the etcd and control-plane hosts, for the runs in which one does not answer.
+    servers: dict[str, str] = field(default_factory=dict)
+    # Counts changes of this record, so that a host that was away does not bring old values back.
+    revision: int = 0
 
 
 def read_stored(path: str | Path) -> dict[str, Any] | None:

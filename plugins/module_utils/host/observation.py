@@ -1,0 +1,76 @@
+"""What a host tells the controller about itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..record import ClusterRecord
+
+
+@dataclass(frozen=True)
+class PartState:
+    # Of the part as it was last put in place. Empty if there is none.
+    digest: str = ""
+    certificates_digest: str = ""
+    facts: dict[str, Any] = field(default_factory=dict)
+    programs: list[str] = field(default_factory=list)
+    # How the host has strayed from that.
+    drift: list[str] = field(default_factory=list)
+    certificates_due: bool = False
+    running: bool = False
+    healthy: bool = False
+    # Digests of the watched files when the process started, and whether they have changed since.
+    started_from: dict[str, str] = field(default_factory=dict)
+    stale: bool = False
+
+
+@dataclass(frozen=True)
+class EtcdState:
+    has_data: bool = False
+    # The cluster token under which that data was made.
+    token: str = ""
+    # Name, peer_url and is_learner of each member, if this one runs.
+    members: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Observation:
+    # ID, ID_LIKE and PRETTY_NAME of os-release.
+    system: dict[str, str]
+    machine: str
+    has_systemd: bool
+    memory_mb: int
+    swap: bool
+    cgroup_version: int
+    # Seconds ahead of the controller.
+    clock_offset: float
+    # "address/prefix" to interface.
+    addresses: dict[str, str]
+    default_address: str
+    # The file that names the real upstream name servers, and those.
+    resolv_conf: str
+    name_servers: list[str]
+    # TCP port to program.
+    listening: dict[str, str]
+    # Signs of other installers.
+    foreign: list[str]
+    # Public; secrets are sealed for it. Empty on a blank host in check mode.
+    transport_key: str
+    record: ClusterRecord | None = None
+    # Digests of those of layout.CLUSTER_KEYS that are here.
+    keys: dict[str, str] = field(default_factory=dict)
+    parts: dict[str, PartState] = field(default_factory=dict)
+    etcd: EtcdState = field(default_factory=EtcdState)
+    enrolled: bool = False
+    # Name to address and pod_range of each Node, if an API server is ready here.
+    nodes: dict[str, dict[str, str]] | None = None
+
+
+def parsed(data: dict[str, Any]) -> Observation:
+    nested = {
+        "record": ClusterRecord(**data["record"]) if data["record"] else None,
+        "parts": {name: PartState(**state) for name, state in data["parts"].items()},
+        "etcd": EtcdState(**data["etcd"]),
+    }
+    return Observation(**{**data, **nested})

@@ -1,0 +1,125 @@
+"""A part: one piece of a host as it should be, such as etcd or the kubelet. The controller describes, the host obeys."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from .. import layout, record
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    upstream: str
+    # If empty, the digest comes from `checksum_url`.
+    sha256: str
+    checksum_url: str
+    directory: str
+    # Base names. In an archive "*" takes every other executable too.
+    programs: list[str]
+    archive: bool
+
+    @property
+    def paths(self) -> list[str]:
+        return [f"{self.directory}/{name}" for name in self.programs if name != "*"]
+
+
+@dataclass(frozen=True)
+class Directory:
+    path: str
+    mode: int = 0o755
+    owner: str = "root"
+    group: str = "root"
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    digest: str
+    # Base64, or if secret, sealed for the host.
+    data: str
+    mode: int = 0o644
+    owner: str = "root"
+    group: str = "root"
+    secret: bool = False
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Healthy is an answer of 200 or, for tcp://, a connection."""
+
+    url: str
+    ca: str = ""
+    # A path without .crt and .key.
+    client: str = ""
+
+
+@dataclass(frozen=True)
+class Service:
+    unit: str
+    # The files that it reads only when it starts: its fingerprint.
+    watch: list[str] = field(default_factory=list)
+    probe: Probe | None = None
+    ports: list[int] = field(default_factory=list)
+    # Nobody notices a restart, so it needs no rolling order.
+    gentle: bool = False
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    packages: list[str] = field(default_factory=list)
+    kernel_modules: list[str] = field(default_factory=list)
+    sysctls: dict[str, str] = field(default_factory=dict)
+    users: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    downloads: list[Download] = field(default_factory=list)
+    directories: list[Directory] = field(default_factory=list)
+    files: list[File] = field(default_factory=list)
+    # Link to target.
+    links: dict[str, str] = field(default_factory=dict)
+    # Arguments of pki.certificate.Request.
+    certificates: list[dict[str, Any]] = field(default_factory=list)
+    service: Service | None = None
+    # What a later run has to know about this part, such as the name that a node took.
+    facts: dict[str, Any] = field(default_factory=dict)
+
+    def outline(self) -> Part:
+        """Without what only says how to get there, which is all that may be secret."""
+        return replace(
+            self,
+            files=[replace(file, data="") for file in self.files],
+            downloads=[replace(download, url="", checksum_url="", sha256="") for download in self.downloads],
+        )
+
+    def digest(self) -> str:
+        return digest_of(asdict(self.outline()))
+
+
+def digest_of(data: Any) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def parsed(data: dict[str, Any]) -> Part:
+    service = data["service"]
+    probe = Probe(**service["probe"]) if service and service["probe"] else None
+    nested = {
+        "downloads": [Download(**entry) for entry in data["downloads"]],
+        "directories": [Directory(**entry) for entry in data["directories"]],
+        "files": [File(**entry) for entry in data["files"]],
+        "service": Service(**{**service, "probe": probe}) if service else None,
+    }
+    return Part(**{**data, **nested})
+
+
+def recorded(name: str) -> Part | None:
+    """The outline of what was last put in place."""
+    stored = record.read_stored(f"{layout.PART_RECORDS}/{name}.json")
+    return None if stored is None else parsed(stored)
+
+
+def remember(part: Part) -> None:
+    record.store(f"{layout.PART_RECORDS}/{part.name}.json", asdict(part.outline()))

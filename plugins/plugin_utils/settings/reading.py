@@ -1,0 +1,95 @@
+"""From the variables that each host has to clean values."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ...module_utils.download import shown
+from ..problems import Problems, listed
+from .declaration import Declaration
+from .kinds import mapping
+
+LARGEST_VALUE = 16 << 20
+Declared = Mapping[str, Declaration]
+Values = dict[str, Any]
+
+
+def spellings(name: str, declared: Declaration, variables: Iterable[str]) -> list[str]:
+    """The variables that give a setting. A mapping also takes NAME__SUFFIX, as Ansible does not merge."""
+    suffixed = declared.per_host and declared.kind.name.startswith("mapping")
+    layers = sorted(variable for variable in variables if variable.startswith(f"{name}__")) if suffixed else []
+    return [*declared.aliases, name, *layers]
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Mappings merge at every depth; any other value replaces, and null takes the key out."""
+    result = dict(base)
+    for key, value in over.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict):
+            result[key] = merged(result[key] if isinstance(result.get(key), dict) else {}, value)
+        else:
+            result[key] = value
+    return result
+
+
+def read(declared: Declared, variables: Mapping[str, Values], problems: Problems) -> dict[str, Values]:
+    """Each host's values. One that is not per host is handed to every host, also to those that do not set it."""
+    values = {host: _parse(declared, host, given, problems) for host, given in variables.items()}
+    for name, declaration in declared.items():
+        if declaration.per_host:
+            continue
+        holders: dict[str, list[str]] = {}
+        for host, parsed in values.items():
+            if name in parsed:
+                holders.setdefault(json.dumps(parsed[name], sort_keys=True, default=repr), []).append(host)
+        if len(holders) > 1:
+            sides = "; ".join(
+                f"{_shown(declaration, values[hosts[0]][name])} on {listed(hosts)}" for hosts in holders.values()
+            )
+            problems.refuse(f"{name} holds for the whole cluster, but is {sides}. Give it one value, in the group all.")
+        for hosts in list(holders.values())[:1]:
+            for parsed in values.values():
+                parsed[name] = values[hosts[0]][name]
+    return values
+
+
+def warn_of_typos(declared: Declared, variables: Iterable[str], problems: Problems) -> None:
+    known = [spelling for name, declaration in declared.items() for spelling in (name, *declaration.aliases)]
+    for variable in sorted(set(variables) - set(known)):
+        close = difflib.get_close_matches(variable.lower(), known, n=1, cutoff=0.9)
+        if close and variable.partition("__")[0] not in known:
+            problems.warn(f"{variable} is not a setting, and has no effect. Did you mean {close[0]}?")
+
+
+def _parse(declared: Declared, host: str, given: Values, problems: Problems) -> Values:
+    values: Values = {}
+    for name, declaration in declared.items():
+        for spelling in spellings(name, declaration, given):
+            value = given.get(spelling)
+            if value is None or (isinstance(value, str) and not value.strip()):
+                continue
+            try:
+                if len(str(value)) > LARGEST_VALUE:
+                    raise ValueError(f"It is larger than the limit of {LARGEST_VALUE >> 20} MiB.")
+                parsed = declaration.kind.parse(value)
+            except ValueError as remedy:
+                problems.refuse(f"{spelling} is {_shown(declaration, value)}. {remedy}", host)
+                continue
+            if name in values and isinstance(parsed, dict):
+                parsed = merged(values[name], mapping.parse(parsed))
+            elif name in values and values[name] != parsed:
+                problems.refuse(f"{name} and its alias {declaration.aliases[0]} differ. Set one of them.", host)
+            values[name] = parsed
+    return values
+
+
+def _shown(declaration: Declaration, value: Any) -> str:
+    if declaration.secret:
+        return "(hidden)"
+    written = json.dumps(value, default=repr, ensure_ascii=False)
+    return shown(written[:200]) + ("..." if len(written) > 200 else "")

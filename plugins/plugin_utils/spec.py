@@ -1,0 +1,141 @@
+"""The cluster as the inventory describes it and as its hosts were found."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+from ..module_utils import layout
+from ..module_utils.host.observation import Observation, PartState
+from ..module_utils.host.part import Download
+from ..module_utils.record import ClusterRecord
+from . import catalogue
+from .settings.core import Settings
+from .settings.declaration import filled
+
+T = TypeVar("T")
+ETCD_CLIENT_PORT = 2379
+ETCD_PEER_PORT = 2380
+
+
+@dataclass(frozen=True)
+class Host:
+    # The inventory's name.
+    name: str
+    node_name: str
+    # Empty only for a host that was not read and whose address nothing records.
+    address: str
+    is_etcd: bool
+    is_control_plane: bool
+    # In kube_node. Control-plane hosts are nodes too, whether they are in it or not.
+    is_worker: bool
+    # Inside the limit, and it answered: this run may change it.
+    in_reach: bool
+    settings: Settings
+    # The parsed values that the inventory gives, those of add-ons included.
+    values: Mapping[str, Any]
+    observation: Observation | None
+
+    @property
+    def seen(self) -> Observation:
+        assert self.observation is not None, f"{self.name} was not read"
+        return self.observation
+
+    @property
+    def is_node(self) -> bool:
+        return self.is_worker or self.is_control_plane
+
+    @property
+    def is_server(self) -> bool:
+        return self.is_etcd or self.is_control_plane
+
+    @property
+    def is_tainted(self) -> bool:
+        return not (self.is_worker or self.settings.kube_schedule_on_control_plane)
+
+    @property
+    def arch(self) -> str:
+        return catalogue.ARCHITECTURES.get(self.seen.machine, self.seen.machine)
+
+    @property
+    def member_name(self) -> str:
+        return self.settings.etcd_member_name or self.node_name
+
+    @property
+    def etcd_address(self) -> str:
+        return self.settings.etcd_advertise_address or self.address
+
+    @property
+    def client_url(self) -> str:
+        return f"https://{self.etcd_address}:{ETCD_CLIENT_PORT}"
+
+    @property
+    def peer_url(self) -> str:
+        return f"https://{self.etcd_address}:{ETCD_PEER_PORT}"
+
+    @property
+    def api_url(self) -> str:
+        return f"https://{self.address}:{self.settings.kube_apiserver_port}"
+
+    def part(self, name: str) -> PartState:
+        """How a part was found; a blank state if it is not there."""
+        return (self.observation.parts.get(name) if self.observation else None) or PartState()
+
+
+@dataclass(frozen=True)
+class Cluster:
+    # Sorted by name, so that the order of the inventory changes nothing.
+    hosts: list[Host]
+    # As this run leaves it, but for `state`, which is as found.
+    record: ClusterRecord
+
+    @property
+    def settings(self) -> Settings:
+        """For settings that hold for the whole cluster."""
+        return self._spokesman.settings
+
+    def settings_of(self, group: type[T]) -> T:
+        """The same for a group declared elsewhere, such as an add-on's."""
+        return filled(group, self._spokesman.values)
+
+    @cached_property
+    def _spokesman(self) -> Host:
+        return (self.control_plane or self.hosts)[0]
+
+    @cached_property
+    def etcd(self) -> list[Host]:
+        return [host for host in self.hosts if host.is_etcd and host.address]
+
+    @cached_property
+    def control_plane(self) -> list[Host]:
+        return [host for host in self.hosts if host.is_control_plane and host.address]
+
+    @cached_property
+    def nodes(self) -> list[Host]:
+        return [host for host in self.hosts if host.is_node]
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return self.record.versions
+
+    @property
+    def api_service_address(self) -> str:
+        return str(ipaddress.ip_network(self.settings.kube_service_addresses)[1])
+
+    @property
+    def dns_address(self) -> str:
+        return str(ipaddress.ip_network(self.settings.kube_service_addresses)[3])
+
+    @property
+    def balancer_url(self) -> str:
+        """The API as every node, and every pod on the host network, reaches it."""
+        return f"https://127.0.0.1:{self.settings.kube_apiserver_local_port}"
+
+    def program(self, component: str, name: str) -> str:
+        return layout.program(component, self.versions[component], name)
+
+    def download(self, name: str, host: Host) -> Download:
+        return catalogue.download(name, self.versions[catalogue.SOURCES[name].component], host.arch, host.settings)
