@@ -1,0 +1,110 @@
+"""What is known of a backup without opening it, and the decisions that need no more: which to take, which to drop."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime, timedelta, timezone
+
+from ..errors import Failure
+from ..record import ClusterRecord
+
+FORMAT = 1
+SUFFIX = ".json"
+# To the microsecond, because the hosts' timers fire in the same second and share a store.
+TIME = "%Y%m%dT%H%M%S.%fZ"
+FILE = re.compile(r"etcd-[^/]+-(\d{8}T\d{6}\.\d{6}Z)\.tar(\.age)?")
+
+
+@dataclass(frozen=True)
+class Label:
+    """Lies unencrypted beside its backup, so it holds no secret."""
+
+    file: str
+    cluster_id: str
+    cluster_name: str
+    generation: int
+    versions: dict[str, str]
+    revision: int
+    size: int
+    sha256: str
+    scheduled: bool
+
+    @property
+    def created(self) -> datetime:
+        return datetime.strptime(self.file.rpartition("-")[2].partition(".tar")[0], TIME).replace(tzinfo=timezone.utc)
+
+    @property
+    def rank(self) -> tuple[int, datetime]:
+        """Hosts that a restore left behind can go on making backups. Those never count as newer."""
+        return self.generation, self.created
+
+    def dumps(self) -> bytes:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1, sort_keys=True).encode() + b"\n"
+
+
+def file_name(cluster_name: str, created: datetime, encrypted: bool) -> str:
+    name = f"etcd-{cluster_name}-{created.astimezone(timezone.utc).strftime(TIME)}.tar{'.age' if encrypted else ''}"
+    if not FILE.fullmatch(name):
+        raise Failure(f"The cluster's name, {cluster_name!r}, cannot be part of a file's name.")
+    return name
+
+
+def parse(file: str, data: bytes) -> Label | None:
+    """The label of `file`, or None if `data` is not that. What is not understood is neither offered nor deleted."""
+    try:
+        stored = json.loads(data)
+        label = Label(**{field.name: stored[field.name] for field in fields(Label)})
+        sound = stored["format"] == FORMAT and label.file == file and FILE.fullmatch(file) and label.rank[0] >= 0
+    except (ValueError, KeyError, TypeError):
+        return None
+    return label if sound else None
+
+
+def newest(labels: Iterable[Label], where: str, name: str | None, cluster_id: str | None) -> Label:
+    """The backup to restore. `name` and `cluster_id` narrow the choice as far as they are known."""
+    labels = list(labels)
+    ours = [each for each in labels if name in (None, each.cluster_name) and cluster_id in (None, each.cluster_id)]
+    clusters = sorted({f"{each.cluster_name} (ID {each.cluster_id})" for each in ours or labels})
+    remedy = "To restore a particular file, pass -e etcd_backup=FILE."
+    if not ours:
+        others = f" There are backups of {', '.join(clusters)}." if clusters else ""
+        raise Failure(f"There is no complete backup of {name or 'this cluster'} in {where}.{others} {remedy}")
+    if len(clusters) > 1:
+        raise Failure(f"There are backups of several clusters in {where}: {', '.join(clusters)}. {remedy}")
+    return max(ours, key=lambda each: each.rank)
+
+
+def expired(labels: Iterable[Label], fresh: Label, keep: int, keep_days: int) -> list[Label]:
+    """What may go now that `fresh` is verified: only its cluster's backups, and none that outranks it."""
+    older = sorted(
+        (each for each in labels if each.cluster_id == fresh.cluster_id and each.rank < fresh.rank),
+        key=lambda each: each.rank,
+        reverse=True,
+    )
+    return [
+        each
+        for place, each in enumerate(older, start=2)
+        if (keep and place > keep) or (keep_days and fresh.created - each.created > timedelta(days=keep_days))
+    ]
+
+
+def of_period(labels: Iterable[Label], label: Label, period_seconds: int) -> list[Label]:
+    """The scheduled copies that serve the same period as `label`, earliest first."""
+
+    def slot(each: Label) -> tuple[str, int, float]:
+        return each.cluster_id, each.generation, each.created.timestamp() // period_seconds
+
+    return sorted((each for each in labels if each.scheduled and slot(each) == slot(label)), key=lambda each: each.rank)
+
+
+def next_generation(labels: Sequence[Label], clusters: Sequence[ClusterRecord]) -> int:
+    """The generation for a restore. `clusters` are the backup's record and the hosts'.
+
+    It must pass every backup's too, or after restoring an early backup the new ones would never count as newest.
+    """
+    ids = {cluster.id for cluster in clusters}
+    seen = [cluster.generation for cluster in clusters] + [each.generation for each in labels if each.cluster_id in ids]
+    return max(seen) + 1

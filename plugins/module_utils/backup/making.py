@@ -1,0 +1,152 @@
+"""One backup, from the snapshot to retention. The timer and the playbook both come here."""
+
+from __future__ import annotations
+
+import fcntl
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from pathlib import Path
+
+from .. import files, record
+from ..errors import Failure
+from ..etcd import snapshot
+from ..record import ClusterRecord
+from ..waiting import NotYet, wait_for
+from . import age, archive, drill, keys, labels, stores
+from .config import Config
+from .labels import Label
+
+WORK = ".work"
+
+
+@dataclass
+class Outcome:
+    path: str
+    label: Label
+    # The member that the snapshot came from.
+    endpoint: str
+    drill: drill.Report | None
+    # Where the store holds this backup or, if another host was first, this period's. None without a store.
+    remote: str | None = None
+    removed: list[str] = field(default_factory=list)
+
+
+def back_up(config: Config, scheduled: bool = False, now: datetime | None = None) -> Outcome:
+    cluster = own_cluster(config)
+    local = stores.Directory(Path(config.directory).absolute())
+    with _workspace(local.path) as work:
+        outcome = _make(config, cluster, local, work, scheduled, now or datetime.now(timezone.utc))
+        outcome.removed = [
+            f"{local}/{name}" for name in stores.prune(local, outcome.label, config.keep, config.keep_days)
+        ]
+        if config.store:
+            try:
+                _send(config, stores.Remote.of(config, cluster.name), outcome)
+            except Failure as error:
+                raise Failure(f"{outcome.path} is saved, but the store was not brought up to date. {error}") from None
+    return outcome
+
+
+def own_cluster(config: Config) -> ClusterRecord:
+    stored = record.read_stored(config.record)
+    if stored is None or stored.get("state") == record.FORMING:
+        raise Failure("This host belongs to no formed cluster. Run cluster.yml first.")
+    return ClusterRecord(**stored)
+
+
+def _make(
+    config: Config, cluster: ClusterRecord, local: stores.Directory, work: Path, scheduled: bool, now: datetime
+) -> Outcome:
+    programs, name = config.programs, labels.file_name(cluster.name, now, bool(config.recipients))
+    held = keys.read(config.kubernetes)
+    if keys.missing(held):
+        raise Failure(
+            f"{config.kubernetes} lacks {', '.join(keys.missing(held))}. Back up on another control-plane host."
+        )
+    endpoint, status = snapshot.healthy_member(config.etcdctl())
+    snapshot.require_space(work, 2 * status.db_size, "the snapshot and its archive")
+    database, packed = work / "snapshot", work / "packed"
+    _, saved = snapshot.save(config.etcdctl().at(endpoint), programs.etcdutl, database)
+    if keys.read(config.kubernetes) != held:
+        raise Failure("The cluster's keys changed while the snapshot was taken. Back up again.")
+    archive.write(packed, cluster, now, held, database, saved)
+    database.unlink()
+    report = _verify(config, packed, work)
+    if config.recipients:
+        age.encrypt(programs.age, config.recipients, packed, work / "encrypted")
+        (work / "encrypted").replace(packed)
+    label = Label(
+        file=name,
+        cluster_id=cluster.id,
+        cluster_name=cluster.name,
+        generation=cluster.generation,
+        versions=cluster.versions,
+        revision=saved.revision,
+        size=packed.stat().st_size,
+        sha256=files.sha256(packed),
+        scheduled=scheduled,
+    )
+    local.add(packed, label)
+    return Outcome(str(local.path / name), label, endpoint, report)
+
+
+def _verify(config: Config, packed: Path, work: Path) -> drill.Report | None:
+    unpacked = work / "unpacked"
+    try:
+        archive.read(packed, unpacked if config.drill else None)
+    except Failure as error:
+        raise Failure(f"The new backup failed its check: {error}") from None
+    if not config.drill:
+        return None
+    report = drill.run(config.programs, unpacked / archive.SNAPSHOT, unpacked / archive.KEYS, work)
+    if not report.canary:
+        raise Failure(f"The drill found no Secret {drill.CANARY} in the snapshot. Run cluster.yml, which makes it.")
+    shutil.rmtree(unpacked)
+    return report
+
+
+def _send(config: Config, remote: stores.Remote, outcome: Outcome) -> None:
+    """Hosts need no lock to agree on a period's copy: all keep the earliest that is complete, and drop the rest."""
+    label, held = outcome.label, remote.labels()
+    latest = max((each.generation for each in held if each.cluster_id == label.cluster_id), default=0)
+    if latest > label.generation:
+        raise Failure(
+            f"{remote} holds generation {latest} of this cluster and this host has generation {label.generation}: "
+            "the cluster was restored without it. Stop or reset this host."
+        )
+    earlier = labels.of_period(held, label, config.period_seconds) if label.scheduled else []
+    if earlier:
+        outcome.remote = f"{remote}/{earlier[0].file}"
+        return
+    remote.add(Path(outcome.path), label)
+    if label.scheduled:
+        label, *surplus = labels.of_period(remote.labels(), label, config.period_seconds) or [label]
+        for each in surplus:
+            remote.remove(each)
+    outcome.remote = f"{remote}/{label.file}"
+    outcome.removed += [f"{remote}/{name}" for name in stores.prune(remote, label, config.keep, config.keep_days)]
+
+
+@contextmanager
+def _workspace(directory: Path) -> Iterator[Path]:
+    """One run at a time, in a private directory that is cleared of what a killed run left."""
+    files.make_directory(directory, 0o700)
+    work = directory / WORK
+    with open(directory / ".lock", "wb") as lock:
+
+        def take() -> None:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise NotYet("it still runs") from None
+
+        wait_for(f"another backup into {directory} to end", take, snapshot.LONG_SECONDS)
+        shutil.rmtree(work, ignore_errors=True)
+        work.mkdir(0o700)
+        try:
+            yield work
+        finally:
+            shutil.rmtree(work, ignore_errors=True)

@@ -1,0 +1,160 @@
+"""All that a restore checks before it stops anything.
+
+Two steps, because blank hosts learn from the first which programs the second needs.
+"""
+
+from __future__ import annotations
+
+import re
+import shutil
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import files
+from ..errors import Failure
+from ..etcd import snapshot
+from ..record import ClusterRecord
+from . import age, archive, drill, keys
+from .config import Programs
+
+CHOSEN_KEYS = "chosen-keys"
+# bbolt's magic number, after the first page's header.
+DATABASE_MAGIC = (16, b"\xed\xda\x0c\xed")
+# Far above what etcd can write, yet revisions stay below 2**53, exact in any JSON reader, for thousands of years.
+REVISIONS_PER_SECOND = 100_000
+REVISION_MARGIN = 1_000_000
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A backup unpacked in a private directory, which the caller removes when the restore is done."""
+
+    directory: Path
+
+    @property
+    def snapshot(self) -> Path:
+        return self.directory / archive.SNAPSHOT
+
+    @property
+    def manifest(self) -> archive.Manifest | None:
+        """None for a bare snapshot."""
+        path = self.directory / archive.MANIFEST
+        return archive.Manifest.loads(path.read_bytes()) if path.exists() else None
+
+
+@dataclass(frozen=True)
+class Proof:
+    snapshot: snapshot.Snapshot
+    # Laid out like /etc/kubernetes: the keys to install on every control-plane host.
+    keys: Path
+    # Those of them that the host does not hold now.
+    changed_keys: list[str]
+    drill: drill.Report
+
+
+def open_backup(
+    source: Path,
+    directory: Path,
+    *,
+    name: str | None,
+    cluster_id: str | None,
+    identity: str = "",
+    age_program: str = "age",
+) -> Opened:
+    """Decrypt, check and unpack a backup or bare snapshot. `name` and `cluster_id` are checked where known.
+
+    `directory` is replaced, and is gone after a refusal. `identity` is the text of an age identity file.
+    """
+    if not source.is_file():
+        raise Failure(f"There is no backup file at {source}.")
+    if directory.resolve() in source.resolve().parents:
+        raise Failure(f"{source} lies in {directory}, which a restore empties. Move it elsewhere.")
+    shutil.rmtree(directory, ignore_errors=True)
+    files.make_directory(directory, 0o700)
+    try:
+        manifest = _unpack(source, directory, identity, age_program)
+        if manifest:
+            _require_same_cluster(manifest.cluster, name, cluster_id)
+    except (Failure, OSError) as error:
+        shutil.rmtree(directory)
+        raise Failure(f"{source} cannot be restored: {str(error).rstrip('.')}.") from None
+    return Opened(directory)
+
+
+def require_fit(cluster: ClusterRecord, versions: Mapping[str, str], fixed: Mapping[str, Any]) -> None:
+    """Whether data backed up from `cluster` can run under these versions and unchangeable settings."""
+    problems = []
+    for component in ("etcd", "kubernetes"):
+        made, wanted = cluster.versions.get(component), versions.get(component)
+        if made and wanted:
+            major, minor = _minor(made)
+            if _minor(wanted) not in ((major, minor), (major, minor + 1)):
+                problems.append(f"it was made with {component} {made}, which {wanted} cannot take over")
+    for setting in sorted(cluster.fixed.keys() & fixed.keys()):
+        if cluster.fixed[setting] != fixed[setting]:
+            problems.append(f"its {setting} is {cluster.fixed[setting]!r}, not {fixed[setting]!r}")
+    if problems:
+        raise Failure(f"The backup does not fit: {'; '.join(problems)}. Set the backup's values in the inventory.")
+
+
+def prove(opened: Opened, programs: Programs, present_keys: str | Path, data_dir: str | Path | None = None) -> Proof:
+    """Choose the keys to restore with, and read every Secret with them through a scratch API server. Needs root.
+
+    `present_keys` is the host's /etc/kubernetes. `data_dir`, if the host is to run etcd, is checked for space.
+    """
+    verified = snapshot.verify(programs.etcdutl, opened.snapshot)
+    if data_dir:
+        snapshot.require_space(data_dir, verified.size + snapshot.WAL_BYTES, "the restored data")
+    present = keys.read(present_keys)
+    chosen = keys.choose(present, keys.read(opened.directory / archive.KEYS))
+    keys.write(opened.directory / CHOSEN_KEYS, chosen)
+    report = drill.run(programs, opened.snapshot, opened.directory / CHOSEN_KEYS, opened.directory)
+    if not report.canary and not opened.manifest:
+        raise Failure(f"The snapshot holds no Secret {drill.CANARY}, so nothing shows that it is of this cluster.")
+    changed = [name for name, data in chosen.items() if present.get(name) != data]
+    return Proof(verified, opened.directory / CHOSEN_KEYS, changed, report)
+
+
+def revision_bump(snapshot_revision: int, live_revisions: Iterable[int] = (), now: float | None = None) -> int:
+    """What to add to a snapshot's revision. Work it out once for a restore: all members need the same.
+
+    The result is read off the clock, so it passes an earlier restore's even when no host is left to ask.
+    """
+    by_clock = int((time.time() if now is None else now) * REVISIONS_PER_SECOND)
+    return max(by_clock, max([snapshot_revision, *live_revisions]) + REVISION_MARGIN) - snapshot_revision
+
+
+def _unpack(source: Path, directory: Path, identity: str, age_program: str) -> archive.Manifest | None:
+    decrypted = directory / "decrypted"
+    if age.is_encrypted(source):
+        age.decrypt(age_program, identity, source, decrypted)
+        source = decrypted
+    if not source.exists() or not source.stat().st_size:
+        raise Failure("it is empty")
+    offset, magic = DATABASE_MAGIC
+    with open(source, "rb") as stream:
+        bare = stream.read(offset + len(magic))[offset:] == magic
+    manifest = None
+    if bare:
+        snapshot.require_space(directory, source.stat().st_size, "a copy of the snapshot")
+        shutil.copyfile(source, directory / archive.SNAPSHOT)
+    else:
+        manifest = archive.read(source, directory)
+    decrypted.unlink(missing_ok=True)
+    return manifest
+
+
+def _require_same_cluster(cluster: ClusterRecord, name: str | None, cluster_id: str | None) -> None:
+    if name not in (None, cluster.name) or cluster_id not in (None, cluster.id):
+        wanted = " ".join(filter(None, (name, cluster_id and f"(ID {cluster_id})")))
+        raise Failure(f"it is of another cluster, {cluster.name} (ID {cluster.id}), and this one is {wanted}")
+
+
+def _minor(version: str) -> tuple[int, int]:
+    found = re.match(r"[vV]?(\d+)\.(\d+)", version)
+    if not found:
+        raise Failure(f"{version!r} is not a version.")
+    return int(found[1]), int(found[2])

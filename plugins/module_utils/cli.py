@@ -1,0 +1,86 @@
+"""The `keelson` command, which timers and operators call on a host."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from .backup import config, making, stores
+from .errors import Failure
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    os.umask(0o077)
+    # Unwind when systemd stops us, so that no unencrypted snapshot stays behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        args.work(args)
+    except (Failure, OSError) as error:
+        print(f"keelson: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="keelson", description="Look after this host's Kubernetes cluster.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("--config", default=config.PATH, metavar="FILE", help="default: %(default)s")
+    common.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    backup = commands.add_parser("backup", parents=[common], help="back up etcd and the cluster's keys")
+    backup.add_argument("--drill", action="store_true", help="prove the backup on a scratch etcd and API server")
+    backup.add_argument("--scheduled", action="store_true", help="send it to the store only if this period has none")
+    backup.set_defaults(work=_backup)
+
+    backups = commands.add_parser("backups", parents=[common], help="list the cluster's backups, newest last")
+    backups.set_defaults(work=_backups)
+    return parser
+
+
+def _backup(args: argparse.Namespace) -> None:
+    settings = config.load(args.config)
+    outcome = making.back_up(replace(settings, drill=settings.drill or args.drill), args.scheduled)
+    if args.json:
+        print(json.dumps(asdict(outcome)))
+        return
+    print(f"Saved {outcome.path} ({_size(outcome.label.size)}, revision {outcome.label.revision}).")
+    if not settings.recipients:
+        print("It is not encrypted, and holds the cluster's keys.")
+    if outcome.drill:
+        print(f"The drill read {', '.join(f'{kind}: {count}' for kind, count in outcome.drill.counts.items())}.")
+    if outcome.remote:
+        print(f"The store holds {outcome.remote}.")
+    for path in outcome.removed:
+        print(f"Removed {path}.")
+
+
+def _backups(args: argparse.Namespace) -> None:
+    settings = config.load(args.config)
+    cluster = making.own_cluster(settings)
+    places: list[stores.Directory | stores.Remote] = [stores.Directory(Path(settings.directory))]
+    if settings.store:
+        places.append(stores.Remote.of(settings, cluster.name))
+    found = [(each, f"{place}/{each.file}") for place in places for each in place.labels()]
+    found = sorted((pair for pair in found if pair[0].cluster_id == cluster.id), key=lambda pair: pair[0].rank)
+    if args.json:
+        print(json.dumps([{"path": path, **asdict(label)} for label, path in found]))
+    elif not found:
+        print(f"There is no backup of {cluster.name} in {' or '.join(map(str, places))}.")
+    else:
+        print(f"{'CREATED (UTC)':19}  GENERATION  {'SIZE':>11}  PATH")
+        for label, path in found:
+            print(f"{label.created:%Y-%m-%d %H:%M:%S}  {label.generation:10}  {_size(label.size):>11}  {path}")
+
+
+def _size(size: int) -> str:
+    return f"{size / (1 << 20):.1f} MiB"
