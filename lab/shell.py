@@ -2,6 +2,7 @@
 
 import shlex
 import subprocess
+import time
 from pathlib import Path
 from typing import Any
 
@@ -25,3 +26,16 @@ def run(*words: str | Path, check: bool = True, **options: Any) -> str:
 def remove(directory: Path) -> None:
     """Delete a tree, but never through a mount point."""
     run("rm", "-rf", "--one-file-system", directory)
+
+
+def wait_for(what: str, seconds: float, *words: str | Path) -> None:
+    """Run a program again and again until it succeeds."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            run(*words, timeout=seconds)
+            return
+        except (LabError, subprocess.TimeoutExpired) as error:
+            if time.monotonic() > deadline:
+                raise LabError(f"Waited {seconds} s for {what}. {error}") from None
+        time.sleep(0.2)

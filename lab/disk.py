@@ -1,0 +1,54 @@
+"""A blank host's disk, and the apt repository that goes with it."""
+
+import shlex
+from pathlib import Path
+
+from lab import cache, debian
+from lab.layout import USER
+from lab.shell import run
+
+INSTALLED = (
+    *("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "python3", "python3-apt"),
+    *("ca-certificates", "curl", "iproute2", "iputils-ping", "kmod", "netbase", "procps"),
+)
+INSTALLABLE = (
+    *("haproxy", "iptables", "nftables", "python3-cryptography", "conntrack", "ipset", "ipvsadm"),
+    *("age", "bash-completion", "systemd-resolved", "jq", "socat"),
+)
+# These would act on the shared kernel, wait for a terminal, or call out.
+MASKED = (
+    *(f"systemd-{name}.service" for name in ("udevd", "binfmt", "modules-load", "sysctl", "pstore")),
+    *(f"sys-kernel-{name}.mount" for name in ("config", "debug", "tracing")),
+    *("proc-sys-fs-binfmt_misc.automount", "dev-hugepages.mount", "getty.target", "console-getty.service"),
+    *("apt-daily.timer", "apt-daily-upgrade.timer", "fstrim.timer"),
+)
+STEPS = (
+    f'chroot "$1" useradd --create-home --shell /bin/bash {USER}',
+    f'chroot "$1" systemctl --quiet mask {" ".join(MASKED)}',
+    f'chroot "$1" apt-get install --quiet --yes --download-only {" ".join(INSTALLABLE)}',
+    'rm "$1"/etc/ssh/ssh_host_*',
+)
+
+
+def root() -> Path:
+    return _built() / "root"
+
+
+def repository() -> Path:
+    """A directory with the repository in `apt/`."""
+    return _built() / "files"
+
+
+def _built() -> Path:
+    # One entry for both, so that the packages on offer fit those that are installed.
+    return cache.entry("disk", (debian.STABLE, INSTALLED, STEPS), _build)
+
+
+def _build(target: Path) -> None:
+    packages = target / "files/apt"
+    packages.mkdir(parents=True)
+    steps = (*STEPS, f'mv "$1"/var/cache/apt/archives/*.deb {shlex.quote(str(packages))}')
+    options = ("--variant=apt", f"--include={','.join(INSTALLED)}", *(f"--customize-hook={step}" for step in steps))
+    run(*debian.MMDEBSTRAP, *options, debian.STABLE, target / "root")
+    for index in ("Packages", "Release"):
+        (packages / index).write_text(run("apt-ftparchive", index.lower(), ".", cwd=packages))

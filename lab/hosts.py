@@ -1,0 +1,97 @@
+"""Making, powering and removing hosts."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from lab import conda, container, disk, network, ssh
+from lab.layout import HOSTS, LOGS, MIRROR_URL, STATE, USER, WORKSTATION, address, host_names
+from lab.shell import LabError, remove, run, wait_for
+
+BOOT_SECONDS = 120
+
+
+def create(host: str) -> None:
+    home = HOSTS / host
+    for folder in ("upper", "work", "root", *container.VOLUMES):
+        (home / folder).mkdir(parents=True)
+    # `volatile` skips fsync: hosts share one disk, and their power cuts lose no page cache anyway.
+    layers = f"lowerdir={disk.root()},upperdir={home}/upper,workdir={home}/work,volatile"
+    run("mount", "-t", "overlay", "-o", layers, "overlay", home / "root")
+    for path, text in {
+        "etc/hostname": f"{host}\n",
+        "etc/hosts": f"127.0.0.1 localhost\n{address(host)} {host}\n",
+        "etc/machine-id": "",
+        "etc/resolv.conf": f"nameserver {WORKSTATION}\n",
+        "etc/apt/sources.list": f"deb [trusted=yes] {MIRROR_URL}/apt ./\n",
+        "etc/sudoers.d/lab": f"{USER} ALL=(ALL) NOPASSWD: ALL\n",
+    }.items():
+        (home / "root" / path).write_text(text)
+    ssh.install_keys(home / "root")
+    (home / "config.json").write_text(json.dumps(container.specification(host, home)))
+
+
+def destroy(host: str) -> None:
+    stop(host)
+    if (HOSTS / host / "root").is_mount():
+        run("umount", HOSTS / host / "root")
+    remove(HOSTS / host)
+
+
+def start(*hosts: str) -> None:
+    """Boot the hosts that are off, and wait until all can be logged in to."""
+    require(*hosts)
+    for host in hosts:
+        if not is_on(host):
+            stop(host)  # a host that halted by itself has left its container and namespace
+            _boot(host)
+    for host in hosts:
+        wait_for(f"{host} to accept SSH", BOOT_SECONDS, *ssh.command(host, "true"))
+
+
+def stop(*hosts: str) -> None:
+    """Cut the power: nothing on the host gets to shut down, or to say so to its peers."""
+    require(*hosts)
+    for host in hosts:
+        ssh.disconnect(host)
+        network.unplug(host)
+        run(*_runc(), "delete", "--force", container.name(host))
+
+
+def wipe(*hosts: str) -> None:
+    """Replace hosts with blank ones of the same name and address."""
+    require(*hosts)
+    for host in hosts:
+        destroy(host)
+        create(host)
+    start(*hosts)
+
+
+def is_on(host: str) -> bool:
+    state = run(*_runc(), "state", container.name(host), check=False)
+    return bool(state) and json.loads(state)["status"] == "running"
+
+
+def require(*hosts: str) -> None:
+    for host in hosts:
+        if host not in host_names():
+            raise LabError(f"The lab has no host {host!r}. It has {', '.join(host_names()) or 'none'}.")
+
+
+def _boot(host: str) -> None:
+    network.plug(host)
+    console = LOGS / f"{host}.log"
+    with console.open("a") as log:
+        failed = subprocess.call(
+            [*_runc(), "run", "--detach", "--bundle", HOSTS / host, container.name(host)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    if failed:
+        raise LabError(f"{host} did not boot:\n{console.read_text()[-2000:]}")
+
+
+def _runc() -> tuple[str | Path, ...]:
+    return conda.utilities() / "runc", "--root", STATE / "runc"
