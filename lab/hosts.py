@@ -23,9 +23,11 @@ def create(host: str) -> None:
         "etc/hosts": f"127.0.0.1 localhost\n{address(host)} {host}\n",
         "etc/machine-id": "",
         "etc/resolv.conf": f"nameserver {WORKSTATION}\n",
+        "etc/systemd/resolved.conf.d/lab.conf": f"[Resolve]\nDNS={WORKSTATION}\n",  # as DHCP would say
         "etc/apt/sources.list": f"deb [trusted=yes] {MIRROR_URL}/apt ./\n",
         "etc/sudoers.d/lab": f"{USER} ALL=(ALL) NOPASSWD: ALL\n",
     }.items():
+        (home / "root" / path).parent.mkdir(exist_ok=True)
         (home / "root" / path).write_text(text)
     ssh.install_keys(home / "root")
     (home / "config.json").write_text(json.dumps(container.specification(host, home)))
