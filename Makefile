@@ -1,0 +1,48 @@
+# `test`, `test-all` and `demo` boot the lab, so they need root. See docs/lab.md.
+
+PYTHON ?= python3
+LAB := .venv/bin/python -m lab
+PACKAGES := apt-utils ca-certificates curl debian-archive-keyring git iproute2 mmdebstrap mount openssh-client \
+	procps python3-venv util-linux
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export LAB_UPSTREAM_FILES ?= $(realpath ../shared/mirror)
+
+.PHONY: setup packages lint test test-all docs demo
+.NOTPARALLEL:
+
+setup: packages .venv/installed
+
+packages:
+	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(PACKAGES) 2>&1 | sort -u)" = installed || \
+		{ apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $(PACKAGES); }
+
+.venv/installed: requirements-dev.txt
+	test -x .venv/bin/pip || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	touch $@
+
+lint: setup
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	.venv/bin/ansible-lint --offline </dev/null
+
+test: setup lint
+	.venv/bin/pytest -m "not slow"
+
+test-all: setup lint
+	.venv/bin/pytest
+
+docs: setup
+	.venv/bin/python -m docs.generate
+
+demo: setup
+	$(LAB) run -- true 2>/dev/null || $(LAB) up
+	$(LAB) run -- ansible-playbook cluster.yml </dev/null
+	$(LAB) run -- kubectl get nodes --output wide
+	$(LAB) run -- kubectl apply --filename lab/demo.yml
+	$(LAB) run -- kubectl rollout status --timeout 180s deployment/hello deployment/visitor
+	$(LAB) run -- kubectl exec deployment/visitor -- \
+		timeout 60 sh -c 'until wget -q -T 3 -O - http://hello.default.svc.cluster.local; do sleep 1; done'
+	@echo "The cluster is still running. Use it with \`$(LAB) run -- kubectl ...\`; remove it with \`$(LAB) down\`."
