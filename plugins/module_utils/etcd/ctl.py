@@ -109,10 +109,11 @@ class Etcdctl:
             "command-timeout": f"{timeout}s",
             **{name: path for name, path in access.items() if path},
         }
-        # etcdctl refuses a flag whose variable is set too, as it is in many operators' profiles. Empty counts as unset.
-        shadowed = {f"ETCDCTL_{name.upper().replace('-', '_')}": "" for name in (*flags, "write-out")}
+        # etcdctl refuses a flag whose variable is set too, as it is in many operators' profiles, even if empty.
+        for name in (*flags, "write-out"):
+            os.environ.pop(f"ETCDCTL_{name.upper().replace('-', '_')}", None)
         argv = [self.program, *(f"--{name}={value}" for name, value in flags.items()), *args]
-        done = commands.attempt(argv, env=shadowed, timeout=timeout + 10)
+        done = commands.attempt(argv, timeout=timeout + 10)
         if done.returncode:
             verb = " ".join([os.path.basename(self.program), *args[:2]])
             raise Failure(f"`{verb}` failed at {flags['endpoints']}: {cause(done.stderr or done.stdout)}")
