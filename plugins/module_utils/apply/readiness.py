@@ -1,0 +1,141 @@
+"""Wait until objects do their job, and explain why one does not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ..errors import Failure
+from ..waiting import NotYet, wait_for
+from .kubectl import Kubectl
+from .objects import CRD, Object, dig, key, kind_of, reference_to
+
+LAST_LINES = 15
+
+
+def _condition(item: Object, name: str) -> Object:
+    return next((each for each in dig(item, "status", "conditions") or () if each["type"] == name), {})
+
+
+def _unless(item: Object, name: str) -> str | None:
+    condition = _condition(item, name)
+    return None if condition.get("status") == "True" else f"not {name}. {condition.get('message', '')}".strip()
+
+
+def _rollout(item: Object, wanted: int, to_update: int, updated: str, available: str, old: int = 0) -> str | None:
+    status = item.get("status") or {}
+    if status.get("observedGeneration", 0) < item["metadata"]["generation"]:
+        return "its controller has not seen the change"
+    if dig(item, "spec", "paused") or dig(item, "spec", "updateStrategy", "type") == "OnDelete":
+        to_update = old = 0
+    if status.get(updated, 0) < to_update:
+        return f"{status.get(updated, 0)} of {to_update} pods are up to date"
+    if old > 0:
+        return f"old pods still running: {old}"
+    return f"{status.get(available, 0)} of {wanted} pods are available" if status.get(available, 0) < wanted else None
+
+
+def _deployment(item: Object) -> str | None:
+    wanted = item["spec"]["replicas"]
+    old = (dig(item, "status", "replicas") or 0) - (dig(item, "status", "updatedReplicas") or 0)
+    return _rollout(item, wanted, wanted, "updatedReplicas", "availableReplicas", old)
+
+
+def _daemon_set(item: Object) -> str | None:
+    wanted = dig(item, "status", "desiredNumberScheduled") or 0
+    return _rollout(item, wanted, wanted, "updatedNumberScheduled", "numberAvailable")
+
+
+def _stateful_set(item: Object) -> str | None:
+    wanted, held = item["spec"]["replicas"], dig(item, "spec", "updateStrategy", "rollingUpdate", "partition") or 0
+    return _rollout(item, wanted, wanted - held, "updatedReplicas", "availableReplicas")
+
+
+OBSTACLES: dict[tuple[str, str], Callable[[Object], str | None]] = {
+    ("apps", "Deployment"): _deployment,
+    ("apps", "DaemonSet"): _daemon_set,
+    ("apps", "StatefulSet"): _stateful_set,
+    ("batch", "Job"): lambda item: None if dig(item, "spec", "suspend") else _unless(item, "Complete"),
+    ("apiregistration.k8s.io", "APIService"): lambda item: _unless(item, "Available"),
+    CRD: lambda item: _unless(item, "NamesAccepted") or _unless(item, "Established"),
+}
+
+
+def obstacle(item: Object) -> str | None:
+    """What an object from the server still lacks, or None if it is ready."""
+    return OBSTACLES[kind_of(item)](item) if kind_of(item) in OBSTACLES else None
+
+
+def await_ready(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> None:
+    """Takes manifests or references. Kinds that have no readiness are passed over."""
+    pending = [reference_to(item) for item in objects if kind_of(item) in OBSTACLES]
+    unready: list[Object] = []
+
+    def probe() -> None:
+        unready.clear()
+        live, _ = kubectl.fetch(pending)
+        pending[:] = [item for item in pending if key(item) not in live or obstacle(live[key(item)])]
+        unready.extend(item for item in live.values() if obstacle(item))
+        for item in unready:
+            if item["kind"] == "Job" and (failed := _condition(item, "Failed")).get("status") == "True":
+                unready[:] = [item]
+                raise Failure(f"{key(item)} failed: {failed.get('message')}.")
+        if pending:
+            states = ((each, obstacle(live[each]) if each in live else "does not exist") for each in map(key, pending))
+            raise NotYet("; ".join(f"{each}: {state}" for each, state in states))
+
+    try:
+        wait_for("objects to become ready", probe, timeout, interval=0.5)
+    except Failure as error:
+        raise Failure("\n".join([str(error), *evidence(kubectl, unready)])) from None
+
+
+def evidence(kubectl: Kubectl, unready: Sequence[Object]) -> list[str]:
+    """Lines that explain the first few workloads among `unready`."""
+    workloads = [item for item in unready if dig(item, "spec", "selector")]
+    return [line for item in workloads[:3] for line in _evidence(kubectl, item)]
+
+
+def _evidence(kubectl: Kubectl, workload: Object) -> Iterator[str]:
+    """The state, events and last log lines of the newest pod that is not ready."""
+    selector, where = workload["spec"]["selector"], f"--namespace={key(workload).namespace}"
+    try:
+        pods = [
+            pod for pod in kubectl.query("pods", where, f"--selector={_selector(selector)}") if _unless(pod, "Ready")
+        ]
+        pod = max(pods, key=lambda each: str(each["metadata"]["creationTimestamp"]), default=None)
+        # Without a pod, the workload's own conditions and events say why none could be made.
+        subject = pod or workload
+        yield f"{key(subject)}:"
+        for condition in dig(subject, "status", "conditions") or ():
+            if condition.get("message"):
+                yield f"  {condition['type']}: {condition['message']}"
+        events = kubectl.query("events", where, f"--field-selector=involvedObject.uid={subject['metadata']['uid']}")
+        for event in sorted(events, key=lambda each: each.get("lastTimestamp") or "")[-LAST_LINES:]:
+            yield f"  event {event.get('reason')}: {event.get('message')}"
+        if pod:
+            yield from _logs(kubectl, pod, where)
+    except Failure as error:
+        yield f"  No more could be read: {error}"
+
+
+def _logs(kubectl: Kubectl, pod: Object, where: str) -> Iterator[str]:
+    statuses = [
+        each for field in ("initContainerStatuses", "containerStatuses") for each in pod["status"].get(field, ())
+    ]
+    for status in (each for each in statuses if not each.get("ready")):
+        waiting, crashed = dig(status, "state", "waiting"), dig(status, "lastState", "terminated")
+        if waiting:
+            yield f"  container {status['name']}: {waiting.get('reason')} {waiting.get('message', '')}".rstrip()
+        if crashed or not waiting:
+            # Between two starts of a container, the kubelet serves the log of the last.
+            flags = (f"--container={status['name']}", f"--tail={LAST_LINES}", "--limit-bytes=8000")
+            for line in kubectl.run("logs", where, key(pod).name, *flags, patience=0).splitlines():
+                yield f"  log {status['name']}: {line}"
+
+
+def _selector(selector: Object) -> str:
+    terms = [f"{name}={value}" for name, value in (selector.get("matchLabels") or {}).items()]
+    forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
+    for term in selector.get("matchExpressions") or ():
+        terms.append(forms[term["operator"]].format(term["key"], ",".join(term.get("values") or ())))
+    return ",".join(terms)
