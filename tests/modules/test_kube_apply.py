@@ -255,11 +255,12 @@ def test_a_rollout_is_awaited_and_its_failure_explained(kubectl, name):
         [{**thing("Event", name), "involvedObject": involved, "reason": "Failed", "message": f"no {PASSWORD}"}]
     )
     waiting = {"name": "c", "image": "a.test/a", "ready": False, "state": {"waiting": {"reason": "ImagePullBackOff"}}}
-    set_status(kubectl, pod, {"containerStatuses": [waiting]})
+    set_status(kubectl, pod, {"containerStatuses": [{**waiting, "lastState": {"terminated": {"exitCode": 1}}}]})
     with pytest.raises(Failure) as failure:
         converge(kubectl, request)
     for part in ("0 of 1 pods are available", pod["name"], "event Failed: no (hidden)", "c: ImagePullBackOff"):
         assert part in str(failure.value)
+    assert "No more could be read" not in str(failure.value)
     set_status(kubectl, pod, {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
     await_ready(kubectl, objects, 30)
 

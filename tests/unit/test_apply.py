@@ -1,9 +1,11 @@
+from unittest.mock import Mock
+
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.apply import edits
 from ansible_collections.keelson.k8s.plugins.module_utils.apply.kubectl import Refused, WebhookDown, classify
 from ansible_collections.keelson.k8s.plugins.module_utils.apply.objects import dig, reference
-from ansible_collections.keelson.k8s.plugins.module_utils.apply.readiness import obstacle
+from ansible_collections.keelson.k8s.plugins.module_utils.apply.readiness import evidence, obstacle
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet
 
 HOOK = 'Error from server (InternalError): Internal error occurred: failed calling webhook "a": connection refused'
@@ -64,3 +66,20 @@ def test_the_digest_follows_configuration_in_the_same_namespace(pod):
 
     assert digest("here", "MQ==") == digest("here", "MQ==") != digest("here", "Mg==")
     assert digest("elsewhere", "MQ==") is None
+
+
+def test_evidence_has_the_log_of_the_container_that_is_not_ready():
+    crashing = {
+        "name": "app",
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+        "lastState": {"terminated": {"exitCode": 1}},
+    }
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"namespace": "n", "name": "p", "uid": "1", "creationTimestamp": "2026-01-01T00:00:00Z"},
+        "status": {"containerStatuses": [{"name": "fine", "ready": True}, crashing]},
+    }
+    kubectl = Mock(query=Mock(side_effect=[[pod], []]), run=Mock(return_value="no such file\n"))
+    workload = {**reference("apps/v1", "Deployment", "n", "d"), "spec": {"selector": {"matchLabels": {"a": "b"}}}}
+    assert evidence(kubectl, [workload]) == ["Pod n/p:", "  container app: CrashLoopBackOff", "  log app: no such file"]
