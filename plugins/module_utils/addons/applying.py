@@ -1,0 +1,129 @@
+"""Carry out an order: remove what is switched off, apply side by side, wait, then do what had to wait."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .. import layout
+from ..apply.converge import Outcome, Request, converge, known_sets
+from ..apply.kubectl import Kubectl
+from ..apply.objects import Object
+from ..errors import Failure
+from . import helm, rollouts, sources
+from .order import BUILT_IN, OPERATORS, Order, Step
+
+CACHE = f"{layout.STATE}/manifests"
+SIDE_BY_SIDE = 4
+
+
+def carry_out(order: Order, kubeconfig: str, check: bool, cache: str = CACHE) -> dict[str, Any]:
+    if check and not (Path(kubeconfig).exists() and Path(order.kubectl).exists()):
+        changes = [f"{step.title}: to be applied once this host can ask the cluster" for step in order.steps]
+        return {"changed": True, "changes": list(dict.fromkeys(changes)), "notes": [], "diff": []}
+    run = _Run(Kubectl(order.kubectl, kubeconfig), order, check, Path(cache))
+    run.everything()
+    return {"changed": bool(run.changes), "changes": run.changes, "notes": run.notes, "diff": run.diff}
+
+
+@dataclass(repr=False)
+class _Run:
+    kubectl: Kubectl
+    order: Order
+    check: bool
+    cache: Path
+    releases: dict[tuple[str, str], helm.Installed] = field(default_factory=dict)
+    awaited: list[Object] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    diff: list[dict[str, str]] = field(default_factory=list)
+
+    def everything(self) -> None:
+        early = [step for step in self.order.steps if not step.gated]
+        with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+            sets = pool.submit(known_sets, self.kubectl)
+            self.releases = helm.installed(self.kubectl)
+            # First, so that the operator's own can take the place of a built-in add-on in one run.
+            self._clear_away(sets.result())
+            for step, future in [(step, pool.submit(self._apply, step)) for step in early]:
+                self._take(step, future.result)
+        for step in self.order.steps:
+            if step.gated:
+                self._wait()
+                self._take(step, partial(self._apply, step))
+        self._wait()
+
+    def _clear_away(self, sets: set[str]) -> None:
+        timeout = self.order.timeout
+        # Backwards, so that "x-config" goes before "x".
+        for name in sorted(sets - {step.name for step in self.order.steps if not step.release}, reverse=True):
+            if name.startswith(BUILT_IN):
+                step = Step(name, name.removeprefix(BUILT_IN), state="absent")
+                self._take(step, partial(self._apply, step))
+            elif name.startswith(OPERATORS):
+                self._report_missing("kube_extra_manifests", f"name: {name.removeprefix(OPERATORS)}")
+        wanted = {(step.namespace, step.release.name) for step in self.order.steps if step.release}
+        for (namespace, name), found in self.releases.items():
+            owner = "" if (namespace, name) in wanted else found.label(helm.OWNER)
+            if owner.startswith(BUILT_IN):
+                discard = partial(helm.discard, self.kubectl, found, timeout, self.check)
+                self._take(Step(owner, owner.removeprefix(BUILT_IN)), discard)
+            elif owner.startswith(OPERATORS):
+                self._report_missing("kube_helm_releases", f"name: {name}, namespace: {namespace}")
+
+    def _report_missing(self, setting: str, entry: str) -> None:
+        self.notes.append(
+            f"{setting} no longer lists {{{entry}}}, which stays in the cluster. "
+            f"To remove it, add {{{entry}, state: absent}}."
+        )
+
+    def _apply(self, step: Step) -> Outcome:
+        if step.release:
+            found = self.releases.get((step.namespace, step.release.name))
+            return helm.ensure(self.kubectl, self.order, step, found, self.check)
+        request = Request(set_name=step.name, prune=True, state=step.state, timeout=self.order.timeout)
+        if step.state == "absent":
+            return converge(self.kubectl, request, self.check)
+        with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
+            trees = [each for each in step.sources if each.files]
+            request = replace(
+                request,
+                definitions=step.definitions,
+                texts=[
+                    {"name": each.name, "text": sources.text(each, self.cache, self.check)}
+                    for each in step.sources
+                    if not each.files
+                ],
+                kustomize=[sources.unpacked(each, Path(scratch, str(number))) for number, each in enumerate(trees)],
+                patches=step.patches,
+                images=step.images,
+                namespace=step.namespace or None,
+                wait=False,
+            )
+            try:
+                return converge(self.kubectl, request, self.check)
+            except Failure as error:
+                message = str(error)
+        for directory, tree in zip(request.kustomize, trees):
+            message = message.replace(directory, tree.name)
+        raise Failure(message)
+
+    def _take(self, step: Step, work: Callable[[], Outcome]) -> None:
+        try:
+            outcome = work()
+        except Failure as error:
+            raise Failure(f"{step.title}: {error}") from None
+        self.changes += [f"{step.title}: {change}" for change in outcome.changes]
+        self.notes += [f"{step.title}: {kept}" for kept in outcome.kept]
+        self.diff += outcome.diff
+        if step.wait and not self.check:
+            self.awaited += [*outcome.objects, *step.proofs]
+
+    def _wait(self) -> None:
+        rollouts.wait(self.kubectl, self.awaited, self.order.timeout)
+        self.awaited = []

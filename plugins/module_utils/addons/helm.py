@@ -1,0 +1,150 @@
+"""Helm releases. Labels on Helm's own records say whose a release is and what it was made from."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
+
+from .. import commands, download, files
+from ..apply.converge import Outcome, Request, converge
+from ..apply.kubectl import Kubectl
+from ..apply.objects import Object, dig
+from ..apply.sources import parse_value
+from ..errors import Failure
+from . import sources
+from .order import Order, Release, Source, Step
+
+OWNER = "keelson.k8s/release"
+DIGEST = "keelson.k8s/digest"
+SHORTEST_SECRET = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Installed:
+    """The last revision of a release."""
+
+    record: Object
+
+    def label(self, name: str) -> str:
+        return str(self.record["metadata"]["labels"].get(name, ""))
+
+    @property
+    def revision(self) -> int:
+        return int(self.label("version"))
+
+
+def installed(kubectl: Kubectl) -> dict[tuple[str, str], Installed]:
+    """By namespace and name. Needs no Helm."""
+    records = kubectl.query("secrets", "--all-namespaces", "--selector=owner=helm,name,version,status!=superseded")
+    ordered = sorted(map(Installed, records), key=lambda each: each.revision)
+    return {(each.record["metadata"]["namespace"], each.label("name")): each for each in ordered}
+
+
+def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, check: bool) -> Outcome:
+    release = step.release
+    assert release
+    what, where = f"the Helm release {step.namespace}/{release.name}", f"--namespace={step.namespace}"
+    status = found.label("status") if found else "uninstalled"
+    flags = [where, f"--timeout={order.timeout}s", *(["--wait"] if step.wait else [])]
+    if step.state == "absent":
+        if status != "uninstalled" and not check:
+            _helm(kubectl, order, "uninstall", release.name, *flags)
+        return _outcome(f"removed {what}" if status != "uninstalled" else "")
+    if found and status == "deployed" and found.label(DIGEST) == _digest(release, found.revision):
+        return _outcome("")
+    if status.startswith("pending"):
+        cure = "uninstall" if status == "pending-install" else "rollback"
+        raise Failure(f"Helm left {what} {status}. If none is at work on it, run `helm {cure} {release.name} {where}`.")
+    if not check:
+        labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(release, found.revision + 1 if found else 1)}"
+        flags += ["--install", "--create-namespace", "--reset-values", "--history-max=10", "--values=-", labels]
+        with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
+            chart = _chart(kubectl, order, release, Path(scratch))
+            _helm(kubectl, order, "upgrade", release.name, chart, *flags, values=release.values)
+    return _outcome(f"{'installed' if status == 'uninstalled' else 'upgraded'} {what}")
+
+
+def discard(kubectl: Kubectl, found: Installed, timeout: float, check: bool) -> Outcome:
+    """Remove the release of an add-on that is switched off. Hosts need not have Helm any more."""
+    namespace, name = found.record["metadata"]["namespace"], found.label("name")
+    stored = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(found.record["data"]["release"]))))
+    texts = [{"name": name, "text": stored["manifest"]}]
+    converge(kubectl, Request(texts=texts, namespace=namespace, state="absent", timeout=timeout), check)
+    if not check:
+        kubectl.run("delete", "secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
+    return _outcome(f"removed the Helm release {namespace}/{name}")
+
+
+def _outcome(change: str) -> Outcome:
+    return Outcome(bool(change), [change] if change else [], [], [])
+
+
+def _digest(release: Release, revision: int) -> str:
+    """With the revision in it, as Helm carries labels over to an upgrade or rollback made by hand."""
+    wanted = asdict(release)
+    if release.chart.files:
+        # Where the checkout lies on the controller is no part of the chart.
+        del wanted["chart"]["name"]
+    return hashlib.sha256(json.dumps([wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _chart(kubectl: Kubectl, order: Order, release: Release, scratch: Path) -> str:
+    chart = release.chart
+    if chart.files:
+        return sources.unpacked(chart, scratch)
+    if chart.url.startswith("oci://"):
+        _helm(kubectl, order, "pull", chart.url, f"--version={release.version}", f"--destination={scratch}")
+        (archive,) = scratch.iterdir()
+        if chart.sha256 and files.sha256(archive) != chart.sha256:
+            raise Failure(f"{chart.url} has the checksum {files.sha256(archive)}, not {chart.sha256}.")
+        return str(archive)
+    if release.version:
+        chart = _looked_up(kubectl, chart, release.version, order.mirror)
+    (scratch / "chart.tgz").write_bytes(download.read(chart.url, chart.sha256))
+    return str(scratch / "chart.tgz")
+
+
+def _looked_up(kubectl: Kubectl, chart: Source, version: str, mirror: str) -> Source:
+    """Helm would neither check the index's digest nor send the index's URLs through the mirror."""
+    index = f"{chart.url}/index.yaml"
+    name = download.shown(index)
+    entries = dig(parse_value(kubectl, name, download.read(index).decode(errors="replace")), "entries", chart.name)
+    for entry in entries or ():
+        if str(entry.get("version")).removeprefix("v") == version.removeprefix("v") and entry.get("urls"):
+            url = urljoin(index, entry["urls"][0])
+            if mirror and not url.startswith(f"{mirror}/"):
+                url = f"{mirror}/{url.partition('://')[2]}"
+            if not (digest := chart.sha256 or str(entry.get("digest") or "").removeprefix("sha256:")):
+                raise Failure(f"{name} gives no digest for {chart.name} {version}. Give the archive's as sha256.")
+            return Source(chart.name, url=url, sha256=digest)
+    others = ", ".join(str(entry.get("version")) for entry in (entries or [])[:5])
+    raise Failure(f"{name} lists no chart {chart.name} {version}." + (f" It has {others}." if others else ""))
+
+
+def _helm(kubectl: Kubectl, order: Order, *arguments: str, values: dict[str, Any] | None = None) -> None:
+    argv = [order.helm, f"--kubeconfig={kubectl.kubeconfig}", *arguments]
+    try:
+        # Hooks and the rollout each get the whole timeout.
+        commands.run(argv, stdin=json.dumps(values or {}, ensure_ascii=False), timeout=3 * order.timeout + 60)
+    except Failure as error:
+        message = str(error)
+        for value in sorted(_texts(values), key=len, reverse=True):
+            message = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "(a value)", message)
+        raise Failure(message) from None
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Every value that an error might quote and that might be a secret."""
+    if isinstance(value, str) and len(value) >= SHORTEST_SECRET:
+        yield from (value, json.dumps(value)[1:-1], base64.b64encode(value.encode()).decode())
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _texts(inner)

@@ -1,0 +1,72 @@
+"""What the controller asks of the host that applies the add-ons."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+# What bears the first prefix leaves when no add-on names it. What bears the second is only reported.
+BUILT_IN = "addon-"
+OPERATORS = "extra-"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Manifests or a chart: a text, a directory from the controller, or something to download."""
+
+    name: str
+    text: str = field(default="", repr=False)
+    # Relative path to content in base64, and the path among them to kustomize or to install.
+    files: dict[str, str] = field(default_factory=dict, repr=False)
+    root: str = ""
+    url: str = ""
+    sha256: str = ""
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    # With `version`, an http(s) URL is that of a repository, and the source's name is the chart's in it.
+    chart: Source
+    version: str = ""
+    values: dict[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One set of objects, or one Helm release."""
+
+    name: str
+    # For messages.
+    title: str
+    namespace: str = ""
+    state: str = "present"
+    # Whether all that comes before it must work first. Other steps are applied at once, side by side.
+    gated: bool = False
+    wait: bool = True
+    definitions: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    sources: list[Source] = field(default_factory=list)
+    # As kube_apply takes them.
+    patches: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    images: dict[str, str] = field(default_factory=dict)
+    # References to workloads that an operator makes of the step's objects, to be awaited like the step's own.
+    proofs: list[dict[str, Any]] = field(default_factory=list)
+    release: Release | None = None
+
+
+@dataclass(frozen=True)
+class Order:
+    kubectl: str
+    helm: str
+    timeout: float
+    # `download_mirror`, for the URLs that the index of a chart repository names.
+    mirror: str
+    steps: list[Step]
+
+
+def parsed(data: dict[str, Any]) -> Order:
+    def step(fields: dict[str, Any]) -> Step:
+        release = fields["release"] and Release(**{**fields["release"], "chart": Source(**fields["release"]["chart"])})
+        return Step(**{**fields, "sources": [Source(**each) for each in fields["sources"]], "release": release})
+
+    return Order(**{**data, "steps": [step(each) for each in data["steps"]]})

@@ -1,0 +1,136 @@
+"""CoreDNS, the cluster's DNS."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from ....module_utils.addons.order import Step
+from ... import catalogue
+from ...problems import Problems
+from ...settings import kinds
+from ...settings.declaration import setting
+from ...spec import Host
+from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+
+NODES_PER_REPLICA = 16
+MOST_UPSTREAMS = 15
+
+
+@kinds.kind("address[:port]")
+def name_server(value: Any) -> str:
+    written = kinds.text.parse(value).strip()
+    if written.count(":") > 1:
+        try:
+            return str(ipaddress.IPv6Address(written.partition("%")[0]))
+        except ValueError:
+            raise ValueError("Give an address, such as 192.0.2.53 or 192.0.2.53:5353.") from None
+    address, colon, port = written.partition(":")
+    return kinds.address.parse(address) + (f":{kinds.port.parse(port)}" if colon else "")
+
+
+@kinds.kind("list of address[:port]")
+def name_servers(value: Any) -> list[str]:
+    servers = kinds.list_of(name_server).parse(value)
+    if len(servers) > MOST_UPSTREAMS:
+        raise ValueError(f"Give at most {MOST_UPSTREAMS} servers.")
+    return servers
+
+
+@dataclass(frozen=True)
+class CoreDnsSettings:
+    coredns_version: str | None = setting(kinds.version, None, "Version of CoreDNS. Unset, it follows Kubernetes.")
+    coredns_replicas: int | None = setting(
+        kinds.integer(1), None, f"Unset: two, or one for every {NODES_PER_REPLICA} nodes, and one on a single node."
+    )
+    upstream_dns_servers: list[str] = setting(name_servers, [], "Servers for outside names. Unset: the hosts' own.")
+    coredns_stub_zones: dict[str, list[str]] = setting(
+        kinds.mapping_of(kinds.dns_name, name_servers), {}, "Zones that other servers answer."
+    )
+    coredns_hosts: dict[str, str] = setting(
+        kinds.mapping_of(kinds.dns_name, kinds.address), {}, "Names that CoreDNS answers itself."
+    )
+
+
+class CoreDns(Addon[CoreDnsSettings]):
+    Settings = CoreDnsSettings
+    workload = ("Deployment", "coredns", "coredns")
+    needs = ("kube_proxy", NETWORK)
+
+    @property
+    def enabled(self) -> bool:
+        return True
+
+    def steps(self, template: Template) -> list[Step]:
+        nodes = len(self.usable_nodes)
+        replicas = self.settings.coredns_replicas or self.replicas(max(2, nodes // NODES_PER_REPLICA))
+        definitions = self.rendered(
+            image=f"registry.k8s.io/coredns/coredns:v{self.cluster.versions['coredns']}",
+            address=self.cluster.dns_address,
+            corefile=self.corefile(),
+            replicas=replicas,
+            # A mere preference puts all replicas on the node that is Ready first. A rule needs a node to spare.
+            when_crowded="DoNotSchedule" if nodes > replicas else "ScheduleAnyway",
+            tolerations=CONTROL_PLANE_TOLERATIONS,
+        )
+        return [self.step(definitions=definitions)]
+
+    def corefile(self) -> str:
+        template = jinja2.Template(
+            (self.directory / "Corefile.j2").read_text(),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            keep_trailing_newline=True,
+        )
+        return template.render(
+            domain=self.cluster.settings.dns_domain,
+            zones={".": self._upstreams(), **dict(sorted(self.settings.coredns_stub_zones.items()))},
+            hosts=sorted(self.settings.coredns_hosts.items()),
+            can_disable_cache=catalogue.numbers(self.cluster.versions["coredns"]) >= (1, 10),
+        )
+
+    def check(self, problems: Problems) -> None:
+        domain = self.cluster.settings.dns_domain
+        given = {"upstream_dns_servers": self.settings.upstream_dns_servers}
+        for zone, servers in self.settings.coredns_stub_zones.items():
+            given[f"coredns_stub_zones.{zone}"] = servers
+            if not servers:
+                problems.refuse(f"coredns_stub_zones names no server for {zone}. Give one, or take the zone out.")
+            if zone == domain:
+                problems.refuse(f"coredns_stub_zones has {zone}, which is the cluster's own domain. Take it out.")
+        for name, servers in given.items():
+            for server in servers:
+                if _is_local(server) or server.removesuffix(":53") == self.cluster.dns_address:
+                    problems.refuse(f"{name} has {server}, at which CoreDNS would ask itself. Give another server.")
+
+    def notes(self) -> list[str]:
+        if self._upstreams():
+            return []
+        return [
+            "No node has a name server that pods can reach, so they resolve no outside name. Set upstream_dns_servers."
+        ]
+
+    def _upstreams(self) -> list[str]:
+        if self.settings.upstream_dns_servers:
+            return self.settings.upstream_dns_servers
+        read = [host for host in self.cluster.nodes if host.observation]
+        if all(_has_sound_resolver(host) for host in read):
+            return ["/etc/resolv.conf"]
+        # CoreDNS would not start on such a node, so it gets the servers of the others.
+        found = {server for host in read for server in host.seen.name_servers if not _is_local(server)}
+        return sorted(found)[:MOST_UPSTREAMS]
+
+
+def _has_sound_resolver(host: Host) -> bool:
+    return bool(host.seen.name_servers) and not any(map(_is_local, host.seen.name_servers))
+
+
+def _is_local(server: str) -> bool:
+    """Whether it means something else inside a pod."""
+    return server.startswith(("127.", "0.0.0.0", "fe80:")) or server == "::1"
+
+
+ADDON = CoreDns
