@@ -33,11 +33,11 @@ def decrypt(age: str, identity: str, source: Path, target: Path) -> None:
     except Failure as error:
         if "no identity matched" in str(error):
             raise Failure("it was encrypted for other recipients than the given age identity") from None
+        if '"-"' in str(error):
+            # It could not read the identity, and its own words may quote the key.
+            raise Failure("the given age identity is not a private key without a passphrase") from None
         if any(sign in str(error) for sign in ("chunk", "header", "EOF")):
             raise Failure(f"it is truncated or was altered ({error})") from None
-        if "identit" in str(error):
-            # age's own words can quote the key.
-            raise Failure("the given age identity is not a private key without a passphrase") from None
         raise
 
 

@@ -51,7 +51,7 @@ class Manifest:
             digests = {name: str(stored["digests"][name]) for name in PAYLOAD}
             return cls(ClusterRecord(**stored["cluster"]), stored["created"], stored["revision"], digests)
         except (ValueError, KeyError, TypeError):
-            raise Failure(f"its {MANIFEST} is damaged") from None
+            raise Failure(f"its {MANIFEST} is damaged, or from a newer release of keelson.k8s") from None
 
 
 def write(

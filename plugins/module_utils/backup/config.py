@@ -16,7 +16,7 @@ FORMAT = 1
 PATH = f"{layout.CONFIG}/backup.json"
 DIRECTORY = "/var/backups/keelson"
 # A remote of the configuration file. An inline one would put its credentials in the process list.
-REMOTE = re.compile(r"\w[\w.+@ -]*:.*")
+REMOTE = re.compile(r"\w[\w.+@ -]*:(?!//).*")
 
 
 @dataclass(frozen=True)

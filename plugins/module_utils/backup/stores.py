@@ -74,11 +74,8 @@ class Remote:
             return []
         with tempfile.TemporaryDirectory() as copies:
             wanted = (f"--include=/etcd-*{SUFFIX}", f"--max-size={MOST_LABEL_BYTES}B", "--max-depth=1")
-            try:
-                self._run("copy", *wanted, str(self), copies)
-            except Failure:
-                # Another host's retention may have removed a label between rclone's listing and its read.
-                self._run("copy", *wanted, str(self), copies)
+            # Another host's retention may remove a label between rclone's listing and its read.
+            self._run("copy", "--retries=5", *wanted, str(self), copies)
             return _complete(sizes, Path(copies))
 
     def add(self, source: Path, label: Label) -> None:

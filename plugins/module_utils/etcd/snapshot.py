@@ -209,7 +209,8 @@ def set_aside(data_dir: str | Path) -> str | None:
 def from_survivor(etcd: str, etcdctl: str, etcdutl: str, data_dir: str | Path, path: str | Path) -> Snapshot:
     """Save to `path` what a stopped member holds, with no quorum and without changing its data. Needs root.
 
-    Its database file lags behind its log, so etcd itself replays a copy of both.
+    Its database file lags behind its log, so etcd itself replays a copy of both. That keeps the writes that the
+    member has noted as committed: if it was killed rather than stopped, the very last may lack the note.
     """
     member, path = Path(data_dir, "member"), Path(path).absolute()
     if not any(member.glob("wal/*.wal")):
