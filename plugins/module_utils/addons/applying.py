@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from .. import layout
+from ..apply import sets
 from ..apply.converge import Outcome, Request, converge, known_sets
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Object
+from ..apply.objects import Object, by_key, key
 from ..errors import Failure
 from . import helm, rollouts, sources
 from .order import BUILT_IN, OPERATORS, Order, Step
@@ -44,24 +45,22 @@ class _Run:
     diff: list[dict[str, str]] = field(default_factory=list)
 
     def everything(self) -> None:
-        early = [step for step in self.order.steps if not step.gated]
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-            sets = pool.submit(known_sets, self.kubectl)
+            found = pool.submit(known_sets, self.kubectl)
             self.releases = helm.installed(self.kubectl)
             # First, so that the operator's own can take the place of a built-in add-on in one run.
-            self._clear_away(sets.result())
-            for step, future in [(step, pool.submit(self._apply, step)) for step in early]:
-                self._take(step, future.result)
-        for step in self.order.steps:
-            if step.gated:
-                self._wait()
-                self._take(step, partial(self._apply, step))
+            self._clear_away(found.result())
+            started = [None if step.gated else pool.submit(self._apply, step) for step in self.order.steps]
+            for step, future in zip(self.order.steps, started):
+                if not future:
+                    self._wait()
+                self._take(step, future.result if future else partial(self._apply, step))
         self._wait()
 
-    def _clear_away(self, sets: set[str]) -> None:
+    def _clear_away(self, found_sets: set[str]) -> None:
         timeout = self.order.timeout
         # Backwards, so that "x-config" goes before "x".
-        for name in sorted(sets - {step.name for step in self.order.steps if not step.release}, reverse=True):
+        for name in sorted(found_sets - {step.name for step in self.order.steps if not step.release}, reverse=True):
             if name.startswith(BUILT_IN):
                 step = Step(name, name.removeprefix(BUILT_IN), state="absent")
                 self._take(step, partial(self._apply, step))
@@ -89,6 +88,8 @@ class _Run:
         request = Request(set_name=step.name, prune=True, state=step.state, timeout=self.order.timeout)
         if step.state == "absent":
             return converge(self.kubectl, request, self.check)
+        if step.prune_first:
+            return self._replace(step, replace(request, definitions=step.definitions))
         with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
             trees = [each for each in step.sources if each.files]
             request = replace(
@@ -112,6 +113,19 @@ class _Run:
         for directory, tree in zip(request.kustomize, trees):
             message = message.replace(directory, tree.name)
         raise Failure(message)
+
+    def _replace(self, step: Step, request: Request) -> Outcome:
+        records, _ = self.kubectl.fetch([sets.record(step.name)])
+        wanted = by_key(step.definitions)
+        listed = [item for record in records.values() for item in sets.members(record) if key(item) not in wanted]
+        dropped = [item for item in self.kubectl.fetch(listed)[0].values() if sets.set_of(item) == step.name]
+        removed = [f"removed {key(item)}" for item in dropped]
+        if dropped and self.check:
+            return Outcome(True, removed, [], [])
+        if dropped:
+            self.kubectl.delete(dropped)
+        outcome = converge(self.kubectl, request, self.check)
+        return replace(outcome, changes=[*removed, *outcome.changes])
 
     def _take(self, step: Step, work: Callable[[], Outcome]) -> None:
         try:

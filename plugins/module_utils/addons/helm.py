@@ -9,18 +9,18 @@ import json
 import re
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
 from .. import commands, download, files
-from ..apply.converge import Outcome, Request, converge
+from ..apply.converge import Outcome, Request, converge, load
 from ..apply.kubectl import Kubectl
 from ..apply.objects import Object, dig
 from ..apply.sources import parse_value
 from ..errors import Failure
-from . import sources
+from . import rollouts, sources
 from .order import Order, Release, Source, Step
 
 OWNER = "keelson.k8s/release"
@@ -40,6 +40,11 @@ class Installed:
     @property
     def revision(self) -> int:
         return int(self.label("version"))
+
+    @property
+    def objects(self) -> Request:
+        stored = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(self.record["data"]["release"]))))
+        return Request(texts=[{"name": stored["name"], "text": stored["manifest"]}], namespace=stored["namespace"])
 
 
 def installed(kubectl: Kubectl) -> dict[tuple[str, str], Installed]:
@@ -69,16 +74,19 @@ def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, 
         flags += ["--install", "--create-namespace", "--reset-values", "--history-max=10", "--values=-", labels]
         with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
             chart = _chart(kubectl, order, release, Path(scratch))
-            _helm(kubectl, order, "upgrade", release.name, chart, *flags, values=release.values)
+            try:
+                _helm(kubectl, order, "upgrade", release.name, chart, *flags, values=release.values)
+            except Failure as error:
+                left = installed(kubectl).get((step.namespace, release.name))
+                why = rollouts.explain(kubectl, load(kubectl, left.objects)) if left else ""
+                raise Failure(f"{error}\n{why}".strip()) from None
     return _outcome(f"{'installed' if status == 'uninstalled' else 'upgraded'} {what}")
 
 
 def discard(kubectl: Kubectl, found: Installed, timeout: float, check: bool) -> Outcome:
     """Remove the release of an add-on that is switched off. Hosts need not have Helm any more."""
     namespace, name = found.record["metadata"]["namespace"], found.label("name")
-    stored = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(found.record["data"]["release"]))))
-    texts = [{"name": name, "text": stored["manifest"]}]
-    converge(kubectl, Request(texts=texts, namespace=namespace, state="absent", timeout=timeout), check)
+    converge(kubectl, replace(found.objects, state="absent", timeout=timeout), check)
     if not check:
         kubectl.run("delete", "secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
     return _outcome(f"removed the Helm release {namespace}/{name}")

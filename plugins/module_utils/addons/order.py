@@ -44,6 +44,8 @@ class Step:
     # Whether all that comes before it must work first. Other steps are applied at once, side by side.
     gated: bool = False
     wait: bool = True
+    # For objects that a webhook would refuse beside those that they replace.
+    prune_first: bool = False
     definitions: list[dict[str, Any]] = field(default_factory=list, repr=False)
     sources: list[Source] = field(default_factory=list)
     # As kube_apply takes them.

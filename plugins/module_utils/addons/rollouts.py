@@ -25,10 +25,17 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> None:
     try:
         wait_for("the add-ons", probe, timeout, interval=1)
     except Failure:
-        try:
-            await_ready(kubectl, pending, 0)
-        except Failure as evidence:
-            raise Failure(str(evidence).replace("Waited 0 s", f"Waited {timeout:.0f} s", 1)) from None
+        if why := explain(kubectl, pending):
+            raise Failure(f"Waited {timeout:.0f} s for the add-ons. Last seen: {why}") from None
+
+
+def explain(kubectl: Kubectl, objects: Sequence[Object]) -> str:
+    """What is not ready, with its pods' events and last log lines. Empty if all is."""
+    try:
+        await_ready(kubectl, objects, 0)
+    except Failure as error:
+        return str(error).split("Last seen: ", 1)[-1]
+    return ""
 
 
 def _lost_nodes(kubectl: Kubectl) -> int:

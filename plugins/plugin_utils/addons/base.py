@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import inspect
 import json
 from collections.abc import Callable
@@ -13,9 +15,12 @@ import yaml
 
 from ...module_utils.addons.order import BUILT_IN, Source, Step
 from ...module_utils.download import shown
+from ...module_utils.errors import Failure
 from .. import catalogue
 from ..problems import Problems
 from ..spec import Cluster, Host
+from . import local, overrides
+from .entries import Entry
 
 S = TypeVar("S")
 Template = Callable[[str], str]
@@ -28,26 +33,45 @@ CONTROL_PLANE_TOLERATIONS = [
 ]
 
 
+def as_json(value: Any) -> str:
+    # YAML has dates, which JSON lacks.
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 class Addon(Generic[S]):
     Settings: type[S]
     # Add-ons that must work before this one can.
     needs: ClassVar[tuple[str, ...]] = ()
-    is_network: ClassVar[bool] = False
-    # Whether its first step takes <name>_patches and <name>_images.
-    takes_overrides: ClassVar[bool] = True
+    # The value of kube_network_plugin that switches it on.
+    network: ClassVar[str] = ""
+    # Those that its first step takes.
+    overridable: ClassVar[tuple[str, ...]] = (*overrides.OF_MANIFESTS, *overrides.OF_WORKLOAD)
     # Kind, name and container that <name>_resources and <name>_nodeselector are for.
     workload: ClassVar[tuple[str, str, str]] = ("", "", "")
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self.settings = cluster.settings_of(self.Settings)
-        self.directory = Path(inspect.getfile(type(self))).parent
-        self.name = self.directory.name
+        self.settings: S = cluster.settings_of(self.group())
+        self.name = self.directory().name
         self.title = self.name.replace("_", "-")
+        given = {name: getattr(self.settings, f"{self.name}_{name}") for name in self.overridable}
+        self.overrides = {name: value for name, value in given.items() if value}
+
+    @classmethod
+    def directory(cls) -> Path:
+        return Path(inspect.getfile(cls)).parent
+
+    @classmethod
+    @functools.cache
+    def group(cls) -> type[Any]:
+        """Its own settings and its overrides."""
+        prefix, container = cls.directory().name, cls.workload[2]
+        fields = [(f"{prefix}_{name}", Any, overrides.declared(name, container)) for name in cls.overridable]
+        return dataclasses.make_dataclass(cls.Settings.__name__, fields, bases=(cls.Settings,), frozen=True)
 
     @property
     def enabled(self) -> bool:
-        return self.is_network and self.cluster.settings.kube_network_plugin == self.title
+        return self.cluster.settings.kube_network_plugin == self.network
 
     @property
     def uses_helm(self) -> bool:
@@ -69,9 +93,9 @@ class Addon(Generic[S]):
     def rendered(self, **values: Any) -> list[dict[str, Any]]:
         """The objects of manifests.yml.j2. Each {{ value }} is written as JSON, so text stays text."""
         template = jinja2.Template(
-            (self.directory / "manifests.yml.j2").read_text(),
+            (self.directory() / "manifests.yml.j2").read_text(),
             undefined=jinja2.StrictUndefined,
-            finalize=lambda value: json.dumps(value, ensure_ascii=False),
+            finalize=as_json,
         )
         return list(yaml.safe_load_all(template.render(values)))
 
@@ -79,6 +103,36 @@ class Addon(Generic[S]):
         settings = self.cluster.settings
         digest = (settings.download_checksums.get(url) or sha256).removeprefix("sha256:")
         return Source(shown(url), url=catalogue.mirrored(url, settings), sha256=digest)
+
+    def sources(self, entry: Entry, template: Template) -> list[Source]:
+        """The manifests that an operator's entry names."""
+        if "url" in entry:
+            return [self.remote(entry["url"], entry.get("sha256", ""))]
+        if "template" in entry:
+            local.read_text(Path(entry["template"]))
+            return [local.checked(entry["template"], template(entry["template"]))]
+        if "definition" in entry:
+            return [local.checked("its definition", yaml.safe_dump_all(json.loads(as_json(entry["definition"]))))]
+        if "kustomize" in entry:
+            return [local.kustomization(Path(entry["kustomize"]))]
+        return local.manifests(Path(entry["file"]))
+
+    def check_sources(self, setting: str, entry: Entry, problems: Problems) -> None:
+        try:
+            # A template can only be found here. What it gives is judged when the order is made.
+            found = self.sources(entry, lambda path: "")
+        except Failure as error:
+            problems.refuse(f"{setting}: {error}")
+        else:
+            self.warn_if_unverified(setting, found[0], problems)
+
+    def warn_if_unverified(self, setting: str, source: Source, problems: Problems) -> None:
+        if source.url and not source.sha256:
+            problems.warn(f"{setting}: nothing verifies {source.name}. Give its sha256.")
+
+    def chart(self, repository: str, name: str, sha256: str = "") -> Source:
+        """A chart in a repository, whose index has the digest."""
+        return Source(name, url=catalogue.mirrored(repository, self.cluster.settings), sha256=sha256)
 
     @property
     def usable_nodes(self) -> list[Host]:

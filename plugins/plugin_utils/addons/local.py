@@ -22,17 +22,23 @@ class Loader(yaml.CSafeLoader):
     """Reads a lone = as text, as Kubernetes does. CRDs have it among their enums."""
 
 
-Loader.add_constructor("tag:yaml.org,2002:value", Loader.construct_yaml_str)
+Loader.add_constructor("tag:yaml.org,2002:value", lambda loader, node: "=")
 
 
 def manifests(path: Path) -> list[Source]:
     """A file, a kustomization, or the manifests that lie in a directory."""
     if any((path / name).is_file() for name in KUSTOMIZATIONS):
-        return [_packed(path, _kustomized(path, set()))]
+        return [kustomization(path)]
     inside = sorted(each for each in path.glob("*") if each.suffix.lower() in (".yaml", ".yml", ".json"))
     if path.is_dir() and not inside:
         raise Failure(f"{path} holds no .yaml, .yml or .json file.")
     return [checked(str(each), read_text(each)) for each in inside or [path]]
+
+
+def kustomization(path: Path) -> Source:
+    if not any((path / name).is_file() for name in KUSTOMIZATIONS):
+        raise Failure(f"{path} is no directory with a kustomization.yaml.")
+    return _packed(path, _kustomized(path, set()))
 
 
 def chart(path: Path) -> Source:

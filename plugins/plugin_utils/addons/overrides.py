@@ -1,4 +1,4 @@
-"""The four settings by which an operator bends any add-on that is made of manifests."""
+"""The settings by which an operator bends any add-on: <name>_patches, _images, _resources and _nodeselector."""
 
 from __future__ import annotations
 
@@ -9,21 +9,24 @@ from typing import Any
 from ...module_utils.addons.order import Step
 from ..settings import kinds
 from ..settings.declaration import setting
+from ..settings.reading import merged
+
+OF_MANIFESTS = ("patches", "images")
+OF_WORKLOAD = ("resources", "nodeselector")
 
 image = kinds.matching("image", r"\w[\w.:/@-]*", "Give an image, such as registry.example.com/dns or dns:1.2.")
-quantities = kinds.mapping_of(kinds.label_key, kinds.anything)
-resources = kinds.mapping_of(kinds.choice("requests", "limits"), quantities)
+images = kinds.mapping_of(image, image)
+patches = kinds.list_of(kinds.mapping)
+resources = kinds.mapping_of(kinds.choice("requests", "limits"), kinds.mapping_of(kinds.label_key, kinds.anything))
 
 
-def fields(addon: str, container: str) -> list[tuple[str, Any, Any]]:
-    declared = {
-        "patches": setting(kinds.list_of(kinds.mapping), [], "Patches, written as for kustomize.", secret=True),
-        "images": setting(kinds.mapping_of(image, image), {}, "Images to replace, by name."),
-    }
-    if container:
-        declared["resources"] = setting(resources, {}, f"Merged into the resources of the container `{container}`.")
-        declared["nodeselector"] = setting(kinds.labels, {}, "Labels of the nodes that it may run on.")
-    return [(f"{addon}_{name}", Any, field) for name, field in declared.items()]
+def declared(name: str, container: str) -> Any:
+    return {
+        "patches": setting(patches, [], "Patches, written as for kustomize.", secret=True),
+        "images": setting(images, {}, "Images to replace, by name."),
+        "resources": setting(resources, {}, f"Merged into the resources of the container `{container}`."),
+        "nodeselector": setting(kinds.labels, {}, f"Labels of the nodes on which `{container}` may run."),
+    }[name]
 
 
 def pod_patch(kind: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
@@ -31,12 +34,12 @@ def pod_patch(kind: str, name: str, spec: dict[str, Any]) -> dict[str, Any]:
 
 
 def applied(step: Step, given: Mapping[str, Any], workload: tuple[str, str, str]) -> Step:
-    """`given` has the four settings without their prefix."""
+    """`given` has those that are set, without their prefix."""
     kind, name, container = workload
-    spec: dict[str, Any] = {}
-    if given.get("resources"):
-        spec["containers"] = [{"name": container, "resources": given["resources"]}]
-    if given.get("nodeselector"):
-        spec["nodeSelector"] = given["nodeselector"]
-    patches = [*step.patches, *([pod_patch(kind, name, spec)] if spec else []), *given["patches"]]
-    return replace(step, patches=patches, images={**step.images, **given["images"]})
+    sized = {"resources": given["resources"]} if "resources" in given else {}
+    placed = {"nodeSelector": given["nodeselector"]} if "nodeselector" in given else {}
+    if step.release:
+        return replace(step, release=replace(step.release, values=merged(step.release.values, sized | placed)))
+    spec = ({"containers": [{"name": container, **sized}]} if sized else {}) | placed
+    ours = [*step.patches, *([pod_patch(kind, name, spec)] if spec else [])]
+    return replace(step, patches=[*ours, *given.get("patches", [])], images=given.get("images", {}))

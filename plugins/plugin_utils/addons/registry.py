@@ -14,20 +14,11 @@ from ...module_utils.addons.order import Order, Step
 from ..problems import Problems
 from ..spec import Cluster
 from . import overrides, review
-from .base import EVERYTHING, NETWORK, Addon, Template
+from .base import EVERYTHING, NETWORK, Addon, Template, as_json
 
 
-@functools.cache
 def setting_groups() -> dict[str, type]:
-    return {
-        name: dataclasses.make_dataclass(
-            addon.Settings.__name__,
-            overrides.fields(name, addon.workload[2]) if addon.takes_overrides else [],
-            bases=(addon.Settings,),
-            frozen=True,
-        )
-        for name, addon in _classes().items()
-    }
+    return {name: addon.group() for name, addon in _classes().items()}
 
 
 def check(cluster: Cluster, problems: Problems) -> None:
@@ -51,22 +42,23 @@ def order(cluster: Cluster, template: Template) -> dict[str, Any]:
         mirror=cluster.settings.download_mirror or "",
         steps=_steps(cluster, template),
     )
-    # YAML has dates, which JSON lacks.
-    return dict(json.loads(json.dumps(dataclasses.asdict(whole), default=str)))
+    return dict(json.loads(as_json(dataclasses.asdict(whole))))
 
 
 def manifests(cluster: Cluster, template: Template) -> dict[str, str]:
-    return {f"{step.name}.yml": review.text(step) for step in _steps(cluster, template) if step.state == "present"}
+    return {
+        f"{step.name}{f'.{step.namespace}.release' if step.release else ''}.yml": review.text(step)
+        for step in _steps(cluster, template)
+        if step.state == "present"
+    }
 
 
 def _steps(cluster: Cluster, template: Template) -> list[Step]:
     found = []
     for addon in _enabled(cluster):
         steps = addon.steps(template)
-        if addon.takes_overrides and not steps[0].release:
-            values = vars(cluster.settings_of(setting_groups()[addon.name]))
-            given = {name.removeprefix(f"{addon.name}_"): value for name, value in values.items()}
-            steps[0] = overrides.applied(steps[0], given, addon.workload)
+        if addon.overrides:
+            steps[0] = overrides.applied(steps[0], addon.overrides, addon.workload)
         # Pods cannot start before the operator has brought a network.
         stranded = NETWORK in addon.needs and cluster.settings.kube_network_plugin == "none"
         found += [dataclasses.replace(step, wait=False) if stranded else step for step in steps]
@@ -84,6 +76,6 @@ def _classes() -> dict[str, type[Addon[Any]]]:
     names = sorted(path.parent.name for path in Path(__file__).parent.glob("*/addon.py"))
     found = {name: importlib.import_module(f"{__package__}.{name}.addon").ADDON for name in names}
     graph = {name: addon.needs for name, addon in found.items()}
-    graph[NETWORK] = [name for name in names if found[name].is_network]
+    graph[NETWORK] = [name for name in names if found[name].network]
     graph[EVERYTHING] = [name for name in names if EVERYTHING not in found[name].needs]
     return {name: found[name] for name in graphlib.TopologicalSorter(graph).static_order() if name in found}

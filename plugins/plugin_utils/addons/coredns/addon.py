@@ -79,8 +79,8 @@ class CoreDns(Addon[CoreDnsSettings]):
         return [self.step(definitions=definitions)]
 
     def corefile(self) -> str:
-        template = jinja2.Template(
-            (self.directory / "Corefile.j2").read_text(),
+        template: jinja2.Template = jinja2.Template(
+            (self.directory() / "Corefile.j2").read_text(),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             keep_trailing_newline=True,

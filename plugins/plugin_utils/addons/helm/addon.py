@@ -17,7 +17,7 @@ class HelmSettings:
 
 class Helm(Addon[HelmSettings]):
     Settings = HelmSettings
-    takes_overrides = False
+    overridable = ()
 
     @property
     def enabled(self) -> bool:

@@ -1,0 +1,82 @@
+"""Calico through the Tigera operator. It shares calico_vxlan_mode and calico_ipip_mode."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ....module_utils.addons.order import Step
+from ....module_utils.apply.objects import reference
+from ...problems import Problems
+from ...settings import kinds
+from ...settings.declaration import setting
+from ...settings.reading import merged
+from ..base import Addon, Template
+from ..calico.addon import MANIFESTS, CalicoSettings
+from ..overrides import pod_patch
+
+DIGESTS = {
+    "operator-crds.yaml": "192f8b2d934ef24b62e86b7e1a6e1762d1c8af26a916f78057bc13fa5ed60f71",
+    "tigera-operator.yaml": "f18e073794207d372606bc3ea6f8fd73972f86d6828f4ba666dfe0d4aa8ab07f",
+}
+
+
+@dataclass(frozen=True)
+class TigeraSettings:
+    calico_tigera_installation: dict[str, Any] = setting(kinds.mapping, {}, "Merged into the Installation's `spec`.")
+
+
+class CalicoTigera(Addon[TigeraSettings]):
+    Settings = TigeraSettings
+    network = "calico-tigera"
+    needs = ("kube_proxy",)
+    workload = ("Deployment", "tigera-operator", "tigera-operator")
+
+    def steps(self, template: Template) -> list[Step]:
+        # We apply the CRDs. If the operator wrote them too, the two would take turns.
+        operator = {"containers": [{"name": "tigera-operator", "args": ["-manage-crds=false"]}]}
+        installation = {
+            "apiVersion": "operator.tigera.io/v1",
+            "kind": "Installation",
+            "metadata": {"name": "default"},
+            "spec": merged({"calicoNetwork": self._network()}, self.settings.calico_tigera_installation),
+        }
+        step = self.step(
+            sources=[self.remote(f"{MANIFESTS}/{name}", digest) for name, digest in DIGESTS.items()],
+            definitions=[installation],
+            patches=[pod_patch("Deployment", "tigera-operator", operator)],
+            proofs=[
+                reference("apps/v1", "DaemonSet", "calico-system", "calico-node"),
+                reference("apps/v1", "Deployment", "calico-system", "calico-kube-controllers"),
+            ],
+        )
+        return [step]
+
+    def check(self, problems: Problems) -> None:
+        self.cluster.settings_of(CalicoSettings).check(problems)
+
+    def _network(self) -> dict[str, Any]:
+        modes = self.cluster.settings_of(CalicoSettings)
+        is_vxlan = modes.calico_vxlan_mode != "Never"
+        wrapping, mode = ("VXLAN", modes.calico_vxlan_mode) if is_vxlan else ("IPIP", modes.calico_ipip_mode)
+        # With every default spelled out: the operator writes them into the list, which is replaced as a whole.
+        pool = {
+            "name": "default-ipv4-ippool",
+            "cidr": self.cluster.settings.kube_pods_subnet,
+            "encapsulation": {"Always": wrapping, "CrossSubnet": f"{wrapping}CrossSubnet", "Never": "None"}[mode],
+            "blockSize": 26,
+            "natOutgoing": "Enabled",
+            "nodeSelector": "all()",
+            "allowedUses": ["Workload", "Tunnel"],
+            "assignmentMode": "Automatic",
+            "disableBGPExport": False,
+            "disableNewAllocations": False,
+        }
+        return {
+            "bgp": "Disabled" if is_vxlan else "Enabled",
+            "ipPools": [pool],
+            "nodeAddressAutodetectionV4": {"kubernetes": "NodeInternalIP"},
+        }
+
+
+ADDON = CalicoTigera

@@ -1,0 +1,53 @@
+"""Cilium, as a Helm release."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from ....module_utils.addons.order import Release, Step
+from ...settings import kinds
+from ...settings.declaration import setting
+from ...settings.reading import merged
+from .. import overrides
+from ..base import Addon, Template
+from ..kube_proxy.addon import KubeProxy
+
+
+@dataclass(frozen=True)
+class CiliumSettings:
+    cilium_version: str = setting(kinds.version, "1.20.0", "Version of Cilium's chart.")
+    cilium_values: dict[str, Any] = setting(
+        kinds.mapping, {}, "Merged into the chart's values.", secret=True, aliases=("cilium_extra_values",)
+    )
+
+
+class Cilium(Addon[CiliumSettings]):
+    Settings = CiliumSettings
+    network = "cilium"
+    overridable = overrides.OF_WORKLOAD
+    workload = ("DaemonSet", "cilium", "cilium-agent")
+
+    @property
+    def uses_helm(self) -> bool:
+        return True
+
+    def steps(self, template: Template) -> list[Step]:
+        ours = {
+            # Cilium's own pool, 10.0.0.0/8, would overlap the Services.
+            "ipam": {"mode": "kubernetes"},
+            "k8sServiceHost": "127.0.0.1",
+            "k8sServicePort": self.cluster.settings.kube_apiserver_local_port,
+            "kubeProxyReplacement": not KubeProxy(self.cluster).enabled,
+            "rollOutCiliumPods": True,
+            "envoy": {"rollOutPods": True},
+            "operator": {"replicas": self.replicas(2), "rollOutPods": True},
+        }
+        values = merged(ours, self.settings.cilium_values)
+        release = Release(
+            "cilium", self.chart("https://helm.cilium.io", "cilium"), self.settings.cilium_version, values
+        )
+        return [self.step(namespace="kube-system", release=release)]
+
+
+ADDON = Cilium

@@ -1,0 +1,43 @@
+"""Any other pod network, from the operator's manifests."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ....module_utils.addons.order import Step
+from ...problems import Problems
+from ...settings.declaration import declarations, setting
+from .. import entries, overrides
+from ..base import Addon, Template
+from ..entries import Entry
+
+manifests = entries.numbered(entries.manifest())
+
+
+@dataclass(frozen=True)
+class CustomNetworkSettings:
+    custom_cni_preinstall_manifests: list[Entry] = setting(manifests, [], "Applied first.", secret=True)
+    custom_cni_rbac_manifests: list[Entry] = setting(manifests, [], "Applied second.", secret=True)
+    custom_cni_manifests: list[Entry] = setting(manifests, [], "The network `custom` itself.", secret=True)
+
+
+class CustomNetwork(Addon[CustomNetworkSettings]):
+    Settings = CustomNetworkSettings
+    network = "custom"
+    needs = ("kube_proxy",)
+    overridable = overrides.OF_MANIFESTS
+
+    def steps(self, template: Template) -> list[Step]:
+        return [self.step(sources=[each for _, entry in self._entries() for each in self.sources(entry, template)])]
+
+    def check(self, problems: Problems) -> None:
+        if not self.settings.custom_cni_manifests:
+            problems.refuse("kube_network_plugin is custom, but custom_cni_manifests is empty. Give URLs or files.")
+        for name, entry in self._entries():
+            self.check_sources(name, entry, problems)
+
+    def _entries(self) -> list[tuple[str, Entry]]:
+        return [(name, entry) for name in declarations(self.Settings) for entry in getattr(self.settings, name)]
+
+
+ADDON = CustomNetwork

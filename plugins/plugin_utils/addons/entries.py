@@ -1,0 +1,73 @@
+"""Settings that are mappings with known keys, and the entries by which an operator names manifests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..settings import kinds
+from ..settings.kinds import Kind
+
+Entry = dict[str, Any]
+
+name = kinds.matching(
+    "name", r"[a-z0-9]([a-z0-9-]{0,51}[a-z0-9])?", "Give at most 53 letters, digits and inner hyphens.", True
+)
+namespace = kinds.matching("namespace", r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "Give a namespace's name.", True)
+ORIGINS: dict[str, Kind[Any]] = {
+    "url": kinds.url,
+    "file": kinds.local_path,
+    "template": kinds.local_path,
+    "kustomize": kinds.local_path,
+    "definition": kinds.list_of(kinds.mapping),
+}
+
+
+def record(title: str, fields: Mapping[str, Kind[Any]], *required: str) -> Kind[Entry]:
+    def parse(value: Any) -> Entry:
+        parsed = {}
+        for key, given in kinds.mapping.parse(value).items():
+            if key not in fields:
+                raise ValueError(f"It has the key {key!r}. Known are {', '.join(fields)}.")
+            try:
+                parsed.update({} if given is None or given == "" else {key: fields[key].parse(given)})
+            except ValueError as remedy:
+                raise ValueError(f"At {key!r}: {remedy}") from None
+        if missing := [key for key in required if key not in parsed]:
+            raise ValueError(f"Give {' and '.join(missing)}.")
+        return parsed
+
+    return Kind(title, parse)
+
+
+def numbered(entry: Kind[Entry]) -> Kind[list[Entry]]:
+    """A list whose errors say which entry is meant, as its value is never shown."""
+
+    def parse(value: Any) -> list[Entry]:
+        parsed = []
+        for number, each in enumerate(kinds.list_of(kinds.anything).parse(value), 1):
+            try:
+                parsed.append(entry.parse(each))
+            except ValueError as remedy:
+                raise ValueError(f"Entry {number}: {remedy}") from None
+        return parsed
+
+    return Kind(f"list of {entry.name}", parse)
+
+
+def manifest(**more: Kind[Any]) -> Kind[Entry]:
+    """A URL or a path alone stands for the mapping that it looks like."""
+    full = record("manifest", {**ORIGINS, "sha256": kinds.sha256, **more})
+
+    def parse(value: Any) -> Entry:
+        if isinstance(value, str):
+            value = {"url" if "://" in value else "template" if value.strip().endswith(".j2") else "file": value}
+        entry = full.parse(value)
+        given = len(ORIGINS.keys() & entry.keys())
+        if given > 1 or not (given or entry.get("state") == "absent"):
+            raise ValueError(f"Give one of {', '.join(ORIGINS)}.")
+        if "sha256" in entry and "url" not in entry:
+            raise ValueError("Give sha256 only with url.")
+        return entry
+
+    return Kind(full.name, parse)

@@ -1,0 +1,62 @@
+"""flannel, the default pod network."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+
+from ....module_utils.addons.order import Step
+from ...settings import kinds
+from ...settings.declaration import setting
+from ..base import Addon, Template
+
+IMAGE = "ghcr.io/flannel-io/flannel:v0.28.9"
+PLUGIN_IMAGE = "ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3"
+CNI_CONFIGURATION = {
+    "name": "cbr0",
+    "cniVersion": "0.3.1",
+    "plugins": [
+        {"type": "flannel", "delegate": {"hairpinMode": True, "isDefaultGateway": True}},
+        {"type": "portmap", "capabilities": {"portMappings": True}},
+    ],
+}
+
+
+@dataclass(frozen=True)
+class FlannelSettings:
+    flannel_backend_type: str = setting(
+        kinds.choice("vxlan", "host-gw"),
+        "vxlan",
+        "`vxlan` needs UDP 8472 between nodes; `host-gw` needs all nodes on one layer 2 network.",
+        fixed=True,
+    )
+
+
+class Flannel(Addon[FlannelSettings]):
+    Settings = FlannelSettings
+    network = "flannel"
+    workload = ("DaemonSet", "kube-flannel-ds", "kube-flannel")
+
+    def steps(self, template: Template) -> list[Step]:
+        core = self.cluster.settings
+        network = {
+            "Network": core.kube_pods_subnet,
+            "EnableNFTables": False,
+            "Backend": {"Type": self.settings.flannel_backend_type},
+        }
+        definitions = self.rendered(
+            image=IMAGE,
+            plugin_image=PLUGIN_IMAGE,
+            cni_conf=json.dumps(CNI_CONFIGURATION, indent=2),
+            net_conf=json.dumps(network, indent=2),
+            balancer_port=str(core.kube_apiserver_local_port),
+        )
+        return [self.step(definitions=definitions)]
+
+    def notes(self) -> list[str]:
+        return [
+            "flannel enforces no NetworkPolicy. For that, build the cluster with kube_network_plugin: calico or cilium."
+        ]
+
+
+ADDON = Flannel

@@ -1,0 +1,70 @@
+"""Volumes that are directories on the node of their pod."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ....module_utils.addons.order import Step
+from ...settings import kinds
+from ...settings.declaration import setting
+from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..overrides import image, pod_patch
+
+URL = "https://raw.githubusercontent.com/rancher/local-path-provisioner/v0.0.37/deploy/local-path-storage.yaml"
+SHA256 = "9781b39c24f3f651bd6d6e41b561e04e4904bbdb6d4f8c7a6009df3a702dcd65"
+
+
+@dataclass(frozen=True)
+class LocalPathSettings:
+    local_path_provisioner_enabled: bool = setting(kinds.boolean, False, "Offer the StorageClass `local-path`.")
+    local_path_provisioner_is_default_storageclass: bool = setting(kinds.boolean, True, "Make it the default class.")
+    local_path_provisioner_claim_root: str = setting(
+        kinds.host_path, "/opt/local-path-provisioner", "Where the volumes lie on each node."
+    )
+    local_path_provisioner_helper_image: str = setting(
+        image, "docker.io/library/busybox:1.37", "Image of the pods that make and remove the directories."
+    )
+
+
+class LocalPath(Addon[LocalPathSettings]):
+    Settings = LocalPathSettings
+    needs = ("kube_proxy", NETWORK)
+    workload = ("Deployment", "local-path-provisioner", "local-path-provisioner")
+
+    @property
+    def enabled(self) -> bool:
+        return self.settings.local_path_provisioner_enabled
+
+    def steps(self, template: Template) -> list[Step]:
+        is_default = json.dumps(self.settings.local_path_provisioner_is_default_storageclass)
+        changes: dict[str, dict[str, Any]] = {
+            # The helper pods mount the host.
+            "Namespace": {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}},
+            "StorageClass": {"metadata": {"annotations": {"storageclass.kubernetes.io/is-default-class": is_default}}},
+            "ConfigMap": {"data": {"config.json": self._paths(), "helperPod.yaml": self._helper()}},
+        }
+        patches = [{"target": {"kind": kind}, "patch": patch} for kind, patch in changes.items()]
+        patches.append(pod_patch("Deployment", "local-path-provisioner", {"tolerations": CONTROL_PLANE_TOLERATIONS}))
+        return [self.step(sources=[self.remote(URL, SHA256)], patches=patches)]
+
+    def _paths(self) -> str:
+        root = self.settings.local_path_provisioner_claim_root
+        return json.dumps({"nodePathMap": [{"node": "DEFAULT_PATH_FOR_NON_LISTED_NODES", "paths": [root]}]})
+
+    def _helper(self) -> str:
+        container = {
+            "name": "helper-pod",
+            "image": self.settings.local_path_provisioner_helper_image,
+            "imagePullPolicy": "IfNotPresent",
+        }
+        spec = {
+            "priorityClassName": "system-node-critical",
+            "tolerations": [{"operator": "Exists"}],
+            "containers": [container],
+        }
+        return json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helper-pod"}, "spec": spec})
+
+
+ADDON = LocalPath

@@ -1,0 +1,115 @@
+"""MetalLB, which gives Services of type LoadBalancer an outside address."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from dataclasses import dataclass
+
+from ....module_utils.addons.order import Step
+from ...problems import Problems
+from ...settings import kinds
+from ...settings.declaration import setting
+from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..entries import Entry
+from ..kube_proxy.addon import KubeProxy
+from ..overrides import pod_patch
+from . import config
+
+URL = "https://raw.githubusercontent.com/metallb/metallb/v0.16.1/config/manifests/metallb-native.yaml"
+SHA256 = "bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b"
+PLAIN_POOL = "default"
+
+
+@dataclass(frozen=True)
+class MetalLbSettings:
+    metallb_enabled: bool | None = setting(kinds.boolean, None, "Run MetalLB. Unset, it runs if it has a pool.")
+    metallb_addresses: list[str] = setting(
+        kinds.list_of(config.addresses), [], f"The pool `{PLAIN_POOL}`, announced on layer 2."
+    )
+    metallb_config: Entry = setting(config.kind, {}, "Named pools and BGP peers.", secret=True)
+
+
+class MetalLb(Addon[MetalLbSettings]):
+    Settings = MetalLbSettings
+    needs = ("kube_proxy", NETWORK)
+    workload = ("Deployment", "controller", "controller")
+
+    @property
+    def enabled(self) -> bool:
+        switch = self.settings.metallb_enabled
+        return bool(self._config()["address_pools"]) if switch is None else switch
+
+    def steps(self, template: Template) -> list[Step]:
+        patches = [pod_patch("Deployment", "controller", {"tolerations": CONTROL_PLANE_TOLERATIONS})]
+        if all(host.is_tainted for host in self.cluster.nodes):
+            # Every node is labelled as excluded from load balancers, so none would announce.
+            flag = {"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--ignore-exclude-lb"}
+            patches.append({"target": {"kind": "DaemonSet", "name": "speaker"}, "patch": [flag]})
+        steps = [self.step(sources=[self.remote(URL, SHA256)], patches=patches)]
+        if definitions := config.objects(self._config()):
+            steps.append(self.step("-config", definitions=definitions, gated=True, prune_first=True))
+        return steps
+
+    def check(self, problems: Problems) -> None:
+        whole = self._config()
+        if self.settings.metallb_addresses and PLAIN_POOL in self.settings.metallb_config.get("address_pools", {}):
+            problems.refuse(f"metallb_addresses is the pool {PLAIN_POOL}, which metallb_config has too. Rename that.")
+        if not whole["address_pools"]:
+            problems.warn("MetalLB has no pool of ours. Set metallb_addresses, or apply an IPAddressPool yourself.")
+        self._check_overlaps(whole, problems)
+        self._check_announcements(whole, problems)
+        proxy = KubeProxy(self.cluster)
+        proxying = proxy.configuration() if proxy.enabled else {}
+        if whole["layer2"] and proxying.get("mode") == "ipvs" and not proxying.get("ipvs", {}).get("strictARP"):
+            problems.refuse("In ipvs mode every node would answer for MetalLB's addresses. Set kube_proxy_strict_arp.")
+
+    def _config(self) -> Entry:
+        given, addresses = self.settings.metallb_config, self.settings.metallb_addresses
+        plain = {PLAIN_POOL: {"ip_range": addresses}} if addresses else {}
+        pools = given.get("address_pools", {}) | plain
+        return given | {"address_pools": pools, "layer2": [*plain, *given.get("layer2", [])]}
+
+    def _check_overlaps(self, whole: Entry, problems: Problems) -> None:
+        core = self.cluster.settings
+        taken = [
+            (f"{name} {getattr(core, name)}", getattr(core, name))
+            for name in ("kube_pods_subnet", "kube_service_addresses")
+        ]
+        for host in self.cluster.hosts:
+            seen = host.observation.addresses if host.observation else {}
+            # In ipvs mode, every node holds the addresses that MetalLB has handed out.
+            held = [each.partition("/")[0] for each, interface in seen.items() if interface != "kube-ipvs0"]
+            ipv4 = {address for address in (host.address, *held) if "." in address}
+            taken += [(f"the address {address} of {host.name}", address) for address in sorted(ipv4)]
+        ranges = [
+            (f"{each} in {self._origin(name)}", each)
+            for name, pool in whole["address_pools"].items()
+            for each in pool["ip_range"]
+        ]
+        for (what, ours), (other, theirs) in [*itertools.product(ranges, taken), *itertools.combinations(ranges, 2)]:
+            (first, last), (start, end) = config.span(ours), config.span(theirs)
+            if first <= end and start <= last:
+                problems.refuse(f"{what} overlaps {other}. Give MetalLB addresses that nothing else uses.")
+
+    def _check_announcements(self, whole: Entry, problems: Problems) -> None:
+        peers = config.peers(whole)
+        announced = {*whole["layer2"], *(pool for peer in peers.values() for pool in peer["address_pool"])}
+        for name in sorted(announced - set(whole["address_pools"])):
+            problems.refuse(f"metallb_config announces the pool {name}, which its address_pools lacks.")
+        for name in sorted(set(whole["address_pools"]) - announced):
+            problems.warn(f"Nothing announces {self._origin(name)}. List it in layer2 or in a peer's address_pool.")
+        for name, peer in peers.items():
+            for community in config.communities(whole, peer):
+                if not re.fullmatch(r"[0-9]+:[0-9]+", community):
+                    problems.refuse(
+                        f"The peer {name} in metallb_config has the community {community}. "
+                        'Give one as "65535:65282", in quotes, or a name from layer3.communities.'
+                    )
+
+    def _origin(self, pool: str) -> str:
+        is_plain = pool == PLAIN_POOL and self.settings.metallb_addresses
+        return "metallb_addresses" if is_plain else f"the pool {pool} of metallb_config"
+
+
+ADDON = MetalLb
