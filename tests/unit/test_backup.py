@@ -6,6 +6,7 @@ import json
 import tarfile
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from itertools import combinations
 
 import pytest
 from hypothesis import given, settings
@@ -150,6 +151,17 @@ def test_retention_spares_the_fresh_the_newest_and_the_foreign(held, keep, keep_
     assert fresh not in gone
     assert labels.newest([*held, fresh], "", None, "c0ffee") not in gone
     assert all(each.cluster_id == "c0ffee" and each.generation <= 1 for each in gone)
+
+
+@pytest.mark.parametrize("keep", [1, 3])
+def test_hosts_that_upload_together_keep_the_latest_whatever_each_has_seen(keep):
+    past, rivals = [label(2), label(1)], [label(0.03), label(0.02), label(0.01)]
+    for seen in (*combinations(rivals, 1), *combinations(rivals, 2), rivals):
+        for sent in seen:
+            kept, gone = labels.settle([*past, *seen], sent, 86400, keep, keep_days=0)
+            assert [each for each in (*past, *seen) if each not in gone] == [*past, seen[-1]][-keep:]
+            assert kept == seen[-1]
+    assert labels.settle(past, rivals[0], 86400, keep, keep_days=0) == (rivals[0], [])
 
 
 def test_a_directory_offers_and_prunes_only_what_is_whole_and_labelled(tmp_path):

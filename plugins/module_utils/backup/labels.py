@@ -100,6 +100,19 @@ def of_period(labels: Iterable[Label], label: Label, period_seconds: int) -> lis
     return sorted((each for each in labels if each.scheduled and slot(each) == slot(label)), key=lambda each: each.rank)
 
 
+def settle(
+    labels: Sequence[Label], sent: Label, period_seconds: int, keep: int, keep_days: int
+) -> tuple[Label, list[Label]]:
+    """After an upload to a shared store: the copy that stands for `sent`, and what may go.
+
+    Hosts need no lock for this. A backup goes only for one that outranks it, so no two remove each other's.
+    """
+    *rivals, kept = (of_period(labels, sent, period_seconds) if sent.scheduled else []) or [sent]
+    if kept not in labels:
+        return kept, []
+    return kept, rivals + expired((each for each in labels if each not in rivals), kept, keep, keep_days)
+
+
 def next_generation(labels: Sequence[Label], clusters: Sequence[ClusterRecord]) -> int:
     """The generation for a restore. `clusters` are the backup's record and the hosts'.
 

@@ -109,7 +109,7 @@ def _verify(config: Config, packed: Path, work: Path) -> drill.Report | None:
 
 
 def _send(config: Config, remote: stores.Remote, outcome: Outcome) -> None:
-    """Hosts need no lock to agree on a period's copy: all keep the earliest that is complete, and drop the rest."""
+    """Hosts that find the period without a copy all upload, and `labels.settle` decides which stays."""
     label, held = outcome.label, remote.labels()
     latest = max((each.generation for each in held if each.cluster_id == label.cluster_id), default=0)
     if latest > label.generation:
@@ -119,15 +119,14 @@ def _send(config: Config, remote: stores.Remote, outcome: Outcome) -> None:
         )
     earlier = labels.of_period(held, label, config.period_seconds) if label.scheduled else []
     if earlier:
-        outcome.remote = f"{remote}/{earlier[0].file}"
+        outcome.remote = f"{remote}/{earlier[-1].file}"
         return
     remote.add(Path(outcome.path), label)
-    if label.scheduled:
-        label, *surplus = labels.of_period(remote.labels(), label, config.period_seconds) or [label]
-        for each in surplus:
-            remote.remove(each)
-    outcome.remote = f"{remote}/{label.file}"
-    outcome.removed += [f"{remote}/{name}" for name in stores.prune(remote, label, config.keep, config.keep_days)]
+    kept, gone = labels.settle(remote.labels(), label, config.period_seconds, config.keep, config.keep_days)
+    for each in gone:
+        remote.remove(each)
+    outcome.remote = f"{remote}/{kept.file}"
+    outcome.removed += [f"{remote}/{each.file}" for each in gone]
 
 
 @contextmanager

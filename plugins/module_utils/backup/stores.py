@@ -125,7 +125,7 @@ class Remote:
         return done.stdout
 
 
-def prune(store: Directory | Remote, fresh: Label, keep: int, keep_days: int) -> list[str]:
+def prune(store: Directory, fresh: Label, keep: int, keep_days: int) -> list[str]:
     """Apply retention, provided that the store offers `fresh`. Return the names removed."""
     held = store.labels()
     gone = labels.expired(held, fresh, keep, keep_days) if fresh in held else []
