@@ -13,6 +13,8 @@ class Module(Protocol):
 
     def fail_json(self, msg: str) -> Any: ...
 
+    def warn(self, warning: str) -> Any: ...
+
 
 def report(module: Module, work: Callable[[], Mapping[str, Any]]) -> None:
     """End the module with the result of `work`, or with its error as one message."""
@@ -21,6 +23,8 @@ def report(module: Module, work: Callable[[], Mapping[str, Any]]) -> None:
     except (Failure, OSError) as error:
         message = str(error)
     else:
+        for warning in result.get("cautions", ()):
+            module.warn(warning)
         module.exit_json(**result)
         return
     # Outside the handler, or Ansible appends the exception and says it all twice.

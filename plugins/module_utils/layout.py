@@ -28,6 +28,7 @@ SUPER_ADMIN_KUBECONFIG = f"{KUBERNETES}/super-admin.conf"
 KUBELET_KUBECONFIG = f"{KUBERNETES}/kubelet.conf"
 BOOTSTRAP_KUBECONFIG = f"{KUBERNETES}/bootstrap-kubelet.conf"
 KUBELET_PKI = "/var/lib/kubelet/pki"
+KUBELET_CLIENT = f"{KUBELET_PKI}/kubelet-client-current.pem"
 
 # Each names a pair, .crt and .key, that root uses.
 ETCD_CLIENT = f"{PKI}/etcd/healthcheck-client"

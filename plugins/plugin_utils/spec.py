@@ -61,6 +61,11 @@ class Host:
         return catalogue.ARCHITECTURES.get(self.seen.machine, self.seen.machine)
 
     @property
+    def interface(self) -> str:
+        """Empty if the host lacks its address."""
+        return next((on for own, on in self.seen.addresses.items() if own.partition("/")[0] == self.address), "")
+
+    @property
     def member_name(self) -> str:
         return self.settings.etcd_member_name or self.node_name
 
@@ -117,6 +122,17 @@ class Cluster:
     def nodes(self) -> list[Host]:
         return [host for host in self.hosts if host.is_node]
 
+    @cached_property
+    def live_nodes(self) -> dict[str, dict[str, str]] | None:
+        """The Nodes as an API server listed them; None if none was ready."""
+        current = (host for host in self.control_plane if self.is_current(host))
+        return next((host.seen.nodes for host in current if host.seen.nodes is not None), None)
+
+    def is_current(self, host: Host) -> bool:
+        """Whether the host was read, belongs to this cluster, and has missed no restore."""
+        found = host.observation.record if host.observation else None
+        return found is not None and (found.id, found.generation) == (self.record.id, self.record.generation)
+
     @property
     def versions(self) -> dict[str, str]:
         return self.record.versions
@@ -128,6 +144,10 @@ class Cluster:
     @property
     def dns_address(self) -> str:
         return str(ipaddress.ip_network(self.settings.kube_service_addresses)[3])
+
+    @property
+    def local_api_url(self) -> str:
+        return f"https://127.0.0.1:{self.settings.kube_apiserver_port}"
 
     @property
     def balancer_url(self) -> str:

@@ -47,6 +47,7 @@ class Observation:
     clock_offset: float
     # "address/prefix" to interface.
     addresses: dict[str, str]
+    mtus: dict[str, int]
     default_address: str
     # The file that names the real upstream name servers, and those.
     resolv_conf: str

@@ -1,0 +1,136 @@
+---
+- name: Observe and decide
+  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
+  gather_facts: false
+  tags: [always, preflight]
+  tasks:
+    - name: Preflight
+      ansible.builtin.import_role: {name: keelson.k8s.preflight}
+    - name: Publish
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: publish}
+
+- name: Prepare, disturbing nothing that runs
+  hosts: "{{ hostvars.localhost.keelson_plays.prepare | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: System
+      ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: prepare}
+      tags: [host]
+    - name: Containerd
+      ansible.builtin.import_role: {name: keelson.k8s.containerd, tasks_from: prepare}
+      tags: [containerd]
+    - name: Programs of etcd
+      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: prepare}
+      tags: [etcd]
+    - name: Programs of the control plane
+      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: prepare}
+      tags: [control_plane]
+    - name: Programs of nodes
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: prepare}
+      tags: [node]
+    - name: Keys
+      ansible.builtin.import_role: {name: keelson.k8s.pki, tasks_from: prepare}
+      tags: [pki]
+
+- name: Start etcd
+  hosts: "{{ hostvars.localhost.keelson_plays.etcd | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Start
+      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: start}
+      tags: [etcd]
+
+- name: Mend, grow and replace etcd, one member at a time
+  hosts: "{{ hostvars.localhost.keelson_plays.etcd_in_turn | default('!all', true) }}"
+  serial: 1
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Roll
+      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: roll}
+      tags: [etcd]
+
+- name: Start the control plane
+  hosts: "{{ hostvars.localhost.keelson_plays.control_plane | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Balancers first, so that nodes find the servers before a controller misses them
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: network}
+      tags: [node]
+    - name: Start
+      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: start}
+      tags: [control_plane]
+
+- name: Replace the control plane, one host at a time
+  hosts: "{{ hostvars.localhost.keelson_plays.control_plane_in_turn | default('!all', true) }}"
+  serial: 1
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Roll
+      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: roll}
+      tags: [control_plane]
+
+- name: Register the nodes
+  hosts: "{{ hostvars.localhost.keelson_plays.api | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Register
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: register}
+      tags: [node]
+
+- name: Start the nodes
+  hosts: "{{ hostvars.localhost.keelson_plays.nodes | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Start
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: start}
+      tags: [node]
+
+- name: Replace what runs on nodes, in batches
+  hosts: "{{ hostvars.localhost.keelson_plays.nodes_in_turn | default('!all', true) }}"
+  serial: [1, 20%]
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Runtime
+      ansible.builtin.import_role: {name: keelson.k8s.containerd, tasks_from: roll}
+      tags: [containerd]
+    - name: Kubelet
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: roll}
+      tags: [node]
+
+- name: Approve the nodes, apply the add-ons and verify
+  hosts: "{{ hostvars.localhost.keelson_plays.api | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Approve
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: approve}
+      tags: [node]
+    - name: Add-ons
+      ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: apply}
+      tags: [addons]
+
+- name: Conclude
+  hosts: "{{ hostvars.localhost.keelson_plays.conclude | default('!all', true) }}"
+  gather_facts: false
+  tags: [always]
+  tasks:
+    - name: Summary
+      keelson.k8s.conclude:
+        lines: "{{ keelson_plan.summary + (['Kubeconfig: ' ~ keelson_kubeconfig.path] if keelson_kubeconfig.path is defined else []) }}"

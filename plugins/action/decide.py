@@ -1,0 +1,41 @@
+"""Make the plan of `cluster.yml`, or of a role that is included alone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..plugin_utils import survey
+from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.deciding import plan, summary
+
+ROLLING = ("containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
+
+
+class ActionModule(Action):
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        alone = self._task.args.get("role")
+        roles = [alone] if alone else _tagged(task_vars)
+        found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
+        planner = plan.Planner(found.cluster, roles, found.problems)
+        steps = planner.plan(found.variables.render)
+        for step in ROLLING if alone else ():
+            if step in steps:
+                found.problems.refuse(
+                    f"The role {alone} would have to change what runs, one host at a time, which a role cannot. "
+                    "Run the playbook keelson.k8s.cluster.",
+                    *steps[step],
+                )
+        found.problems.stop_if_any()
+        self.warn(found.problems.warnings)
+        self.say(*summary.of_plan(found.cluster, steps, found.exists))
+        plays = {**summary.plays(steps), "conclude": list(steps.get("api", [task_vars["inventory_hostname"]]))}
+        return {"steps": steps, "plays": plays, "summary": summary.of_run(found.cluster, steps, planner.notes)}
+
+
+def _tagged(task_vars: Mapping[str, Any]) -> list[str]:
+    """A tag of the operator's own, put on the import, runs every role."""
+    asked = task_vars["ansible_run_tags"]
+    roles = [role for role in plan.ROLES if role in asked]
+    everything = "all" in asked or not (roles or "preflight" in asked)
+    return [role for role in (plan.ROLES if everything else roles) if role not in task_vars["ansible_skip_tags"]]

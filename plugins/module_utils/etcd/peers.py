@@ -1,0 +1,34 @@
+"""What a member knows without a quorum."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from .. import https, layout, record
+from ..waiting import NotYet
+
+
+def has_data(data_dir: str) -> bool:
+    return any(Path(data_dir, "member", "wal").glob("*.wal"))
+
+
+def data_token() -> str:
+    return str((record.read_stored(layout.ETCD_DATA_RECORD) or {}).get("token", ""))
+
+
+def mark_data(token: str) -> None:
+    """Apart from the cluster's record, which a host takes over before its data is replaced."""
+    record.store(layout.ETCD_DATA_RECORD, {"token": token})
+
+
+def members(peer_url: str) -> list[dict[str, Any]]:
+    try:
+        status, body = https.request(f"{peer_url}/members", layout.ETCD_CA, layout.ETCD_PEER)
+    except NotYet:
+        return []
+    return [
+        {"name": entry.get("name", ""), "peer_url": entry["peerURLs"][0], "is_learner": entry.get("isLearner", False)}
+        for entry in (json.loads(body) if status == 200 else ())
+    ]

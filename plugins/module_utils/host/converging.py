@@ -1,0 +1,131 @@
+"""Make a part so: gate, replace, check, else put back."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import commands, layout
+from ..errors import Failure
+from ..waiting import NotYet, wait_for
+from . import health, staging, systemd
+from .changes import Changes
+from .part import File, Part, Probe, Service, parsed, recorded, remember
+from .placing import Placement, write
+
+GATE_SECONDS = 30
+# A service that was just found sick may only be waiting for another that has since been started.
+RECOVERY_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A healthy service goes down only while `needed` of its peers are healthy."""
+
+    peers: dict[str, Probe]
+    needed: int
+
+
+@dataclass(frozen=True)
+class Order:
+    timeout: int
+    # Only staged.
+    staged: list[Part] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
+    # By the name of the part.
+    gates: dict[str, Gate] = field(default_factory=dict)
+    # Good for one start, such as a join token. The parts restart with them, but do not keep them.
+    passes: list[File] = field(default_factory=list)
+
+
+def order_from(data: dict[str, Any]) -> Order:
+    gates = {
+        name: Gate({peer: Probe(**probe) for peer, probe in gate["peers"].items()}, gate["needed"])
+        for name, gate in data["gates"].items()
+    }
+    staged, parts = ([parsed(part) for part in data[name]] for name in ("staged", "parts"))
+    return Order(data["timeout"], staged, parts, gates, [File(**file) for file in data["passes"]])
+
+
+def converge(order: Order, changes: Changes) -> None:
+    staging.stage([*order.staged, *order.parts], changes)
+    for file in order.passes:
+        if changes.make(f"write {file.path}"):
+            write(file)
+    for part in order.parts:
+        placement = Placement(part)
+        if part.service:
+            _converge_service(placement, part.service, order, changes)
+        else:
+            place(placement, changes)
+        if placement.former.digest() != part.digest() and changes.make(f"record {part.name}"):
+            remember(part)
+
+
+def place(placement: Placement, changes: Changes) -> None:
+    """All but the start of the service."""
+    part, former = placement.part, placement.former
+    if not changes.check and not recorded(part.name):
+        # From here on, what is found of this part is ours and not another installer's.
+        remember(Part(part.name))
+    retired = former.service.unit if former.service and not part.service else None
+    if retired and systemd.unit(retired).exists and changes.make(f"stop {retired}"):
+        systemd.control("disable", "--now", retired)
+    placement.carry_out(changes)
+    if part.service and not systemd.unit(part.service.unit).enabled and changes.make(f"enable {part.service.unit}"):
+        systemd.control("enable", "--no-reload", part.service.unit)
+
+
+def restart(service: Service) -> float:
+    """Returns when it began. The caller's wait tells of a failure, with the journal."""
+    began = time.time()
+    systemd.control("daemon-reload")
+    commands.attempt(["systemctl", "restart", service.unit], timeout=300)
+    return began
+
+
+def _converge_service(placement: Placement, service: Service, order: Order, changes: Changes) -> None:
+    gate, timeout = order.gates.get(placement.part.name), order.timeout
+    running = systemd.unit(service.unit).running
+    # Ask in the old way: the new address or port is not served yet.
+    former = placement.former.service or service
+    healthy = running and _recovers(former, 0 if placement.paths or changes.check else RECOVERY_SECONDS)
+    inputs = {*service.watch, *former.watch, os.path.join(layout.UNITS, service.unit)}
+    restarting = not healthy or bool(order.passes or inputs.intersection(placement.paths)) or systemd.is_stale(service)
+    if gate and healthy and (restarting or placement.certificates) and not changes.check:
+        _pass(gate, service)
+    try:
+        place(placement, changes)
+        began = None
+        if restarting and changes.make(f"{'restart' if running else 'start'} {service.unit}"):
+            began = restart(service)
+        if not changes.check and (restarting or placement.certificates):
+            health.await_healthy(service, timeout, began)
+    except Failure as error:
+        if not (healthy and placement.paths):
+            raise
+        placement.put_back()
+        try:
+            health.await_healthy(former, timeout, restart(former))
+        except Failure as worse:
+            raise Failure(f"{error}\nIts previous files were put back, to no avail: {worse}") from None
+        raise Failure(f"{error}\nIts previous files were put back, and it is healthy again.") from None
+
+
+def _recovers(service: Service, seconds: float) -> bool:
+    try:
+        health.await_healthy(service, seconds)
+    except Failure:
+        return False
+    return True
+
+
+def _pass(gate: Gate, service: Service) -> None:
+    def enough() -> None:
+        sick = [name for name, probe in gate.peers.items() if not health.passes(probe)]
+        if len(gate.peers) - len(sick) < gate.needed:
+            raise NotYet(f"it is not healthy on {', '.join(sick)}. Mend that first; this host was left as it is.")
+
+    wait_for(f"{service.unit} on {gate.needed} other hosts, so that it can restart here", enough, GATE_SECONDS, 1)

@@ -1,0 +1,73 @@
+"""How a host differs from a part. Reads only."""
+
+from __future__ import annotations
+
+import os
+import stat
+
+from .. import files
+from ..pki import certificate
+from . import artifacts, health, kernel, packages, systemd
+from .observation import PartState
+from .part import Directory, File, Part, digest_of
+
+
+def has_access(entry: File | Directory) -> bool:
+    found = os.stat(entry.path)
+    wanted = (entry.mode, packages.user_id(entry.owner), packages.group_id(entry.group))
+    return (stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid) == wanted
+
+
+def directories(part: Part) -> list[Directory]:
+    return [entry for entry in part.directories if not (os.path.isdir(entry.path) and has_access(entry))]
+
+
+def differing_files(part: Part) -> list[File]:
+    return [
+        file
+        for file in part.files
+        if not (os.path.isfile(file.path) and files.sha256(file.path) == file.digest and has_access(file))
+    ]
+
+
+def links(part: Part) -> list[str]:
+    """A program of the operator's under the same name is left alone."""
+    return [
+        link
+        for link, target in part.links.items()
+        if not os.path.lexists(link) or (is_our_link(link) and os.readlink(link) != target)
+    ]
+
+
+def is_our_link(path: str) -> bool:
+    return os.path.islink(path) and "/keelson/" in os.readlink(path)
+
+
+def due_certificates(part: Part) -> list[tuple[certificate.Request, list[str]]]:
+    requests = [certificate.Request(**arguments) for arguments in part.certificates]
+    return [(request, why) for request in requests if (why := certificate.reasons(request))]
+
+
+def state(part: Part, unit: systemd.Unit | None) -> PartState:
+    running = bool(unit and unit.running)
+    return PartState(
+        digest=part.digest(),
+        certificates_digest=digest_of(part.certificates),
+        facts=part.facts,
+        programs=[path for download in part.downloads if artifacts.is_staged(download) for path in download.paths],
+        drift=[
+            *packages.missing(part.packages),
+            *(command[-1] for command in packages.account_commands(part.users, part.groups)),
+            *kernel.missing_modules(part.kernel_modules),
+            *kernel.differing_sysctls(part.sysctls),
+            *(entry.path for entry in directories(part)),
+            *(file.path for file in differing_files(part)),
+            *links(part),
+            *(["not enabled"] if unit and not unit.enabled else []),
+        ],
+        certificates_due=bool(due_certificates(part)),
+        running=running,
+        healthy=running and part.service is not None and health.passes(part.service.probe),
+        started_from=systemd.started_from(part.service) if running and part.service else {},
+        stale=running and part.service is not None and systemd.is_stale(part.service),
+    )

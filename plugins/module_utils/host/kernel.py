@@ -1,0 +1,52 @@
+"""Kernel modules and parameters, as they are live."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .. import commands
+from ..errors import Failure
+
+# A kernel with these built in may show no module, so look for what they bring.
+SIGNS = {"br_netfilter": "/proc/sys/net/bridge", "nf_conntrack": "/proc/sys/net/netfilter/nf_conntrack_max"}
+
+
+def missing_modules(names: Sequence[str]) -> list[str]:
+    return [name for name in names if not _is_there(name)]
+
+
+def load(name: str) -> None:
+    done = commands.attempt(["modprobe", name])
+    if done.returncode:
+        raise Failure(
+            f"The kernel lacks the module {name}: {done.stderr.strip()} "
+            "Install it, or change host_kernel_modules or kube_proxy_mode if one of them asks for it."
+        )
+
+
+def differing_sysctls(wanted: Mapping[str, str]) -> list[str]:
+    return [key for key, value in wanted.items() if _read(key) != value.split()]
+
+
+def set_sysctl(key: str, value: str) -> None:
+    try:
+        _path(key).write_text(value)
+    except OSError as error:
+        raise Failure(f"The kernel refuses {key} = {value}: {error.strerror}. Check host_sysctls.") from None
+
+
+def _is_there(name: str) -> bool:
+    return (
+        Path(SIGNS.get(name, f"/sys/module/{name.replace('-', '_')}")).exists()
+        or name in Path("/proc/filesystems").read_text().split()
+        or commands.attempt(["modprobe", "--show-depends", name]).stdout.startswith("builtin ")
+    )
+
+
+def _path(key: str) -> Path:
+    return Path("/proc/sys", key.translate(str.maketrans("./", "/.")))
+
+
+def _read(key: str) -> list[str] | None:
+    return _path(key).read_text().split() if _path(key).is_file() else None

@@ -1,0 +1,161 @@
+"""Read a host."""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+import os
+import platform
+import re
+import shlex
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+from .. import commands, files, layout, record, sealing
+from ..errors import Failure
+from ..etcd import peers
+from ..kube import nodes
+from ..kube.api import Api
+from . import drift, lock, systemd
+from .observation import EtcdState, Observation, PartState
+from .part import Part, recorded
+
+OTHER_INSTALLERS = {
+    "/etc/kubernetes/manifests/kube-apiserver.yaml": "kubeadm",
+    "/var/lib/kubelet/kubeadm-flags.env": "kubeadm",
+    "/etc/rancher/k3s": "k3s",
+    "/etc/rancher/rke2": "RKE2",
+    "/var/lib/k0s": "k0s",
+    "/var/snap/microk8s/current": "MicroK8s",
+}
+SHARED_UNIT_NAMES = ("containerd", "etcd", "kube-apiserver", "kubelet")
+
+
+def observe(etcd_data_dir: str, check: bool) -> Observation:
+    if not shutil.which("ip", path=commands.search_path()):
+        raise Failure("This host lacks the program ip. Install the package iproute2 (iproute on Red Hat).")
+    untouched = check and not os.path.exists(layout.STATE)
+    with nullcontext() if untouched else lock.held():
+        return _observe(etcd_data_dir, "" if untouched else sealing.public(sealing.host_key()))
+
+
+def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
+    has_systemd = os.path.isdir("/run/systemd/system")
+    parts = {path.stem: part for path in Path(layout.PART_RECORDS).glob("*.json") if (part := recorded(path.stem))}
+    names = {f"{name}.service" for name in SHARED_UNIT_NAMES} | {p.service.unit for p in parts.values() if p.service}
+    units = systemd.units(sorted(names)) if has_systemd else {}
+
+    def state(part: Part) -> PartState:
+        return drift.state(part, units.get(part.service.unit) if part.service else None)
+
+    with ThreadPoolExecutor(8) as pool:
+        states = dict(zip(parts, pool.map(state, parts.values())))
+    cluster = record.load()
+    etcd = _etcd(etcd_data_dir, states.get("etcd", PartState()))
+    keys = {name: Path(layout.KUBERNETES, name) for name in layout.CLUSTER_KEYS}
+    resolv_conf = _resolv_conf()
+    memory = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
+    routes = json.loads(commands.run(["ip", "-json", "-4", "route", "show", "default"]) or "[]")
+    links = json.loads(commands.run(["ip", "-json", "-4", "address"]))
+    addresses = _addresses(links)
+    return Observation(
+        system=_os_release(),
+        machine=platform.machine(),
+        has_systemd=has_systemd,
+        memory_mb=int(memory["MemTotal:"]) >> 10,
+        swap=int(memory["SwapTotal:"]) > 0,
+        cgroup_version=2 if os.path.exists("/sys/fs/cgroup/cgroup.controllers") else 1,
+        addresses=addresses,
+        mtus={link["ifname"]: link["mtu"] for link in links if link.get("ifname") in addresses.values()},
+        default_address=next((route.get("prefsrc") or _first(addresses, route.get("dev")) for route in routes), ""),
+        resolv_conf=resolv_conf,
+        name_servers=_name_servers(resolv_conf),
+        listening=_listening(),
+        foreign=_foreign(parts, units, cluster is not None, etcd.has_data and etcd_data_dir),
+        transport_key=transport_key,
+        record=cluster,
+        keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
+        parts=states,
+        etcd=etcd,
+        enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
+        nodes=_nodes(states.get("kube-apiserver", PartState())),
+        # Last, and the controller subtracts its own time.
+        clock_offset=time.time(),
+    )
+
+
+def _os_release() -> dict[str, str]:
+    words = shlex.split(Path("/etc/os-release").read_text(), comments=True)
+    fields = dict(word.partition("=")[::2] for word in words)
+    return {name: fields.get(name, "") for name in ("ID", "ID_LIKE", "PRETTY_NAME")}
+
+
+def _addresses(links: list[dict[str, Any]]) -> dict[str, str]:
+    return {
+        f"{entry['local']}/{entry['prefixlen']}": link["ifname"]
+        for link in links
+        for entry in link.get("addr_info", ())
+        if entry.get("scope") == "global"
+    }
+
+
+def _first(addresses: dict[str, str], interface: str | None) -> str:
+    return next((address.partition("/")[0] for address, on in addresses.items() if on == interface), "")
+
+
+def _resolv_conf() -> str:
+    """A pod cannot reach systemd-resolved's stub on the host's loopback."""
+    upstream, usual = "/run/systemd/resolve/resolv.conf", "/etc/resolv.conf"
+    if os.path.exists(upstream) and not _name_servers(usual):
+        return upstream
+    return usual if os.path.exists(usual) else ""
+
+
+def _name_servers(path: str) -> list[str]:
+    text = Path(path).read_text(errors="replace") if os.path.exists(path) else ""
+    found = re.findall(r"^\s*nameserver\s+([0-9a-fA-F:.]+)", text, re.MULTILINE)
+    return [server for server in found if not _is_loopback(server)]
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return True
+
+
+def _listening() -> dict[str, str]:
+    lines = commands.run(["ss", "--listening", "--tcp", "--numeric", "--processes", "--no-header"]).splitlines()
+    return {line.split()[3].rpartition(":")[2]: [*line.split('"'), "a program"][1] for line in lines}
+
+
+def _foreign(parts: dict[str, Part], units: dict[str, systemd.Unit], ours: bool, etcd_data: str | bool) -> list[str]:
+    found = [f"{path} ({installer})" for path, installer in OTHER_INSTALLERS.items() if os.path.exists(path)]
+    found += [
+        f"{name}.service"
+        for name in SHARED_UNIT_NAMES
+        if name not in parts and (unit := units.get(f"{name}.service")) and (unit.running or unit.enabled)
+    ]
+    if not ours:
+        found += [path for path in (layout.CA, layout.ETCD_CA, layout.KUBELET_KUBECONFIG) if os.path.exists(path)]
+        found += [f"{etcd_data}/member"] if etcd_data else []
+    return found
+
+
+def _etcd(data_dir: str, state: PartState) -> EtcdState:
+    return EtcdState(
+        has_data=peers.has_data(data_dir),
+        token=peers.data_token(),
+        members=peers.members(state.facts["peer_url"]) if state.running else [],
+    )
+
+
+def _nodes(apiserver: PartState) -> dict[str, dict[str, str]] | None:
+    try:
+        return nodes.ranges(Api(apiserver.facts["url"])) if apiserver.healthy else None
+    except Failure:
+        return None

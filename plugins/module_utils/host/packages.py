@@ -1,0 +1,61 @@
+"""Packages of the distribution, users and groups."""
+
+from __future__ import annotations
+
+import grp
+import pwd
+import shutil
+from collections.abc import Sequence
+
+from .. import commands
+
+TIMEOUT = 900
+APT = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=300", "-o", "Dpkg::Options::=--force-confold")
+UNATTENDED = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
+
+
+def missing(names: Sequence[str]) -> list[str]:
+    if not names:
+        return []
+    if shutil.which("apt-get"):
+        shown = "--showformat=${db:Status-Status} ${Package}, ${Provides}\n"
+        lines = commands.run(["dpkg-query", "--show", shown]).splitlines()
+        present = {word.rstrip(",") for line in lines if line.startswith("installed ") for word in line.split()}
+        return [name for name in names if name not in present]
+    return [name for name in names if commands.attempt(["rpm", "--query", "--whatprovides", name]).returncode]
+
+
+def install(names: Sequence[str]) -> None:
+    if shutil.which("apt-get"):
+        # An installation that was cut short blocks all others. If this fails, apt-get says why.
+        commands.attempt(["dpkg", "--force-confold", "--configure", "--pending"], env=UNATTENDED, timeout=TIMEOUT)
+        commands.attempt([*APT, "update"], env=UNATTENDED, timeout=TIMEOUT)
+        commands.run([*APT, "install", "--no-install-recommends", *names], env=UNATTENDED, timeout=TIMEOUT)
+    else:
+        commands.run(["dnf", "--assumeyes", "--setopt=install_weak_deps=False", "install", *names], timeout=TIMEOUT)
+    if "haproxy" in names:
+        # Debian starts it. We run our own unit, and this host had no HAProxy of the operator's.
+        commands.run(["systemctl", "disable", "--now", "haproxy.service"])
+
+
+def account_commands(users: Sequence[str], groups: Sequence[str]) -> list[list[str]]:
+    """What would make those that are missing. Each user has a group of its name."""
+    add_user = ["useradd", "--system", "--no-create-home", "--home-dir=/nonexistent", "--shell=/usr/sbin/nologin"]
+    return [
+        *(["groupadd", "--system", group] for group in (*users, *groups) if group_id(group) is None),
+        *([*add_user, "--gid", user, user] for user in users if user_id(user) is None),
+    ]
+
+
+def user_id(name: str) -> int | None:
+    try:
+        return pwd.getpwnam(name).pw_uid
+    except KeyError:
+        return None
+
+
+def group_id(name: str) -> int | None:
+    try:
+        return grp.getgrnam(name).gr_gid
+    except KeyError:
+        return None

@@ -1,0 +1,29 @@
+"""The half of a part that disturbs nothing: packages, accounts and programs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from .. import commands
+from . import artifacts, packages
+from .changes import Changes
+from .part import Part
+
+
+def stage(parts: Sequence[Part], changes: Changes) -> None:
+    for part in parts:
+        missing = packages.missing(part.packages)
+        if missing and changes.make(f"install {', '.join(missing)}"):
+            packages.install(missing)
+        for command in packages.account_commands(part.users, part.groups):
+            if changes.make(f"{command[0]} {command[-1]}"):
+                commands.run(command)
+    wanted = {download.upstream: download for part in parts for download in part.downloads}
+    due = [
+        download
+        for download in wanted.values()
+        if not artifacts.is_staged(download) and changes.make(f"download {download.upstream}")
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(artifacts.stage, due))

@@ -1,0 +1,65 @@
+"""systemd's units, and what their processes were started from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import commands, files, layout
+from .part import Service
+
+PROPERTIES = "--property=ActiveState,UnitFileState,LoadState,NRestarts"
+
+
+@dataclass(frozen=True)
+class Unit:
+    exists: bool
+    enabled: bool
+    running: bool
+    failed: bool
+    restarts: int
+
+
+def units(names: Sequence[str]) -> dict[str, Unit]:
+    blocks = commands.run(["systemctl", "show", PROPERTIES, *names]).split("\n\n") if names else []
+    shown = [dict(line.split("=", 1) for line in block.splitlines()) for block in blocks]
+    return {
+        name: Unit(
+            exists=found["LoadState"] == "loaded",
+            enabled=found["UnitFileState"] == "enabled",
+            running=found["ActiveState"] in ("active", "reloading"),
+            failed=found["ActiveState"] == "failed",
+            restarts=int(found.get("NRestarts") or 0),
+        )
+        for name, found in zip(names, shown)
+    }
+
+
+def unit(name: str) -> Unit:
+    return units([name])[name]
+
+
+def control(*arguments: str) -> None:
+    commands.run(["systemctl", *arguments], timeout=300)
+
+
+def started_from(service: Service) -> dict[str, str]:
+    """Each unit notes the digests of its watched files as it starts, whoever starts it."""
+    note = Path(layout.STARTED, service.unit)
+    lines = note.read_text().splitlines() if note.exists() else []
+    return {line[66:]: line[:64] for line in lines}
+
+
+def is_stale(service: Service) -> bool:
+    return started_from(service) != {path: files.sha256(path) for path in service.watch if os.path.exists(path)}
+
+
+def last_words(name: str, since: float) -> str:
+    """The end of a unit's journal. Programs that refuse a flag bury the reason under their whole usage."""
+    journal = ["journalctl", f"--unit={name}", f"--since=@{since:.6f}", "--lines=3000", "--output=cat", "--no-pager"]
+    lines = [line[:400] for line in commands.attempt(journal).stdout.splitlines() if line.strip()]
+    signs = ("error", "fatal", "not defined", "invalid", "refus")
+    telling = [line for line in lines if not line[0].isspace() and any(sign in line.lower() for sign in signs)]
+    return "\n".join(dict.fromkeys([*list(dict.fromkeys(telling))[-4:], *lines[-3:]]))

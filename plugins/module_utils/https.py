@@ -1,0 +1,38 @@
+"""One request on a fresh connection, past any proxy that the environment names."""
+
+from __future__ import annotations
+
+import http.client
+import ssl
+import urllib.parse
+
+from .waiting import NotYet
+
+
+def request(
+    url: str,
+    ca: str = "",
+    client: str = "",
+    *,
+    method: str = "GET",
+    body: bytes | None = None,
+    headers: dict[str, str] | None = None,
+    timeout: float = 3,
+) -> tuple[int, bytes]:
+    """Status and body. `client` is a path without .crt and .key."""
+    target = urllib.parse.urlsplit(url)
+    try:
+        connection = http.client.HTTPConnection(target.netloc, timeout=timeout)
+        if target.scheme == "https":
+            context = ssl.create_default_context(cafile=ca)
+            if client:
+                context.load_cert_chain(f"{client}.crt", f"{client}.key")
+            connection = http.client.HTTPSConnection(target.netloc, timeout=timeout, context=context)
+        try:
+            connection.request(method, f"{target.path}?{target.query}".rstrip("?"), body, headers or {})
+            response = connection.getresponse()
+            return response.status, response.read()
+        finally:
+            connection.close()
+    except (OSError, http.client.HTTPException) as error:
+        raise NotYet(f"{url}: {error}") from None

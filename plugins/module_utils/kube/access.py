@@ -1,0 +1,62 @@
+"""What a cluster needs before its first node: rights, join tokens and the canary Secret."""
+
+from __future__ import annotations
+
+import datetime
+import secrets
+
+from ..host.changes import Changes
+from .api import Api, Object
+
+ADMINS = "keelson:cluster-admins"
+JOINERS = "system:bootstrappers:keelson"
+KUBELET_CLIENT = "kube-apiserver-kubelet-client"
+TOKEN_LIFE = datetime.timedelta(minutes=30)
+SECRETS = "/api/v1/namespaces/kube-system/secrets"
+BINDINGS = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
+# Joiners may ask for a certificate, but nothing approves that by itself: a token is good for one node name only.
+RIGHTS = {
+    "keelson:cluster-admins": ("cluster-admin", "Group", ADMINS),
+    "keelson:kubelet-bootstrap": ("system:node-bootstrapper", "Group", JOINERS),
+    "keelson:kubelet-client-renewal": (
+        "system:certificates.k8s.io:certificatesigningrequests:selfnodeclient",
+        "Group",
+        "system:nodes",
+    ),
+    "keelson:apiserver-kubelet-client": ("system:kubelet-api-admin", "User", KUBELET_CLIENT),
+}
+
+
+def grant(api: Api, changes: Changes) -> None:
+    for name, (role, kind, subject) in RIGHTS.items():
+        binding = {
+            "roleRef": {"kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": kind, "name": subject}],
+        }
+        _create(api, BINDINGS, name, binding, changes)
+    # Drills and restores read it, to prove that a backup's Secrets decrypt.
+    _create(api, SECRETS, "keelson-canary", {"stringData": {"canary": secrets.token_hex(16)}}, changes)
+
+
+def issue_token(api: Api, node: str, token: str) -> None:
+    token_id, secret = token.split(".")
+    expiry = datetime.datetime.now(datetime.timezone.utc) + TOKEN_LIFE
+    data = {
+        "description": f"Joins {node}",
+        "token-id": token_id,
+        "token-secret": secret,
+        "expiration": expiry.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "usage-bootstrap-authentication": "true",
+        "auth-extra-groups": JOINERS,
+    }
+    body = {"type": "bootstrap.kubernetes.io/token", "stringData": data}
+    _create(api, SECRETS, f"bootstrap-token-{token_id}", body, Changes(check=False))
+
+
+def revoke_token(api: Api, token_id: str) -> None:
+    api.insist("DELETE", f"{SECRETS}/bootstrap-token-{token_id}")
+
+
+def _create(api: Api, collection: str, name: str, body: Object, changes: Changes) -> None:
+    if not api.insist("GET", f"{collection}/{name}") and changes.make(f"create {name}"):
+        api.insist("POST", collection, {"metadata": {"name": name}, **body})

@@ -1,0 +1,48 @@
+"""The API server, as root on a control-plane host. For the few calls that are polled, where kubectl is too slow."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from .. import https, layout
+from ..errors import Failure
+from ..waiting import NotYet, wait_for
+
+PASSING = (409, 429, 500, 502, 503, 504)
+Object = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Api:
+    url: str
+
+    def get(self, path: str) -> Object:
+        """Empty if there is no such object."""
+        return self.call("GET", path)
+
+    def items(self, path: str) -> list[Object]:
+        return list(self.get(path)["items"])
+
+    def call(self, method: str, path: str, body: Object | None = None) -> Object:
+        """Raises NotYet for an error that may pass."""
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        status, answer = https.request(
+            self.url + path,
+            layout.CA,
+            layout.SUPER_ADMIN,
+            method=method,
+            body=None if body is None else json.dumps(body).encode(),
+            headers={"Content-Type": kind, "Accept": "application/json", "User-Agent": "keelson"},
+            timeout=30,
+        )
+        if status < 300:
+            return dict(json.loads(answer))
+        if status == 404 and method in ("GET", "DELETE"):
+            return {}
+        said = json.loads(answer).get("message") if answer.startswith(b"{") else answer.decode(errors="replace")
+        raise (NotYet if status in PASSING else Failure)(f"{method} {path} was answered with {status}: {said}")
+
+    def insist(self, method: str, path: str, body: Object | None = None) -> Object:
+        return wait_for(f"the API server to take {method} {path}", lambda: self.call(method, path, body), 60, 0.5)

@@ -1,0 +1,116 @@
+"""Kubelets' requests for certificates: approved only when they match the inventory."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from .. import https, layout
+from ..host.changes import Changes
+from ..waiting import NotYet, wait_for
+from . import access
+from .api import Api, Object
+
+REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
+CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
+SERVING_SIGNER = "kubernetes.io/kubelet-serving"
+NODE = "system:node:"
+
+
+@dataclass(frozen=True)
+class Applicant:
+    address: str
+    port: int
+    # Of the token that this run made for the node, if it has to join.
+    token_id: str
+    # Whether the run waits until it serves with a certificate of the cluster.
+    awaited: bool
+
+
+@dataclass(frozen=True)
+class Content:
+    subject: list[str]
+    # Prefixed by type, as in "DNSName:w1".
+    names: list[str]
+    is_ca: bool
+
+
+def objection(spec: Object, content: Content, applicants: Mapping[str, Applicant]) -> str | None:
+    name = next((part.removeprefix(f"CN={NODE}") for part in content.subject if part.startswith(f"CN={NODE}")), "")
+    if name not in applicants or sorted(content.subject) != [f"CN={NODE}{name}", "O=system:nodes"]:
+        return f"its subject {','.join(content.subject)} is no node of the inventory"
+    applicant, serving = applicants[name], spec["signerName"] == SERVING_SIGNER
+    usages = {"digital signature", "server auth" if serving else "client auth"}
+    if content.is_ca or set(spec["usages"]) - {"key encipherment"} != usages:
+        return f"it asks for the usages {', '.join(spec['usages'])}" + (" of a CA" if content.is_ca else "")
+    if not serving:
+        joining = applicant.token_id and spec["username"] == f"system:bootstrap:{applicant.token_id}"
+        return None if joining and not content.names else f"{spec['username']} may not join as {name}"
+    if spec["username"] != NODE + name or "system:nodes" not in spec.get("groups", ()):
+        return f"{spec['username']} is not {name}"
+    strange = set(content.names) - {f"DNSName:{name}", f"IPAddress:{applicant.address}"}
+    if strange or not content.names:
+        return f"it names {', '.join(sorted(strange)) or 'nothing'}, but {name} is at {applicant.address}"
+    return None
+
+
+def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, changes: Changes) -> list[str]:
+    """Returns why requests were left pending."""
+    waiting = {name for name, applicant in applicants.items() if applicant.awaited and not changes.check}
+
+    def one_round() -> list[str]:
+        refusals = _decide_pending(api, applicants, changes)
+        troubles = []
+        for name in sorted(waiting):
+            try:
+                https.request(f"https://{applicants[name].address}:{applicants[name].port}/healthz", layout.CA)
+                waiting.remove(name)
+            except NotYet as trouble:
+                troubles.append(f"{name}: {trouble}")
+        if troubles:
+            raise NotYet("; ".join([*troubles, *refusals][:10]) + ". See `journalctl -u kubelet` there.")
+        return refusals
+
+    refusals = wait_for("kubelets to get their certificates", one_round, timeout)
+    for applicant in applicants.values():
+        if applicant.token_id and not changes.check:
+            access.revoke_token(api, applicant.token_id)
+    return refusals
+
+
+def read(pem: bytes) -> Content:
+    from cryptography import x509
+
+    request = x509.load_pem_x509_csr(pem)
+    extensions = [extension.value for extension in request.extensions]
+    return Content(
+        subject=[attribute.rfc4514_string() for attribute in request.subject],
+        names=[
+            f"{type(name).__name__}:{name.value}"
+            for value in extensions
+            if isinstance(value, x509.SubjectAlternativeName)
+            for name in value
+        ],
+        is_ca=any(isinstance(value, x509.BasicConstraints) and value.ca for value in extensions),
+    )
+
+
+def _decide_pending(api: Api, applicants: Mapping[str, Applicant], changes: Changes) -> list[str]:
+    refusals = []
+    for request in api.items(REQUESTS):
+        spec, name = request["spec"], request["metadata"]["name"]
+        # The controller manager approves a node's renewal of its client certificate.
+        joins = spec["signerName"] == CLIENT_SIGNER and not spec["username"].startswith(NODE)
+        if request["status"].get("conditions") or not (joins or spec["signerName"] == SERVING_SIGNER):
+            continue
+        try:
+            reason = objection(spec, read(base64.b64decode(spec["request"])), applicants)
+        except ValueError:
+            reason = "it cannot be read"
+        if reason:
+            refusals.append(f"The certificate request {name} is not approved: {reason}")
+        elif changes.make(f"approve the request {name} of {spec['username']}"):
+            approved = {"type": "Approved", "status": "True", "reason": "MatchesInventory"}
+            api.call("PUT", f"{REQUESTS}/{name}/approval", {**request, "status": {"conditions": [approved]}})
+    return refusals

@@ -1,0 +1,89 @@
+"""Node objects: made before their kubelets start, with the inventory's labels, annotations and taints."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from ..host.changes import Changes
+from ..waiting import wait_for
+from .api import Api, Object
+
+NODES = "/api/v1/nodes"
+# Lists what we have set, so that we take away only that.
+MANAGED = "keelson.k8s/managed"
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    taints: list[dict[str, str]]
+    # Empty to let the controller manager choose.
+    pod_range: str
+
+
+def ranges(api: Api) -> dict[str, dict[str, str]]:
+    return {
+        node["metadata"]["name"]: {
+            "pod_range": node["spec"].get("podCIDR", ""),
+            "address": next(
+                (a["address"] for a in node["status"].get("addresses", ()) if a["type"] == "InternalIP"), ""
+            ),
+        }
+        for node in api.items(NODES)
+    }
+
+
+def register(api: Api, wanted: list[Node], changes: Changes) -> None:
+    live = {node["metadata"]["name"]: node for node in api.insist("GET", NODES)["items"]}
+    for node in wanted:
+        found = live.get(node.name)
+        if (not found or patch(found, node)) and changes.make(f"{'update' if found else 'register'} Node {node.name}"):
+            _store(api, node)
+
+
+def patch(live: Object, wanted: Node) -> Object | None:
+    """A merge patch that leaves alone what others have set; None if there is nothing to do."""
+    metadata = live.get("metadata", {})
+    ours = json.loads(metadata.get("annotations", {}).get(MANAGED, "{}"))
+    taint_names = [_name(taint) for taint in wanted.taints]
+    managed = {"labels": sorted(wanted.labels), "annotations": sorted(wanted.annotations), "taints": taint_names}
+    annotations = {**wanted.annotations, MANAGED: json.dumps(managed)}
+    edits: dict[str, Any] = {}
+    for field, values in (("labels", wanted.labels), ("annotations", annotations)):
+        target = {**dict.fromkeys(ours.get(field, ())), **values}
+        edits[field] = {key: value for key, value in target.items() if metadata.get(field, {}).get(key) != value}
+    taints = live.get("spec", {}).get("taints", [])
+    theirs = [taint for taint in taints if _name(taint) not in (*ours.get("taints", ()), *taint_names)]
+    same_taints = sorted(map(_whole, taints)) == sorted(map(_whole, theirs + wanted.taints))
+    if same_taints and not any(edits.values()):
+        return None
+    return {"metadata": edits, "spec": {} if same_taints else {"taints": theirs + wanted.taints}}
+
+
+def _store(api: Api, node: Node) -> None:
+    def attempt() -> None:
+        live = api.get(f"{NODES}/{node.name}")
+        if not (edit := patch(live, node)):
+            return
+        if live:
+            # Taints are replaced as one list, so a change that came between must fail this one.
+            edit["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"]
+            api.call("PATCH", f"{NODES}/{node.name}", edit)
+        else:
+            edit["metadata"]["name"] = node.name
+            edit["spec"].update({"podCIDR": node.pod_range} if node.pod_range else {})
+            api.call("POST", NODES, edit)
+
+    wait_for(f"the API server to store Node {node.name}", attempt, 60)
+
+
+def _name(taint: dict[str, str]) -> str:
+    return f"{taint['key']}:{taint['effect']}"
+
+
+def _whole(taint: dict[str, str]) -> str:
+    return f"{_name(taint)}={taint.get('value', '')}"

@@ -1,0 +1,101 @@
+"""Whether names, addresses and ranges fit together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from ipaddress import ip_address, ip_interface, ip_network
+from typing import Any
+
+from ..problems import Problems
+from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, Cluster, Host
+
+KUBELET_PORT = 10250
+RANGES = ("kube_pods_subnet", "kube_service_addresses")
+
+
+def check(cluster: Cluster, problems: Problems) -> None:
+    _unique(cluster.hosts, lambda host: host.address, "address", "ip", problems)
+    _unique(cluster.hosts, lambda host: host.node_name, "node name", "kube_override_hostname", problems)
+    _unique(
+        cluster.etcd, lambda host: host.settings.etcd_advertise_address, "address", "etcd_advertise_address", problems
+    )
+    if any(host.settings.etcd_member_name for host in cluster.etcd):
+        _unique(cluster.etcd, lambda host: host.member_name, "member name", "etcd_member_name", problems)
+    _ranges(cluster, problems)
+    for host in cluster.hosts:
+        if host.observation:
+            _host_ranges(host, problems)
+    if cluster.settings.kube_network_plugin == "bridge":
+        _flat([host for host in cluster.nodes if host.observation and host.address], problems)
+
+
+def probes(cluster: Cluster) -> dict[str, list[dict[str, Any]]]:
+    """The connections to try: from each new host to the servers, and from one control-plane host to each new node."""
+    new = [
+        host for host in cluster.hosts if host.in_reach and not host.part("kubelet" if host.is_node else "etcd").digest
+    ]
+    tries: dict[str, list[dict[str, Any]]] = {}
+
+    def add(source: Host, target: Host, address: str, port: int) -> None:
+        # One that did not answer Ansible is known to be away.
+        if source is not target and target.observation:
+            tries.setdefault(source.name, []).append({"host": target.name, "address": address, "port": port})
+
+    caller = next((host for host in cluster.control_plane if host.in_reach), None)
+    for host in new:
+        for server in cluster.control_plane if host.is_node else ():
+            add(host, server, server.address, cluster.settings.kube_apiserver_port)
+        for member in cluster.etcd if host.is_server else ():
+            add(host, member, member.etcd_address, ETCD_PEER_PORT if host.is_etcd else ETCD_CLIENT_PORT)
+        if caller and host.is_node:
+            add(caller, host, host.address, KUBELET_PORT)
+    return tries
+
+
+def _unique(
+    hosts: Sequence[Host], value: Callable[[Host], str | None], what: str, setting: str, problems: Problems
+) -> None:
+    holders: dict[str | None, list[str]] = {}
+    for host in hosts:
+        holders.setdefault(value(host), []).append(host.name)
+    for shared, names in holders.items():
+        if shared and len(names) > 1:
+            problems.refuse(f"They share the {what} {shared}. List each host once, with its own {setting}.", *names)
+
+
+def _ranges(cluster: Cluster, problems: Problems) -> None:
+    settings = cluster.settings
+    pods, services = ip_network(settings.kube_pods_subnet), ip_network(settings.kube_service_addresses)
+    if pods.overlaps(services):
+        problems.refuse(f"kube_pods_subnet {pods} overlaps kube_service_addresses {services}. Move one of them.")
+    if not 12 <= services.prefixlen <= 28:
+        problems.refuse(f"kube_service_addresses is {services}. Give it a prefix length from 12 to 28.")
+    bits = settings.kube_network_node_prefix - pods.prefixlen
+    if (room := 2**bits if bits >= 0 else 0) < len(cluster.nodes) or bits > 16:
+        problems.refuse(
+            f"kube_pods_subnet {pods} has room for {room} nodes at kube_network_node_prefix "
+            f"{settings.kube_network_node_prefix}, and there are {len(cluster.nodes)}. "
+            "Choose the two so that there is room for all nodes, and for at most 65536."
+        )
+
+
+def _host_ranges(host: Host, problems: Problems) -> None:
+    for setting in RANGES:
+        ours = ip_network(getattr(host.settings, setting))
+        for address in map(ip_interface, host.seen.addresses):
+            # On a node, the pod network and kube-proxy have put addresses of these ranges on interfaces.
+            made_by_us = host.part("kubelet").digest and address.ip in ours and str(address.ip) != host.address
+            if address.network.overlaps(ours) and not made_by_us:
+                problems.refuse(f"{setting} {ours} overlaps the host's network {address.network}. Move it.", host.name)
+
+
+def _flat(nodes: Sequence[Host], problems: Problems) -> None:
+    for host in nodes:
+        networks = [ip_interface(address).network for address in host.seen.addresses]
+        stranger = next((n for n in nodes if not any(ip_address(n.address) in network for network in networks)), None)
+        if stranger and stranger is not host:
+            problems.refuse(
+                f"kube_network_plugin is bridge, which needs all nodes on one network, but {stranger.name} at "
+                f"{stranger.address} is on another. Use flannel.",
+                host.name,
+            )

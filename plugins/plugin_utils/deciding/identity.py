@@ -1,0 +1,57 @@
+"""Which cluster this is, and what its record is to say."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ...module_utils.host.observation import Observation
+from ...module_utils.record import FORMED, FORMING, ClusterRecord
+from ..problems import Problems, listed
+from ..settings.core import Settings
+from ..settings.declaration import declarations
+from ..spec import Host
+from . import versions
+
+
+def found(observations: Mapping[str, Observation], problems: Problems) -> ClusterRecord | None:
+    """The newest record on any host. A cluster that never formed holds nothing, and yields to one that did."""
+    records = {name: seen.record for name, seen in sorted(observations.items()) if seen.record}
+    formed: dict[str, list[str]] = {}
+    for name, record in records.items():
+        if record.state == FORMED:
+            formed.setdefault(record.id, []).append(name)
+    if len(formed) > 1:
+        sides = "; ".join(f"{listed(hosts)} to {records[hosts[0]].name} (ID {id})" for id, hosts in formed.items())
+        problems.refuse(f"The hosts belong to different clusters: {sides}. Keep one cluster to an inventory.")
+    return max(
+        records.values(),
+        key=lambda record: (record.state == FORMED, record.generation, record.revision),
+        default=None,
+    )
+
+
+def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Problems) -> ClusterRecord:
+    settings = hosts[0].settings
+    if before is None:
+        born = secrets.token_hex(8)
+        before = ClusterRecord(born, f"k8s-{born[:6]}", FORMING)
+    fixed = {name: getattr(settings, name) for name, declared in declarations(Settings).items() if declared.fixed}
+    formed = before.state == FORMED
+    for name, born_with in before.fixed.items() if formed else ():
+        if fixed[name] != born_with:
+            problems.refuse(
+                f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change. "
+                f"Set it to {born_with}."
+            )
+    record = replace(
+        before,
+        name=settings.kube_cluster_name or before.name,
+        versions=versions.chosen(hosts[0].values, before.versions if formed else {}, problems),
+        fixed=fixed,
+        servers={host.name: host.address for host in hosts if host.is_server and host.address},
+        # No API server has run yet, so each attempt founds etcd anew and nothing of a broken one lingers.
+        etcd_token=before.etcd_token if formed else secrets.token_hex(8),
+    )
+    return before if record == before else replace(record, revision=before.revision + 1)

@@ -1,0 +1,56 @@
+"""Which host hands the cluster's keys to which."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ...module_utils import layout
+from ...module_utils.record import FORMING
+from ..problems import Problems
+from ..spec import Cluster, Host
+from .membership import RESTORE
+
+
+@dataclass(frozen=True)
+class Handover:
+    donor: Host | None = None
+    # Whether the donor makes the keys that it lacks.
+    makes: bool = False
+    # By host, the files that it gets.
+    wishes: dict[str, list[str]] = field(default_factory=dict)
+
+
+def needed(host: Host) -> tuple[str, ...]:
+    if host.is_control_plane:
+        return layout.CLUSTER_KEYS
+    return (*(layout.ETCD_KEYS if host.is_etcd else ()), *(("pki/ca.crt",) if host.is_node else ()))
+
+
+def decide(cluster: Cluster, problems: Problems) -> Handover:
+    forming = cluster.record.state == FORMING
+    candidates = [host for host in cluster.control_plane if (host.in_reach if forming else cluster.is_current(host))]
+    # The fullest set of keys, and of those the one that most hosts have.
+    sets = [host.seen.keys for host in candidates]
+    donor = max(candidates, key=lambda host: (len(host.seen.keys), sets.count(host.seen.keys)), default=None)
+    keys = donor.seen.keys if donor else {}
+    complete = len(keys) == len(layout.CLUSTER_KEYS)
+    if not complete and not forming:
+        if not any("etcd_restore" in error for error in problems.errors):
+            problems.refuse(
+                f"The cluster {cluster.record.name} exists, but no control-plane host that answers holds its keys. "
+                f"Bring one back, or restore from a backup: {RESTORE.format(name=cluster.record.name)}"
+            )
+        return Handover()
+    wishes = {}
+    for host in (host for host in cluster.hosts if host.in_reach and host is not donor):
+        names = [name for name in needed(host) if not complete or host.seen.keys.get(name) != keys[name]]
+        other = [name for name in names if name in host.seen.keys]
+        if donor and other and not forming and cluster.is_current(host):
+            problems.refuse(
+                f"Its {', '.join(other)} in {layout.KUBERNETES} differs from that on {donor.name}. "
+                "Move the wrong one away, and run again to have it copied.",
+                host.name,
+            )
+        if names:
+            wishes[host.name] = names
+    return Handover(donor, not complete, wishes)

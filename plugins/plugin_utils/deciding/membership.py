@@ -1,0 +1,77 @@
+"""Who founds etcd, who keeps its data, and who has to join."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils.record import FORMING
+from ..problems import Problems, listed
+from ..spec import Cluster, Host
+
+RESTORE = "ansible-playbook keelson.k8s.etcd_restore -e confirm={name}"
+
+
+@dataclass(frozen=True)
+class Membership:
+    founders: list[Host] = field(default_factory=list)
+    # Voting members that hold the cluster's data.
+    keepers: list[Host] = field(default_factory=list)
+    # Started, but never promoted.
+    learners: list[Host] = field(default_factory=list)
+    # New, emptied, removed, or holding data that a restore has undone.
+    blank: list[Host] = field(default_factory=list)
+    # Voters in all, those that are away or not in the inventory included.
+    voters: int = 0
+
+
+def decide(cluster: Cluster, problems: Problems) -> Membership:
+    if cluster.record.state == FORMING:
+        away = [host.name for host in cluster.hosts if host.is_server and not host.in_reach]
+        if away:
+            problems.refuse(
+                "A new cluster is founded only when every etcd and control-plane host answers and is inside the "
+                "limit, since any of them may belong to one already.",
+                *away,
+            )
+        return Membership(founders=cluster.etcd, voters=len(cluster.etcd))
+    seen = [host for host in cluster.etcd if host.observation]
+    holders = [host for host in seen if host.seen.etcd.has_data and host.seen.etcd.token == cluster.record.etcd_token]
+    healthy = [host for host in holders if host.part("etcd").healthy]
+    members = next((host.seen.etcd.members for host in (*healthy, *holders) if host.seen.etcd.members), [])
+    learning = {member["peer_url"]: member["is_learner"] for member in members}
+    if healthy and members:
+        holders = [host for host in holders if host.peer_url in learning]
+        _report_strangers(cluster, members, problems)
+    keepers = [host for host in holders if not learning.get(host.peer_url)]
+    voters = list(learning.values()).count(False) or len(cluster.etcd)
+    if not healthy and sum(host.in_reach or host.part("etcd").running for host in keepers) <= voters // 2:
+        problems.refuse(_without_quorum(cluster, keepers, voters))
+    return Membership(
+        keepers=keepers,
+        learners=[host for host in holders if learning.get(host.peer_url)],
+        blank=[host for host in seen if host.name not in {holder.name for holder in holders}],
+        voters=voters,
+    )
+
+
+def _without_quorum(cluster: Cluster, keepers: list[Host], voters: int) -> str:
+    restore = RESTORE.format(name=cluster.record.name)
+    away = listed(host.name for host in cluster.hosts if host.is_etcd and not host.in_reach)
+    if not keepers:
+        said = f"The cluster {cluster.record.name} exists, but no etcd host that answers holds its data."
+        remedy = f"restore it from a backup: {restore}"
+    else:
+        said = f"etcd has lost its quorum: of {voters} members, only {listed(h.name for h in keepers)} can take part."
+        remedy = f"rebuild it from a survivor: {restore} -e etcd_restore_from_member={keepers[0].name}"
+    return f"{said} Bring back {away}, or {remedy}" if away else f"{said} To go on, {remedy}"
+
+
+def _report_strangers(cluster: Cluster, members: list[dict[str, Any]], problems: Problems) -> None:
+    known = {mark for host in cluster.hosts if host.is_etcd for mark in (host.member_name, host.peer_url)}
+    for member in members:
+        if not known.intersection((member["name"], member["peer_url"])):
+            problems.warn(
+                f"The etcd member {member['name']} at {member['peer_url']} is not in the inventory, and still counts "
+                "towards the quorum. If it is gone for good, remove it with `etcdctl member remove`."
+            )

@@ -1,0 +1,60 @@
+"""A plan in other forms: as the hosts of each play, and in words."""
+
+from __future__ import annotations
+
+from ..problems import listed
+from ..spec import Cluster
+from .plan import Steps
+
+PLAYS = {
+    "prepare": (
+        *("host_start", "containerd_stage", "containerd_start", "etcd_stage", "control_plane_stage", "node_stage"),
+        *("claim", "keys_offer", "keys_accept", "pki_start"),
+    ),
+    "etcd": ("etcd_found", "etcd_start", "formed"),
+    "etcd_in_turn": ("etcd_in_turn",),
+    "control_plane": ("network", "control_plane_start"),
+    "control_plane_in_turn": ("control_plane_roll",),
+    "nodes": ("node_start",),
+    "nodes_in_turn": ("containerd_roll", "node_roll"),
+    "api": ("api",),
+}
+WORDS = {
+    "host_start": "prepare the system",
+    "containerd_start": "set up containerd",
+    "keys_accept": "hand over keys",
+    "etcd_found": "found etcd",
+    "etcd_start": "set up etcd",
+    "etcd_join": "add to etcd",
+    "etcd_roll": "restart etcd in turn",
+    "network": "set up the balancer and routes",
+    "control_plane_start": "set up the control plane",
+    "control_plane_roll": "restart the control plane in turn",
+    "node_start": "set up the kubelet",
+    "containerd_roll": "restart containerd in turn",
+    "node_roll": "restart the kubelet in turn",
+}
+
+
+def plays(steps: Steps) -> dict[str, list[str]]:
+    return {
+        play: list(dict.fromkeys(host for step in own for host in steps.get(step, ()))) for play, own in PLAYS.items()
+    }
+
+
+def of_plan(cluster: Cluster, steps: Steps, exists: bool) -> list[str]:
+    lines = [f"  {words}: {listed(steps[step])}" for step, words in WORDS.items() if step in steps]
+    title = f"Plan for the cluster {cluster.record.name}" if exists else "Plan for a new cluster"
+    return [f"{title}:", *lines] if lines else ["No host has a service to set up or restart."]
+
+
+def of_run(cluster: Cluster, steps: Steps, notes: list[str]) -> list[str]:
+    if "verify" not in steps:
+        return notes
+    versions = cluster.versions
+    headline = (
+        f"Cluster {cluster.record.name}: Kubernetes {versions['kubernetes']}, etcd {versions['etcd']}, "
+        f"network {cluster.settings.kube_network_plugin}. "
+        f"Nodes: {len(cluster.nodes)}, control plane: {len(cluster.control_plane)}, etcd members: {len(cluster.etcd)}."
+    )
+    return [headline, *notes]

@@ -1,0 +1,71 @@
+"""What a part needs on its host, from how it was found."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from enum import IntEnum
+from typing import Any
+
+from ...module_utils import sealing
+from ...module_utils.host.converging import Gate, Order
+from ...module_utils.host.part import File, Part, digest_of
+from ..spec import Host
+
+
+class Need(IntEnum):
+    NOTHING = 0
+    # It does not run, or what changes does not disturb it: all hosts at once.
+    START = 1
+    # It runs and has to be replaced or mended: one host at a time.
+    ROLL = 2
+
+
+def need(host: Host, parts: Sequence[Part]) -> Need:
+    # A service may watch the files of another part.
+    digests = {file.path: file.digest for part in parts for file in part.files}
+    return max((_need(host, part, digests) for part in parts), default=Need.NOTHING)
+
+
+def _need(host: Host, part: Part, digests: Mapping[str, str]) -> Need:
+    state, service = host.part(part.name), part.service
+    if service and not state.running:
+        return Need.START
+    reissue = state.certificates_due or state.certificates_digest != digest_of(part.certificates)
+    if service:
+        edited = any(state.started_from.get(path) != digests[path] for path in service.watch if path in digests)
+        if edited or reissue or state.stale or not state.healthy:
+            return Need.START if service.gentle else Need.ROLL
+    differs = state.digest != part.digest() or state.drift or reissue or not is_staged(host, part)
+    return Need.START if differs else Need.NOTHING
+
+
+def is_staged(host: Host, part: Part) -> bool:
+    return all(path in host.part(part.name).programs for download in part.downloads for path in download.paths)
+
+
+def is_healthy(host: Host, parts: Sequence[Part]) -> bool:
+    return all(host.part(part.name).healthy for part in parts if part.service)
+
+
+def staging(host: Host, parts: Sequence[Part]) -> dict[str, Any] | None:
+    due = [Part(part.name, downloads=part.downloads) for part in parts if not is_staged(host, part)]
+    return asdict(Order(host.settings.kube_wait_timeout, staged=due)) if due else None
+
+
+def converging(
+    host: Host, parts: Sequence[Part], gates: dict[str, Gate] | None = None, passes: Sequence[File] = ()
+) -> dict[str, Any]:
+    sealed = [replace(part, files=[_sealed(host, file) for file in part.files]) for part in parts]
+    timeout = host.settings.kube_wait_timeout
+    return asdict(Order(timeout, parts=sealed, gates=gates or {}, passes=[_sealed(host, file) for file in passes]))
+
+
+def seal(host: Host, data: bytes) -> str:
+    """A blank host has no key in check mode, and no use for the secret then."""
+    return sealing.seal(data, host.seen.transport_key) if host.seen.transport_key else ""
+
+
+def _sealed(host: Host, file: File) -> File:
+    return replace(file, data=seal(host, base64.b64decode(file.data))) if file.secret else file

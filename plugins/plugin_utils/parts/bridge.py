@@ -1,0 +1,104 @@
+"""The network without a daemon: a bridge on each node, and a route to every other node's pods."""
+
+from __future__ import annotations
+
+import ipaddress
+from dataclasses import dataclass
+
+from ...module_utils import layout
+from ...module_utils.host.part import Part, Service
+from ..problems import Problems
+from ..spec import Cluster, Host
+from . import formats
+
+ROUTES = f"{layout.CONFIG}/bridge.routes"
+RULES = f"{layout.CONFIG}/bridge.nft"
+# Marks our routes, so that no other is flushed. The number is unassigned.
+PROTOCOL = 177
+
+MASQUERADE = """\
+table ip keelson
+delete table ip keelson
+table ip keelson {{
+    chain postrouting {{
+        type nat hook postrouting priority srcnat;
+        ip saddr {own} ip daddr != {{ {pods}, 224.0.0.0/4 }} masquerade
+    }}
+}}
+"""
+
+
+@dataclass(frozen=True)
+class Seat:
+    address: str
+    pod_range: str
+
+
+def seats(cluster: Cluster, problems: Problems) -> dict[str, Seat]:
+    """By node name. The API's Nodes count first, then what hosts remember; a new node takes the first free range."""
+    taken: dict[str, Seat] = {}
+    if cluster.live_nodes is None:
+        for host in cluster.nodes:
+            taken.update({name: Seat(*seat) for name, seat in host.part("bridge").facts.get("seats", {}).items()})
+    for name, node in (cluster.live_nodes or {}).items():
+        if node["pod_range"]:
+            taken[name] = Seat(node["address"], node["pod_range"])
+    # After a restore, the API lacks the nodes that joined since the backup. Their pods still run.
+    for host in cluster.nodes:
+        own = host.part("bridge").facts.get("seats", {}).get(host.node_name)
+        if own and host.node_name not in taken and own[1] not in {seat.pod_range for seat in taken.values()}:
+            taken[host.node_name] = Seat(*own)
+    used = {seat.pod_range for seat in taken.values()}
+    pods = ipaddress.ip_network(cluster.settings.kube_pods_subnet)
+    free = (
+        str(each)
+        for each in pods.subnets(new_prefix=cluster.settings.kube_network_node_prefix)
+        if str(each) not in used
+    )
+    for host in cluster.nodes:
+        if host.node_name in taken:
+            taken[host.node_name] = Seat(host.address or taken[host.node_name].address, taken[host.node_name].pod_range)
+        elif host.in_reach and (pod_range := next(free, None)):
+            taken[host.node_name] = Seat(host.address, pod_range)
+        elif host.in_reach:
+            problems.refuse(f"kube_pods_subnet {pods} has no range left. Delete Nodes that are gone.", host.name)
+    return {name: seat for name, seat in sorted(taken.items()) if seat.address}
+
+
+def part(host: Host, seats: dict[str, Seat]) -> Part:
+    own = seats[host.node_name].pod_range
+    plugins = [
+        {
+            "type": "bridge",
+            "bridge": "cni0",
+            "isDefaultGateway": True,
+            "hairpinMode": True,
+            "mtu": host.seen.mtus[host.interface],
+            "ipam": {"type": "host-local", "ranges": [[{"subnet": own}]], "dataDir": "/run/cni/networks"},
+        },
+        {"type": "portmap", "capabilities": {"portMappings": True}},
+    ]
+    routes = [
+        f"route replace {seat.pod_range} via {seat.address} dev {host.interface} onlink proto {PROTOCOL}\n"
+        for name, seat in seats.items()
+        if name != host.node_name
+    ]
+    service = Service("keelson-bridge.service", formats.watching("keelson-bridge", ROUTES, RULES), gentle=True)
+    body = {"Type": "oneshot", "ExecStart": [f"nft --file {RULES}", f"ip -batch {ROUTES}"]}
+    # Both of these clear what they did not make.
+    others = "systemd-networkd.service nftables.service"
+    order = {"After": f"network-online.target {others}", "PartOf": others}
+    return Part(
+        "bridge",
+        files=[
+            formats.file(
+                "/etc/cni/net.d/10-keelson.conflist",
+                formats.as_yaml({"cniVersion": "1.0.0", "name": "keelson", "plugins": plugins}),
+            ),
+            formats.file(ROUTES, "".join([formats.NOTICE, f"route flush proto {PROTOCOL}\n", *routes])),
+            formats.file(RULES, formats.NOTICE + MASQUERADE.format(own=own, pods=host.settings.kube_pods_subnet)),
+            formats.service_file(service, "Routes to the pods of other nodes", body, order),
+        ],
+        service=service,
+        facts={"seats": {name: [seat.address, seat.pod_range] for name, seat in seats.items()}},
+    )

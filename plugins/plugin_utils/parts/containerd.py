@@ -1,0 +1,87 @@
+"""The container runtime."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from ...module_utils import commands, layout
+from ...module_utils.host.part import Part, Service
+from .. import catalogue
+from ..settings.reading import merged
+from ..spec import Cluster, Host
+from . import formats
+
+CONFIG = "/etc/containerd/config.toml"
+REGISTRIES = "/etc/containerd/certs.d"
+SOCKET = "unix:///run/containerd/containerd.sock"
+
+
+def parts(cluster: Cluster, host: Host) -> list[Part]:
+    if not host.is_node:
+        return []
+    settings, program = host.settings, cluster.program("containerd", "containerd")
+    service = Service("containerd.service", formats.watching("containerd", CONFIG))
+    body = {
+        "Type": "notify",
+        "Environment": formats.quoted(f"PATH={os.path.dirname(program)}:{commands.SYSTEM_PATH}"),
+        "ExecStart": formats.command(program, f"--config={CONFIG}"),
+        "Delegate": "yes",
+        # Containers outlive a restart.
+        "KillMode": "process",
+        "OOMScoreAdjust": "-999",
+        "TasksMax": "infinity",
+        "LimitNOFILE": "1048576",
+    }
+    mounts = {"RequiresMountsFor": formats.quoted(settings.containerd_storage_dir)}
+    names, links = ["containerd", "runc", "cni-plugins"], {"ctr": cluster.program("containerd", "ctr")}
+    files = [
+        formats.file(CONFIG, formats.NOTICE + formats.as_toml(_config(cluster, host)), 0o600, secret=_is_secret(host)),
+        formats.service_file(service, "containerd", body, mounts),
+    ]
+    if settings.registry_mirror:
+        # As the server too, so that a miss is not tried upstream.
+        mirror = settings.registry_mirror
+        hosts = {"server": mirror, "host": {mirror: {"capabilities": ["pull", "resolve"]}}}
+        files.append(formats.file(f"{REGISTRIES}/_default/hosts.toml", formats.NOTICE + formats.as_toml(hosts)))
+    if settings.crictl_enabled:
+        names.append("crictl")
+        links["crictl"] = cluster.program("crictl", "crictl")
+        files.append(formats.file("/etc/crictl.yaml", formats.as_yaml({"runtime-endpoint": SOCKET})))
+    return [
+        Part(
+            "containerd",
+            downloads=[cluster.download(name, host) for name in names],
+            files=files,
+            links={f"{layout.COMMANDS}/{name}": target for name, target in links.items()},
+            service=service,
+        )
+    ]
+
+
+def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
+    pause = catalogue.PAUSE[catalogue.minor(cluster.versions["kubernetes"])]
+    runc = {"BinaryName": cluster.program("runc", "runc"), "SystemdCgroup": True}
+    config = {
+        "version": 3,
+        "root": host.settings.containerd_storage_dir,
+        # Otherwise containerd starts without a plugin whose configuration it refuses.
+        "required_plugins": ["io.containerd.grpc.v1.cri"],
+        "plugins": {
+            "io.containerd.cri.v1.images": {
+                "pinned_images": {"sandbox": f"registry.k8s.io/pause:{pause}"},
+                "registry": {"config_path": REGISTRIES},
+            },
+            "io.containerd.cri.v1.runtime": {
+                # The first is for networks that bring their own plugins.
+                "cni": {"bin_dirs": ["/opt/cni/bin", os.path.dirname(cluster.program("cni", "bridge"))]},
+                "containerd": {"runtimes": {"runc": {"runtime_type": "io.containerd.runc.v2", "options": runc}}},
+            },
+        },
+    }
+    return merged(config, host.settings.containerd_extra_config)
+
+
+def _is_secret(host: Host) -> bool:
+    """Registry credentials lie in a table named auth."""
+    return '"auth' in formats.as_yaml(host.settings.containerd_extra_config)

@@ -1,0 +1,192 @@
+"""API server, controller manager and scheduler, and the programs that an operator needs beside them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.host.part import Directory, File, Part, Probe, Service
+from ...module_utils.kube.access import KUBELET_CLIENT
+from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
+from ..addons import registry
+from ..spec import Cluster, Host
+from . import etcd, formats
+from .pki import kubeconfig, leaf
+
+APISERVER, CONTROLLER_MANAGER, SCHEDULER = COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+# The group that may read the operator's extra files.
+READERS = "kube-control-plane"
+EXTRA = f"{layout.KUBERNETES}/extra"
+
+
+def probe(url: str) -> Probe:
+    return Probe(f"{url}/readyz", CA, layout.SUPER_ADMIN)
+
+
+def parts(cluster: Cluster, host: Host) -> list[Part]:
+    if not host.is_control_plane:
+        return []
+    settings = host.settings
+    signing = {
+        "allocate-node-cidrs": "true",
+        "client-ca-file": CA,
+        "cluster-cidr": settings.kube_pods_subnet,
+        "cluster-signing-cert-file": CA,
+        "cluster-signing-key-file": f"{PKI}/ca.key",
+        "controllers": "*,tokencleaner",
+        "node-cidr-mask-size": str(settings.kube_network_node_prefix),
+        "requestheader-client-ca-file": FRONT_PROXY_CA,
+        "root-ca-file": CA,
+        "service-account-private-key-file": f"{PKI}/sa.key",
+        "service-cluster-ip-range": settings.kube_service_addresses,
+        "use-service-account-credentials": "true",
+        **formats.gates(settings.kube_feature_gates, settings.kube_controller_feature_gates),
+        **settings.kube_controller_extra_args,
+    }
+    scheduling = {
+        **formats.gates(settings.kube_feature_gates, settings.kube_scheduler_feature_gates),
+        **settings.kube_scheduler_extra_args,
+    }
+    return [
+        _tools(cluster, host),
+        _apiserver(cluster, host),
+        _controller(cluster, host, CONTROLLER_MANAGER, 10257, signing, CA, f"{PKI}/ca.key", f"{PKI}/sa.key"),
+        _controller(cluster, host, SCHEDULER, 10259, scheduling),
+    ]
+
+
+def _tools(cluster: Cluster, host: Host) -> Part:
+    programs = {"kubectl": "kubernetes", **({"helm": "helm"} if registry.needs_helm(cluster) else {})}
+    links = {f"{layout.COMMANDS}/{name}": cluster.program(component, name) for name, component in programs.items()}
+    return Part(
+        "tools",
+        downloads=[cluster.download(name, host) for name in (*programs, "etcd")],
+        links={**links, "/root/.kube/config": layout.ADMIN_KUBECONFIG, **({} if host.is_etcd else etcd.links(cluster))},
+    )
+
+
+def _apiserver(cluster: Cluster, host: Host) -> Part:
+    settings = host.settings
+    # With a member of its own it asks that alone, so that it need not restart when others come and go.
+    members = [host] if host.is_etcd else cluster.etcd
+    admission = dict.fromkeys(["NodeRestriction", *settings.kube_apiserver_enable_admission_plugins])
+    flags: formats.Flags = {
+        "advertise-address": host.address,
+        "allow-privileged": "true",
+        "authorization-mode": "Node,RBAC",
+        "client-ca-file": CA,
+        "enable-admission-plugins": ",".join(admission),
+        "enable-bootstrap-token-auth": "true",
+        "encryption-provider-config": layout.ENCRYPTION_CONFIG,
+        "etcd-cafile": ETCD_CA,
+        "etcd-certfile": f"{PKI}/apiserver-etcd-client.crt",
+        "etcd-keyfile": f"{PKI}/apiserver-etcd-client.key",
+        "etcd-servers": ",".join(member.client_url for member in members),
+        "kubelet-certificate-authority": CA,
+        "kubelet-client-certificate": f"{PKI}/apiserver-kubelet-client.crt",
+        "kubelet-client-key": f"{PKI}/apiserver-kubelet-client.key",
+        "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
+        "proxy-client-cert-file": f"{PKI}/front-proxy-client.crt",
+        "proxy-client-key-file": f"{PKI}/front-proxy-client.key",
+        "requestheader-allowed-names": "front-proxy-client",
+        "requestheader-client-ca-file": FRONT_PROXY_CA,
+        "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+        "requestheader-group-headers": "X-Remote-Group",
+        "requestheader-username-headers": "X-Remote-User",
+        "secure-port": settings.kube_apiserver_port,
+        "service-account-issuer": f"https://kubernetes.default.svc.{settings.dns_domain}",
+        "service-account-key-file": f"{PKI}/sa.pub",
+        "service-account-signing-key-file": f"{PKI}/sa.key",
+        "service-cluster-ip-range": settings.kube_service_addresses,
+        "service-node-port-range": settings.kube_apiserver_node_port_range,
+        # Time for the balancers to see /readyz fail; then watches end, or they would hold it for a minute.
+        "shutdown-delay-duration": "3s",
+        "shutdown-send-retry-after": "true",
+        "shutdown-watch-termination-grace-period": "2s",
+        "tls-cert-file": f"{PKI}/apiserver.crt",
+        "tls-private-key-file": f"{PKI}/apiserver.key",
+        **formats.gates(settings.kube_feature_gates, settings.kube_apiserver_feature_gates),
+        **settings.kube_apiserver_extra_args,
+    }
+    sans = {
+        *(
+            "kubernetes",
+            "kubernetes.default",
+            "kubernetes.default.svc",
+            f"kubernetes.default.svc.{settings.dns_domain}",
+        ),
+        *("localhost", "127.0.0.1", host.node_name, host.address, cluster.api_service_address),
+        *filter(None, (settings.apiserver_loadbalancer_domain_name, *settings.supplementary_addresses_in_ssl_keys)),
+    }
+    certificates = [
+        leaf(f"{PKI}/apiserver", CA, APISERVER, ["server"], APISERVER, sans=sorted(sans)),
+        leaf(f"{PKI}/apiserver-kubelet-client", CA, KUBELET_CLIENT, ["client"], APISERVER),
+        leaf(f"{PKI}/apiserver-etcd-client", ETCD_CA, "kube-apiserver-etcd-client", ["client"], APISERVER),
+        leaf(f"{PKI}/front-proxy-client", FRONT_PROXY_CA, "front-proxy-client", ["client"], APISERVER),
+    ]
+    watched = [CA, ETCD_CA, f"{PKI}/sa.key", f"{PKI}/sa.pub", layout.ENCRYPTION_CONFIG]
+    health = probe(cluster.local_api_url)
+    part = _component(cluster, host, APISERVER, flags, certificates, watched, health, settings.kube_apiserver_port)
+    return replace(
+        part,
+        directories=[Directory(EXTRA, 0o750, group=READERS)],
+        files=[*part.files, *_extra_files(host)],
+        facts={"url": cluster.local_api_url},
+    )
+
+
+def _controller(cluster: Cluster, host: Host, name: str, port: int, own: formats.Flags, *watched: str) -> Part:
+    short = name.removeprefix("kube-")
+    config, serving = f"{layout.KUBERNETES}/{short}.conf", f"{PKI}/{short}"
+    flags = {
+        **dict.fromkeys(("kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig"), config),
+        "bind-address": "127.0.0.1",
+        "tls-cert-file": f"{serving}.crt",
+        "tls-private-key-file": f"{serving}.key",
+        **own,
+    }
+    certificates = [
+        kubeconfig(cluster, config, f"system:{name}", owner=name),
+        leaf(serving, CA, name, ["server"], name, sans=["localhost", "127.0.0.1", host.address]),
+    ]
+    health = Probe(f"https://127.0.0.1:{port}/healthz", CA)
+    return _component(cluster, host, name, flags, certificates, list(watched), health, port)
+
+
+def _component(
+    cluster: Cluster,
+    host: Host,
+    name: str,
+    flags: formats.Flags,
+    certificates: list[dict[str, Any]],
+    watched: list[str],
+    health: Probe,
+    port: int,
+) -> Part:
+    inputs = [*watched, *(request["path"] for request in certificates), *(file.path for file in _extra_files(host))]
+    service = Service(f"{name}.service", formats.watching(name, *inputs), health, [port])
+    body: formats.Section = {
+        "User": name,
+        "SupplementaryGroups": READERS,
+        "ExecStart": formats.command(cluster.program("kubernetes", name), *formats.arguments(flags)),
+        # For an audit log.
+        **({"LogsDirectory": "kubernetes"} if name == APISERVER else {}),
+        **({"AmbientCapabilities": "CAP_NET_BIND_SERVICE"} if port < 1024 else {}),
+        "LimitNOFILE": "65536",
+        "OOMScoreAdjust": "-997",
+        **formats.UNPRIVILEGED,
+    }
+    after = {"After": f"network-online.target {'etcd' if name == APISERVER else APISERVER}.service"}
+    return Part(
+        name,
+        downloads=[cluster.download(name, host)],
+        files=[formats.service_file(service, name, body, after)],
+        certificates=certificates,
+        service=service,
+    )
+
+
+def _extra_files(host: Host) -> list[File]:
+    given = sorted(host.settings.kube_control_plane_extra_files.items())
+    return [formats.file(f"{EXTRA}/{name}", content, 0o640, READERS, secret=True) for name, content in given]

@@ -1,0 +1,112 @@
+"""Files and units from data. An operator's text passes through these, and so stays text."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.host.part import File, Service
+
+Flags = Mapping[str, str | int | Sequence[str]]
+Section = Mapping[str, str | Sequence[str]]
+NOTICE = "# Written by keelson.k8s, which undoes edits.\n"
+UNPRIVILEGED = {"NoNewPrivileges": "yes", "ProtectSystem": "full", "ProtectHome": "yes", "PrivateTmp": "yes"}
+
+
+def file(path: str, content: str | bytes, mode: int = 0o644, group: str = "root", secret: bool = False) -> File:
+    """A secret one is sealed when it is handed to its host."""
+    data = content.encode() if isinstance(content, str) else content
+    return File(path, hashlib.sha256(data).hexdigest(), base64.b64encode(data).decode(), mode, "root", group, secret)
+
+
+def as_yaml(data: Any) -> str:
+    """JSON is YAML, and every YAML parser reads it alike."""
+    return json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+
+
+def as_toml(table: Mapping[str, Any], path: Sequence[str] = ()) -> str:
+    lines = [f"{_toml(key)} = {_toml(value)}\n" for key, value in sorted(table.items()) if not isinstance(value, dict)]
+    header = f"\n[{'.'.join(map(_toml, path))}]\n" if path and (lines or not table) else ""
+    nested = [as_toml(value, [*path, key]) for key, value in sorted(table.items()) if isinstance(value, dict)]
+    return "".join([header, *lines, *nested])
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items() if v is not None) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(_toml(entry) for entry in value if entry is not None) + "]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def arguments(*layers: Flags) -> list[str]:
+    """A later layer replaces a flag. A list repeats it, so an empty one takes it away."""
+    flags = {name: value for layer in layers for name, value in layer.items()}
+    return [
+        f"--{name}={entry}"
+        for name, value in sorted(flags.items())
+        for entry in ([value] if isinstance(value, str | int) else value)
+    ]
+
+
+def gates(*layers: Mapping[str, bool]) -> Flags:
+    merged = {name: on for layer in layers for name, on in layer.items()}
+    return {"feature-gates": ",".join(f"{n}={json.dumps(on)}" for n, on in sorted(merged.items()))} if merged else {}
+
+
+def quoted(word: str) -> str:
+    """One word of a unit file."""
+    escaped = (f"\\x{ord(c):02x}" if c < " " or c == "\x7f" else f"\\{c}" if c in '"\\' else c for c in word)
+    return '"' + "".join(escaped).replace("%", "%%") + '"'
+
+
+def command(*argv: str) -> str:
+    """systemd expands variables in a command line, but not in the program's path."""
+    return " \\\n    ".join([argv[0], *(quoted(word).replace("$", "$$") for word in argv[1:])])
+
+
+def unit_file(name: str, sections: Mapping[str, Section]) -> File:
+    text = "\n".join(
+        f"[{section}]\n" + "".join(f"{key}={entry}\n" for key, value in keys.items() for entry in _entries(value))
+        for section, keys in sections.items()
+    )
+    return file(f"{layout.UNITS}/{name}", NOTICE + text)
+
+
+def service_file(service: Service, description: str, body: Section, unit: Section | None = None) -> File:
+    """A unit that starts at boot and notes, as it starts, the digests of the files that it watches."""
+    note = f'mkdir -p {layout.STARTED} && sha256sum "$@" >{layout.STARTED}/{service.unit}'
+    oneshot = body.get("Type") == "oneshot"
+    sections: dict[str, Section] = {
+        "Unit": {
+            "Description": description,
+            "After": "network-online.target",
+            "Wants": "network-online.target",
+            "StartLimitIntervalSec": "0",
+            **(unit or {}),
+        },
+        "Service": {
+            "Type": "exec",
+            **({"Restart": "on-failure", "RemainAfterExit": "yes"} if oneshot else {"Restart": "always"}),
+            "RestartSec": "2",
+            **body,
+            "ExecStartPre": [
+                *_entries(body.get("ExecStartPre", ())),
+                "-+" + command("/bin/sh", "-c", note, "sh", *service.watch),
+            ],
+        },
+        "Install": {"WantedBy": "multi-user.target"},
+    }
+    return unit_file(service.unit, sections)
+
+
+def watching(name: str, *paths: str) -> list[str]:
+    return [f"{layout.UNITS}/{name}.service", *paths]
+
+
+def _entries(value: str | Sequence[str]) -> Sequence[str]:
+    return [value] if isinstance(value, str) else value

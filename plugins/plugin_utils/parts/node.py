@@ -1,0 +1,160 @@
+"""The kubelet, and the balancer through which it reaches every API server."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.host.part import Directory, File, Part, Probe, Service
+from ...module_utils.kube.nodes import Node
+from ..settings.reading import merged
+from ..spec import Cluster, Host
+from . import formats
+from .containerd import SOCKET
+
+BALANCER = "keelson-balancer"
+BALANCER_CONFIG = f"{layout.CONFIG}/balancer.cfg"
+KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
+STATIC_PODS = f"{layout.KUBERNETES}/manifests"
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+
+# Watches idle for long, so a dead server is noticed by keepalives and not by the timeouts.
+# 401 passes the check for the sake of an API server without anonymous access.
+HAPROXY = """\
+global
+    maxconn 4000
+    nbthread 1
+    log stdout format short daemon notice
+
+listen kube-apiserver
+    bind 127.0.0.1:{port}
+    mode tcp
+    log global
+    balance leastconn
+    retries 3
+    option redispatch 1
+    option srvtcpka
+    srvtcpka-idle 5s
+    srvtcpka-intvl 2s
+    timeout connect 2s
+    timeout check 5s
+    timeout client 4h
+    timeout server 4h
+    option httpchk GET /readyz
+    http-check expect status 200,401
+    default-server check check-ssl verify required ca-file {ca} inter 1s downinter 500ms rise 1 fall 2 tcp-ut 10s
+"""
+
+
+def balancer(cluster: Cluster, host: Host) -> Part:
+    port, api_port = host.settings.kube_apiserver_local_port, host.settings.kube_apiserver_port
+    servers = "".join(f"    server {each.address} {each.address}:{api_port}\n" for each in cluster.control_plane)
+    watch = formats.watching(BALANCER, BALANCER_CONFIG, layout.CA)
+    service = Service(f"{BALANCER}.service", watch, Probe(f"tcp://127.0.0.1:{port}"), [port], gentle=True)
+    body = {
+        "User": BALANCER,
+        "ExecStart": formats.command("/usr/sbin/haproxy", "-db", "-f", BALANCER_CONFIG),
+        "SuccessExitStatus": "143",
+        "LimitNOFILE": "16384",
+        "OOMScoreAdjust": "-997",
+        **formats.UNPRIVILEGED,
+    }
+    return Part(
+        "balancer",
+        files=[
+            formats.file(BALANCER_CONFIG, formats.NOTICE + HAPROXY.format(port=port, ca=layout.CA) + servers),
+            formats.service_file(service, "Balancer in front of the Kubernetes API servers", body),
+        ],
+        service=service,
+    )
+
+
+def kubelet(cluster: Cluster, host: Host) -> Part:
+    config = kubelet_config(cluster, host)
+    health = Probe(f"http://127.0.0.1:{config['healthzPort']}/healthz") if config.get("healthzPort") else None
+    ports = [config[name] for name in ("port", "healthzPort") if config.get(name)]
+    service = Service("kubelet.service", formats.watching("kubelet", KUBELET_CONFIG, layout.CA), health, ports)
+    flags = {
+        "bootstrap-kubeconfig": layout.BOOTSTRAP_KUBECONFIG,
+        "config": KUBELET_CONFIG,
+        "hostname-override": host.node_name,
+        "kubeconfig": layout.KUBELET_KUBECONFIG,
+        "node-ip": host.address,
+    }
+    argv = formats.arguments(flags, host.settings.kubelet_extra_args)
+    body = {"ExecStart": formats.command(cluster.program("kubernetes", "kubelet"), *argv)}
+    needs = f"network-online.target containerd.service {BALANCER}.service"
+    pods = [
+        formats.file(f"{STATIC_PODS}/{name}.json", formats.as_yaml(pod), 0o600, secret=True)
+        for name, pod in sorted(host.settings.kubelet_static_pods.items())
+    ]
+    return Part(
+        "kubelet",
+        downloads=[cluster.download("kubelet", host)],
+        directories=[Directory(STATIC_PODS)],
+        files=[
+            formats.file(KUBELET_CONFIG, formats.as_yaml(config)),
+            formats.service_file(service, "kubelet", body, {"After": needs, "Wants": needs}),
+            *pods,
+        ],
+        service=service,
+        facts={"node_name": host.node_name, "address": host.address},
+    )
+
+
+def kubelet_config(cluster: Cluster, host: Host) -> dict[str, Any]:
+    settings = host.settings
+    config = {
+        "apiVersion": "kubelet.config.k8s.io/v1beta1",
+        "kind": "KubeletConfiguration",
+        "authentication": {
+            "anonymous": {"enabled": False},
+            "webhook": {"enabled": True},
+            "x509": {"clientCAFile": layout.CA},
+        },
+        "authorization": {"mode": "Webhook"},
+        "cgroupDriver": "systemd",
+        "clusterDNS": [cluster.dns_address],
+        "clusterDomain": settings.dns_domain,
+        "containerRuntimeEndpoint": SOCKET,
+        "failSwapOn": settings.host_swap != "keep",
+        "featureGates": {**settings.kube_feature_gates, **settings.kubelet_feature_gates},
+        "healthzPort": 10248,
+        "maxPods": settings.kubelet_max_pods,
+        "port": 10250,
+        "resolvConf": host.seen.resolv_conf if host.observation else "",
+        "rotateCertificates": True,
+        "serverTLSBootstrap": True,
+        "staticPodPath": STATIC_PODS,
+    }
+    return merged(config, settings.kubelet_config_extra_args)
+
+
+def bootstrap_kubeconfig(cluster: Cluster, token: str) -> File:
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [
+            {"name": "local", "cluster": {"server": cluster.balancer_url, "certificate-authority": layout.CA}}
+        ],
+        "users": [{"name": "joiner", "user": {"token": token}}],
+        "contexts": [{"name": "join", "context": {"cluster": "local", "user": "joiner"}}],
+        "current-context": "join",
+    }
+    return formats.file(layout.BOOTSTRAP_KUBECONFIG, formats.as_yaml(config), 0o600, secret=True)
+
+
+def node_object(host: Host, pod_range: str) -> Node:
+    labels = {CONTROL_PLANE: ""} if host.is_control_plane else {}
+    taints = []
+    if host.is_tainted:
+        labels["node.kubernetes.io/exclude-from-external-load-balancers"] = ""
+        taints.append({"key": CONTROL_PLANE, "effect": "NoSchedule"})
+    unique = {(taint["key"], taint["effect"]): taint for taint in (*taints, *host.settings.node_taints)}
+    return Node(
+        host.node_name,
+        {**labels, **host.settings.node_labels},
+        host.settings.node_annotations,
+        list(unique.values()),
+        pod_range,
+    )

@@ -1,0 +1,78 @@
+"""What every playbook decides from: the inventory and the observations, as one spec."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+from ..module_utils.errors import Failure
+from ..module_utils.host import observation
+from .deciding import hosts, identity
+from .problems import Problems
+from .settings import reading
+from .spec import Cluster
+from .variables import Variables
+
+
+@dataclass(frozen=True)
+class Survey:
+    cluster: Cluster
+    problems: Problems
+    # Of a control-plane host, for the operator's templates.
+    variables: Variables
+    # Whether any host had a record. If not, the cluster's is that of one about to be born.
+    exists: bool
+
+
+def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:
+    """The cluster's hosts, with their groups."""
+    groups = {group: set(task_vars["groups"].get(group, ())) for group in hosts.GROUPS}
+    names = sorted(set().union(*groups.values()))
+    return {name: frozenset(group for group in groups if name in groups[group]) for name in names}
+
+
+def take(action: ActionBase, task_vars: Mapping[str, Any], needs_cluster: bool = True) -> Survey:
+    """Raises for the problems that leave no spec to check further."""
+    problems, declared = Problems(), hosts.all_declarations()
+    in_limit = set(task_vars["ansible_play_hosts_all"])
+    grouped = members(task_vars)
+    if not needs_cluster:
+        # Machines may be prepared before they are in any group.
+        grouped = {**dict.fromkeys(in_limit - {"localhost"}, frozenset([hosts.WORKERS])), **grouped}
+    if not grouped or (needs_cluster and not any(hosts.CONTROL_PLANE in groups for groups in grouped.values())):
+        raise Failure(
+            f"The inventory has no host in the group {hosts.CONTROL_PLANE}. Name an inventory that has, with -i."
+        )
+    variables = {name: Variables(action, name) for name in grouped}
+    seen = _observations(task_vars, variables)
+    entries = [
+        hosts.Entry(
+            name, groups, variables[name].settings(declared, problems, "ansible_host"), name in in_limit, seen.get(name)
+        )
+        for name, groups in grouped.items()
+    ]
+    reading.warn_of_typos(declared, {name for each in variables.values() for name in each.raw}, problems)
+    found = identity.found(seen, problems)
+    described = hosts.described(entries, found, problems)
+    cluster = Cluster(described, identity.wanted(found, described, problems))
+    if not seen:
+        problems.refuse("No host of the cluster has answered.")
+        problems.stop_if_any()
+    return Survey(cluster, problems, variables[(cluster.control_plane or described)[0].name], found is not None)
+
+
+def _observations(
+    task_vars: Mapping[str, Any], variables: Mapping[str, Variables]
+) -> dict[str, observation.Observation]:
+    results = {
+        name: variables[name].value("keelson_seen") for name in task_vars["ansible_play_hosts"] if name in variables
+    }
+    outside = json.loads(json.dumps(task_vars["keelson_seen_outside"].get("results", []), default=str))
+    results.update({result["item"]: result for result in outside})
+    return {
+        name: observation.parsed(result["observation"]) for name, result in results.items() if "observation" in result
+    }

@@ -1,0 +1,22 @@
+---
+- name: Apply the add-ons
+  keelson.k8s.addons:
+    order: "{{ keelson_plan.steps.addons[inventory_hostname].order }}"
+  when:
+    - inventory_hostname in keelson_plan.steps.addons | default([])
+    - keelson_plan.steps.addons[inventory_hostname].live or not ansible_check_mode
+  delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] | default(inventory_hostname) }}"
+
+- name: Verify that nodes are Ready and a name resolves
+  keelson.k8s.enrol:
+    step: verify
+    order: "{{ keelson_plan.steps.verify[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.verify | default([])
+  delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] | default(inventory_hostname) }}"
+
+- name: Write the admin kubeconfig
+  keelson.k8s.admin_kubeconfig:
+    order: "{{ keelson_plan.steps.kubeconfig[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.kubeconfig | default([])
+  delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] | default(inventory_hostname) }}"
+  register: keelson_kubeconfig

@@ -1,0 +1,7 @@
+---
+galaxy_info:
+  author: The keelson.k8s maintainers
+  description: containerd, runc and the CNI plugins
+  license: Apache-2.0
+  min_ansible_version: "2.19"
+dependencies: []

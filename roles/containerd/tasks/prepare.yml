@@ -1,0 +1,10 @@
+---
+- name: Stage containerd
+  keelson.k8s.converge:
+    order: "{{ keelson_plan.steps.containerd_stage[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.containerd_stage | default([])
+
+- name: Set up containerd
+  keelson.k8s.converge:
+    order: "{{ keelson_plan.steps.containerd_start[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.containerd_start | default([])

@@ -1,0 +1,17 @@
+---
+- name: Do what is safe without a rolling order
+  become: true
+  any_errors_fatal: true
+  tags: [control_plane]
+  block:
+    - name: Observe and decide
+      ansible.builtin.import_role:
+        name: keelson.k8s.preflight
+      vars:
+        keelson_role_alone: control_plane
+
+    - name: Prepare
+      ansible.builtin.import_tasks: prepare.yml
+
+    - name: Start
+      ansible.builtin.import_tasks: start.yml

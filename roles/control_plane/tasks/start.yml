@@ -1,0 +1,5 @@
+---
+- name: Start the control plane
+  keelson.k8s.converge:
+    order: "{{ keelson_plan.steps.control_plane_start[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.control_plane_start | default([])

@@ -1,0 +1,14 @@
+---
+- name: Do what is safe without a rolling order
+  become: true
+  any_errors_fatal: true
+  tags: [pki]
+  block:
+    - name: Observe and decide
+      ansible.builtin.import_role:
+        name: keelson.k8s.preflight
+      vars:
+        keelson_role_alone: pki
+
+    - name: Prepare
+      ansible.builtin.import_tasks: prepare.yml
