@@ -1,0 +1,56 @@
+"""Tests share one lab, and as far as they leave it sound, one cluster.
+
+With KEELSON_KEEP_LAB=1 that cluster outlives the session, and the next one starts with it.
+"""
+
+import os
+
+import pytest
+
+from lab import layout, lifecycle
+from tests.cluster.site import Site
+
+SOUND = layout.STATE / "shared-cluster-is-sound"
+PASSED = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.when == "call":
+        item.stash[PASSED] = report.passed
+    return report
+
+
+@pytest.fixture(scope="session")
+def lab_session():
+    keep = os.environ.get("KEELSON_KEEP_LAB")
+    if not keep:
+        lifecycle.down()
+    yield
+    if not keep:
+        lifecycle.down()
+
+
+@pytest.fixture
+def site(lab_session, tmp_path):
+    """A workstation. The test boots the hosts that it wants."""
+    return Site(tmp_path)
+
+
+@pytest.fixture
+def cluster(site, request):
+    """cp1 to cp3, w1 and w2 as a working cluster, and three blank spares.
+
+    A test leaves it so, or has the mark `spoils`. After that or a failure, the next test gets a new one.
+    """
+    if not SOUND.exists():
+        site.boot(spare=3).play()
+    SOUND.unlink(missing_ok=True)
+    hosts = (layout.INVENTORY / "hosts.yml").read_text()
+    yield site
+    (layout.INVENTORY / "hosts.yml").write_text(hosts)
+    for path in layout.INVENTORY.glob("*/*/zz-test.yml"):
+        path.unlink()
+    if request.node.stash.get(PASSED, False) and not request.node.get_closest_marker("spoils"):
+        SOUND.touch()

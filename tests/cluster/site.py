@@ -1,0 +1,165 @@
+"""The lab as a test sees it: an operator's workstation, an inventory, and hosts to log in to."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from lab import layout, lifecycle, ssh, workstation
+
+CHECKOUT = Path(__file__).parents[2]
+BUSYBOX = "lab.test/busybox"
+SERVICES = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet containerd keelson-balancer"
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    output: str
+
+    @property
+    def changed(self):
+        """Changed tasks by host, from the recap."""
+        return {host: int(count) for host, count in re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", self.output, re.M)}
+
+    @property
+    def changed_hosts(self):
+        assert self.changed, self.output
+        return {host for host, count in self.changed.items() if count}
+
+    @property
+    def errors(self):
+        return re.findall(r"^\[ERROR\]: (.*?)^Origin:", self.output, re.M | re.S)
+
+
+def eventually(what, probe, seconds=120):
+    """The first result of `probe` that is true. A failed assertion counts as not yet."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            if seen := probe():
+                return seen
+        except AssertionError as error:
+            seen = error
+        assert time.monotonic() < deadline, f"Waited {seconds} s for {what}. Last seen: {seen}"
+        time.sleep(0.5)
+
+
+class Site:
+    """`directory` is where the operator stands, so relative paths end up there."""
+
+    def __init__(self, directory):
+        self.directory = directory
+
+    def boot(self, full=False, **topology):
+        lifecycle.down()
+        lifecycle.up(layout.Topology(**topology), full)
+        return self
+
+    def start(self, *words, env=None, **streams):
+        settings = {
+            "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections"),
+            "ANSIBLE_CONFIG": str(CHECKOUT / "ansible.cfg"),
+            "ANSIBLE_NOCOLOR": "1",
+        }
+        return subprocess.Popen(
+            workstation.command(*words),
+            cwd=self.directory,
+            env={**os.environ, **settings, **(env or {})},
+            text=True,
+            start_new_session=True,
+            **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **streams},
+        )
+
+    def run(self, *words, stdin="", status=0, env=None):
+        """On the workstation. A `status` of None takes any."""
+        with self.start(*words, env=env) as process:
+            try:
+                output, _ = process.communicate(stdin, timeout=900)
+            finally:
+                process.kill()
+        assert status in (None, process.returncode), output[-12000:]
+        return Run(process.returncode, output)
+
+    def play(self, name="cluster", *options, status=0, env=None, **extra_vars):
+        extra = ("-e", json.dumps(extra_vars)) if extra_vars else ()
+        return self.run("ansible-playbook", f"keelson.k8s.{name}", *options, *extra, status=status, env=env)
+
+    def refused(self, name="cluster", *options, **extra_vars):
+        """The one error of a run that has changed nothing."""
+        run = self.play(name, *options, status=None, **extra_vars)
+        assert run.status and len(run.errors) == 1 and not run.changed_hosts, run.output[-12000:]
+        return run.errors[0]
+
+    def on(self, host, line, status=0):
+        done = subprocess.run(ssh.command(host, line), input="", capture_output=True, text=True, timeout=300)
+        assert status in (None, done.returncode), f"{host}: {line}: {done.stdout}{done.stderr}"
+        return done.stdout.strip()
+
+    def kubectl(self, *words, stdin="", status=0):
+        return self.run("kubectl", "--request-timeout=60s", *words, stdin=stdin, status=status).output.strip()
+
+    def get(self, *words):
+        return json.loads(self.kubectl("get", *words, "--output=json"))
+
+    def apply(self, *objects):
+        self.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
+
+    def etcdctl(self, host, words):
+        pki = "/etc/kubernetes/pki/etcd"
+        tls = f"--cacert {pki}/ca.crt --cert {pki}/healthcheck-client.crt --key {pki}/healthcheck-client.key"
+        return self.on(host, f"etcdctl --endpoints https://{layout.address(host)}:2379 {tls} {words}")
+
+    def ready_nodes(self):
+        return {
+            node["metadata"]["name"]
+            for node in self.get("nodes")["items"]
+            if any((c["type"], c["status"]) == ("Ready", "True") for c in node["status"].get("conditions", ()))
+        }
+
+    def processes(self, *hosts):
+        """Changes when a service restarts."""
+        return {host: self.on(host, f"systemctl show --property=Id,InvocationID {SERVICES}") for host in hosts}
+
+    def web_pod(self, name, node, *options):
+        """A running pod that answers with its name on port 8080. Returns its address."""
+        serve = f"echo {name} | tee /tmp/index.html; exec httpd -f -p 8080 -h /tmp"
+        container = {"name": "web", "image": BUSYBOX, "command": ["sh", "-c", serve]}
+        placing = {"nodeSelector": {"kubernetes.io/hostname": node}, "tolerations": [{"operator": "Exists"}]}
+        pod = {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": name, "labels": {"app": name}},
+            "spec": {"containers": [container], "terminationGracePeriodSeconds": 0, **placing},
+        }
+        # A new namespace has no service account for a moment.
+        eventually(f"pod {name} to be taken", lambda: self.kubectl(*options, "apply", "-f-", stdin=json.dumps(pod)))
+        self.kubectl(*options, "wait", "--for=condition=Ready", f"pod/{name}", "--timeout=150s")
+        return self.get("pod", name, *options)["status"]["podIP"]
+
+    def fetch_from(self, pod, url):
+        """What a pod gets from a URL, once Services and names have spread."""
+        wget = ("exec", pod, "--", "wget", "-q", "-T", "3", "-O", "-", url)
+        return eventually(f"{pod} to reach {url}", lambda: self.kubectl(*wget))
+
+    def set(self, where="group_vars/all", **variables):
+        """Replaces what the test has set for a group or, with host_vars/NAME, for a host."""
+        path = layout.INVENTORY / where / "zz-test.yml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(yaml.safe_dump(variables))
+
+    def regroup(self, **groups):
+        """Replaces the inventory's groups. A host is a lab host's name, or a pair of a name and a lab host."""
+        path = layout.INVENTORY / "hosts.yml"
+        inventory = yaml.safe_load(path.read_text())
+        pairs = {group: [(h, h) if isinstance(h, str) else h for h in hosts] for group, hosts in groups.items()}
+        inventory["all"]["children"] = {
+            group: {"hosts": {name: {"ansible_host": layout.address(host)} for name, host in hosts}}
+            for group, hosts in pairs.items()
+        }
+        path.write_text(yaml.safe_dump(inventory, sort_keys=False))
