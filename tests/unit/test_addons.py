@@ -1,0 +1,263 @@
+"""What the controller makes of the add-ons' settings."""
+
+import base64
+import json
+
+import pytest
+import yaml
+
+from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import parsed
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.core import NETWORKS, Settings
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
+from tests.unit.addon_clusters import cluster
+
+PASSWORD = "correct-horse-battery"
+CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: one}\n"
+POOL = {"address_pools": {"edge": {"ip_range": ["198.51.100.0/28"]}}}
+PEER = {"peer_address": "192.0.2.1", "peer_asn": 64500, "my_asn": 64501, "address_pool": ["edge"]}
+
+
+def steps(template=None, **settings):
+    return {step.title: step for step in reversed(ordered(template, **settings))}
+
+
+def ordered(template=None, **settings):
+    return parsed(json.loads(json.dumps(registry.order(cluster(**settings), template)))).steps
+
+
+def one(step, kind):
+    (found,) = (item for item in step.definitions if item["kind"] == kind)
+    return found
+
+
+def corefile(**settings):
+    return one(steps(**settings)["coredns"], "ConfigMap")["data"]["Corefile"]
+
+
+def judged(**settings):
+    problems = Problems()
+    registry.check(cluster(**settings), problems)
+    return problems
+
+
+def test_no_setting_is_declared_twice():
+    names = [name for group in (Settings, *registry.setting_groups().values()) for name in declarations(group)]
+    assert len(names) == len(set(names))
+
+
+def test_an_inventory_without_variables_gets_a_sound_cluster():
+    assert {step.title for step in ordered()} == {"kube-proxy", "flannel", "coredns", "metrics-server"}
+    assert not judged().errors + judged().warnings
+    assert not registry.needs_helm(cluster())
+    assert "NetworkPolicy" in " ".join(registry.notes(cluster()))
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_one_network_comes_before_dns_and_the_operators_own_come_last(network):
+    settings = {"custom_cni_manifests": ["https://example.com/net.yml"], "kube_network_plugin": network}
+    found = ordered(kube_extra_manifests=["https://example.com/app.yml"], metrics_server_enabled=False, **settings)
+    titles = [step.title.removesuffix("-cni") for step in found]
+    assert set(titles[:-2]) == {"kube-proxy", network} - {"bridge", "none"}
+    assert titles[-2:] == ["coredns", "app"]
+    assert found[-2].wait == (network != "none")
+
+
+def test_kube_proxy_follows_its_settings():
+    step = steps(
+        kube_proxy_mode="nftables",
+        kube_feature_gates=["A=true", "B=true"],
+        kube_proxy_feature_gates=["B=false"],
+        kube_proxy_config_extra_args={"ipvs": {"scheduler": 'a "b"\n😀'}, "healthzBindAddress": "0.0.0.0:999"},
+    )["kube-proxy"]
+    data = one(step, "ConfigMap")["data"]
+    config = json.loads(data["config.conf"])
+    assert (config["mode"], config["featureGates"]) == ("nftables", {"A": True, "B": False})
+    assert config["ipvs"] == {"strictARP": False, "scheduler": 'a "b"\n😀'}
+    assert "https://127.0.0.1:6444" in data["kubeconfig.conf"]
+    (container,) = one(step, "DaemonSet")["spec"]["template"]["spec"]["containers"]
+    assert container["readinessProbe"]["httpGet"]["port"] == 999
+    assert "kube-proxy" not in steps(kube_proxy_remove="yes")
+
+
+@pytest.mark.parametrize(
+    ("name_servers", "forward"),
+    [
+        ({}, "/etc/resolv.conf"),
+        ({"w1": None}, "/etc/resolv.conf"),
+        ({"w1": []}, "192.0.2.53"),
+        ({"w1": ["127.0.0.1"]}, "192.0.2.53"),
+        ({"cp1": [], "w1": [], "w2": ["127.0.0.53"]}, None),
+    ],
+)
+def test_coredns_forwards_only_to_servers_that_pods_can_reach(name_servers, forward):
+    text = corefile(name_servers=name_servers)
+    assert f"forward . {forward} {{" in text if forward else "forward" not in text
+    assert ("upstream_dns_servers" in " ".join(registry.notes(cluster(name_servers=name_servers)))) == (not forward)
+
+
+@pytest.mark.parametrize(
+    ("settings", "replicas", "crowded"),
+    [
+        ({"workers": 0}, 1, "ScheduleAnyway"),
+        ({"workers": 1}, 2, "ScheduleAnyway"),
+        ({"workers": 2}, 2, "DoNotSchedule"),
+        ({"workers": 63}, 4, "DoNotSchedule"),
+        ({"workers": 2, "coredns_replicas": 5}, 5, "ScheduleAnyway"),
+        ({"workers": 2, "node_taints": ["gpu:NoSchedule"]}, 1, "ScheduleAnyway"),
+    ],
+)
+def test_coredns_replicas_fit_the_nodes(settings, replicas, crowded):
+    spec = one(steps(**settings)["coredns"], "Deployment")["spec"]
+    assert spec["replicas"] == replicas
+    assert spec["template"]["spec"]["topologySpreadConstraints"][0]["whenUnsatisfiable"] == crowded
+
+
+def test_metrics_server_verifies_kubelets():
+    text = json.dumps(steps(metrics_server_version="v0.8.1")["metrics-server"].definitions)
+    assert "metrics-server:v0.8.1" in text
+    assert "--kubelet-certificate-authority" in text
+    assert "kubelet-insecure-tls" not in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "ignores_label"),
+    [({"workers": 0}, True), ({"workers": 1}, False), ({"workers": 0, "kube_schedule_on_control_plane": True}, False)],
+)
+def test_metallb_announces_from_control_plane_hosts_only_if_there_are_no_others(settings, ignores_label):
+    step = steps(metallb_addresses=["192.0.2.200 - 192.0.2.250"], **settings)["metallb"]
+    assert ("--ignore-exclude-lb" in json.dumps(step.patches)) == ignores_label
+
+
+def test_metallb_runs_when_it_has_a_pool_unless_switched_off():
+    assert "metallb" in steps(metallb_config=POOL)
+    assert "metallb" not in steps(metallb_config=POOL, metallb_enabled="no")
+
+
+def test_presets_are_helm_releases():
+    settings = {"kube_network_plugin": "cilium", "dashboard_enabled": True, "kube_proxy_remove": True, "workers": 0}
+    found = steps(cilium_values={"operator": {"debug": True}}, dashboard_nodeselector={"a": "b"}, **settings)
+    cilium, headlamp = found["cilium"].release.values, found["dashboard"].release.values
+    assert (cilium["ipam"], cilium["kubeProxyReplacement"]) == ({"mode": "kubernetes"}, True)
+    assert cilium["operator"] == {"replicas": 1, "rollOutPods": True, "debug": True}
+    assert (headlamp["clusterRoleBinding"], headlamp["nodeSelector"]) == ({"create": False}, {"a": "b"})
+    assert registry.needs_helm(cluster(**settings))
+    assert not registry.needs_helm(cluster(dashboard_url="https://example.com/board.yml"))
+
+
+def test_urls_go_through_the_mirror_and_are_verified_or_warned_of():
+    url, digest = "https://example.com/app.yml", "ab" * 32
+    settings = {"download_mirror": "http://mirror.test/", "kube_extra_manifests": [url]}
+    (source,) = steps(download_checksums={url: f"sha256:{digest}"}, **settings)["app"].sources
+    assert (source.url, source.sha256) == ("http://mirror.test/example.com/app.yml", digest)
+    assert judged(**settings).warnings == [f"kube_extra_manifests: nothing verifies {url}. Give its sha256."]
+    assert not judged(kube_extra_manifests=[{"url": url, "sha256": digest.upper()}]).warnings
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"metallb_addresses": "192.0.2.0/28"}, "in metallb_addresses overlaps the address 192.0.2.11 of cp1"),
+        ({"metallb_addresses": "192.0.2.13", "name_servers": {"w2": None}}, "192.0.2.13 of w2"),
+        ({"metallb_addresses": "10.233.63.250-10.233.64.1"}, "overlaps kube_pods_subnet"),
+        ({"metallb_addresses": "10.233.0.9"}, "overlaps kube_service_addresses"),
+        ({"metallb_addresses": "198.51.100.3", "metallb_config": POOL}, "the pool edge of metallb_config overlaps"),
+        ({"metallb_addresses": "198.51.100.3", "kube_proxy_mode": "ipvs"}, "kube_proxy_strict_arp"),
+        ({"metallb_config": {**POOL, "layer2": ["egde"]}}, "announces the pool egde"),
+        (
+            {"metallb_config": {**POOL, "layer3": {"metallb_peers": {"a": {**PEER, "communities": ["x"]}}}}},
+            "community x",
+        ),
+        ({"kube_network_plugin": "custom"}, "custom_cni_manifests is empty"),
+        ({"kube_network_plugin": "calico-tigera", "calico_ipip_mode": "always"}, "VXLAN or IP-in-IP"),
+        ({"upstream_dns_servers": ["127.0.0.53"]}, "would ask itself"),
+        ({"coredns_stub_zones": {"corp.test": "10.233.0.3:53"}}, "would ask itself"),
+        ({"coredns_stub_zones": {"Cluster.Local.": "192.0.2.1"}}, "the cluster's own domain"),
+        ({"metrics_server_metric_resolution": 5}, "10s or more"),
+        ({"dashboard_enabled": True, "dashboard_images": {"a": "b"}}, "Use headlamp_values"),
+        ({"kube_extra_manifests": ["/nowhere/app.yml"]}, "Cannot read /nowhere/app.yml: No such file"),
+        ({"kube_extra_manifests": ["/nowhere/app.yml.j2"]}, "Cannot read /nowhere/app.yml.j2: No such file"),
+        ({"kube_extra_manifests": ["https://a.test/app.yml", "https://b.test/app.yaml"]}, "entry named app"),
+        ({"kube_helm_releases": [{"name": "a", "chart": "/nowhere/a"}]}, "Cannot read /nowhere/a"),
+    ],
+)
+def test_refusals(settings, said):
+    assert said in "\n".join(judged(**settings).errors)
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"metallb_addresses": ["192.0.2.250-192.0.2.200"]}, "write 192.0.2.200-192.0.2.250"),
+        ({"metallb_config": {"layer3": {"metallb_peers": {"a": {"password": PASSWORD}}}}}, "Give peer_address"),
+        ({"upstream_dns_servers": ["192.0.2.1 }"]}, "Give an IPv4 address"),
+        ({"kube_extra_manifests": ["a.yml", {"flie": "b.yml"}]}, "Entry 2: It has the key 'flie'"),
+        ({"kube_extra_manifests": [{"definition": {"kind": "Secret", "data": PASSWORD}}]}, "Give it a name"),
+        ({"kube_helm_releases": [{"name": "a", "chart": "a", "repo": "https://a.test"}]}, "Give version"),
+        ({"kube_helm_releases": [{"name": "a", "chart": "x/a", "version": "1.0.0"}]}, "Give repo"),
+    ],
+)
+def test_malformed_settings_name_the_remedy_and_no_secret(settings, said):
+    with pytest.raises(Failure, match=said) as failure:
+        cluster(**settings)
+    assert PASSWORD not in str(failure.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (f"{CONFIG_MAP}---\nkind: Secret\nstringData:\n  a: {PASSWORD}: b\n".encode(), ", line 7: not valid YAML"),
+        (b"- just\n- a list\n", " holds something that is no Kubernetes object"),
+        (CONFIG_MAP.encode("utf-16"), " is not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, content, said):
+    (tmp_path / "app.yml").write_bytes(content)
+    (error,) = judged(kube_extra_manifests=[str(tmp_path)]).errors
+    assert f"{tmp_path}/app.yml{said}" in error
+    assert PASSWORD not in error
+
+
+def test_templates_are_rendered_and_then_judged(tmp_path):
+    path = tmp_path / "App_One.yml.j2"
+    path.write_text("{{ not yaml")
+    assert not judged(kube_extra_manifests=[str(path)]).errors
+    assert steps(lambda _: CONFIG_MAP, kube_extra_manifests=[str(path)])["app-one"].sources[0].text == CONFIG_MAP
+    with pytest.raises(Failure, match=r"App_One\.yml\.j2, line 1: not valid YAML"):
+        steps(lambda _: "a: b: c", kube_extra_manifests=[str(path)])
+
+
+def test_a_kustomization_takes_along_only_the_files_that_it_names(tmp_path):
+    for name, text in {
+        "base/kustomization.yaml": "resources: [map.yml]\n",
+        "base/map.yml": CONFIG_MAP,
+        "live/kustomization.yaml": "resources: [../base]\nconfigMapGenerator: [{name: two, files: [key=data.txt]}]\n",
+        "live/data.txt": "text",
+        "live/private.txt": PASSWORD,
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (source,) = steps(kube_extra_manifests=[str(tmp_path / "live")])["live"].sources
+    assert source.root == "live"
+    assert set(source.files) == {"base/kustomization.yaml", "base/map.yml", "live/kustomization.yaml", "live/data.txt"}
+
+
+def test_manifests_for_review_hold_no_secret():
+    encoded = base64.b64encode(PASSWORD.encode()).decode()
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"key": encoded}}
+    patch = {"target": {"name": "a"}, "patch": {"stringData": {"key": PASSWORD}}}
+    chart = {"name": "a", "chart": f"https://me:{PASSWORD}@a.test/a.tgz", "values": {"auth": {"token": PASSWORD}}}
+    reviewed = cluster(
+        metallb_config={**POOL, "layer3": {"metallb_peers": {"a": {**PEER, "password": PASSWORD}}}},
+        kube_extra_manifests=[
+            {"name": "a", "definition": {"apiVersion": "v1", "kind": "List", "items": [secret]}, "patches": [patch]}
+        ],
+        kube_helm_releases=[chart],
+    )
+    files = registry.manifests(reviewed, None)
+    whole = "".join(files.values())
+    assert PASSWORD not in whole and encoded not in whole
+    assert "token: (hidden)" in files["extra-a.default.release.yml"]
+    assert list(yaml.safe_load_all(files["addon-coredns.yml"])) == steps()["coredns"].definitions
