@@ -16,7 +16,7 @@ from ...module_utils.host.part import Part
 from ...module_utils.kube.approval import Applicant
 from ...module_utils.record import FORMED, FORMING
 from ..addons import registry
-from ..parts import bridge, containerd, control_plane, etcd, node, pki
+from ..parts import backup, bridge, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -44,6 +44,8 @@ def parts_of(cluster: Cluster, host: Host, seats: dict[str, bridge.Seat]) -> dic
         "pki": pki.parts(cluster, host),
         "etcd": etcd.parts(cluster, host),
         "control_plane": control_plane.parts(cluster, host),
+        # Set up by the role control_plane, but in a step of its own, which restarts no component.
+        "backup": backup.parts(cluster, host),
         "node": [node.balancer(cluster, host), *network, node.kubelet(cluster, host)] if host.is_node else [],
     }
 
@@ -59,6 +61,8 @@ class Planner:
         addressing.check(cluster, problems)
         self.members = membership.decide(cluster, problems) if self.clustered else membership.Membership()
         self.handover = keyring.decide(cluster, problems) if self.clustered else keyring.Handover()
+        if "control_plane" in roles:
+            backup.check(cluster.settings, problems)
         if "addons" in roles:
             registry.check(cluster, problems)
 
@@ -185,6 +189,7 @@ class Planner:
         for host in self._sick_first("control_plane", [host for host in servers if host.in_reach]):
             peers = {peer.name: control_plane.probe(peer.api_url) for peer in servers if peer is not host}
             self._assign("control_plane", host, {control_plane.APISERVER: Gate(peers, 1)} if peers else None)
+            self._assign("backup", host)
             if not peers and host.name in self.steps["control_plane_roll"]:
                 self.problems.warn(
                     "It is the only control-plane host: the API pauses if its server restarts.", host.name

@@ -79,7 +79,6 @@ def unit_file(name: str, sections: Mapping[str, Section]) -> File:
 
 def service_file(service: Service, description: str, body: Section, unit: Section | None = None) -> File:
     """A unit that starts at boot and notes, as it starts, the digests of the files that it watches."""
-    note = f'mkdir -p {layout.STARTED} && sha256sum "$@" >{layout.STARTED}/{service.unit}'
     oneshot = body.get("Type") == "oneshot"
     sections: dict[str, Section] = {
         "Unit": {
@@ -96,12 +95,17 @@ def service_file(service: Service, description: str, body: Section, unit: Sectio
             **body,
             "ExecStartPre": [
                 *_entries(body.get("ExecStartPre", ())),
-                "-+" + command("/bin/sh", "-c", note, "sh", *service.watch),
+                "-+" + noting(service),
             ],
         },
         "Install": {"WantedBy": "multi-user.target"},
     }
     return unit_file(service.unit, sections)
+
+
+def noting(service: Service) -> str:
+    note = f'mkdir -p {layout.STARTED} && sha256sum "$@" >{layout.STARTED}/{service.unit}'
+    return command("/bin/sh", "-c", note, "sh", *service.watch)
 
 
 def watching(name: str, *paths: str) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import kinds
+from .backup import BackupSettings
 from .declaration import setting
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
 
@@ -149,7 +150,7 @@ class EtcdSettings:
 
 
 @dataclass(frozen=True)
-class ControlPlaneSettings:
+class ControlPlaneSettings(BackupSettings):
     kube_apiserver_port: int = setting(kinds.port, 6443, "Port of the API servers.", fixed=True)
     apiserver_loadbalancer_domain_name: str | None = setting(
         kinds.name_or_address, None, "The API's name: in its certificate, and the server of the admin kubeconfig."

@@ -3,3 +3,8 @@
   keelson.k8s.converge:
     order: "{{ keelson_plan.steps.control_plane_start[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.control_plane_start | default([])
+
+- name: Set up backups
+  keelson.k8s.converge:
+    order: "{{ keelson_plan.steps.backup_start[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.backup_start | default([])

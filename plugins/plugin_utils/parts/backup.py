@@ -1,0 +1,117 @@
+"""The `keelson` command, what it needs for a backup, and the timer that calls it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...module_utils import layout
+from ...module_utils.backup.config import PATH, Config, Programs
+from ...module_utils.backup.making import WORK
+from ...module_utils.host.part import File, Part, Service
+from .. import zipapp
+from ..problems import Problems
+from ..settings import schedule
+from ..settings.backup import BackupSettings
+from ..spec import Cluster, Host
+from . import formats
+
+COMMAND = f"{layout.COMMANDS}/keelson"
+SERVICE, TIMER, NOTE = UNITS = ("keelson-backup.service", "keelson-backup.timer", "keelson-backup-note.service")
+
+
+def check(settings: BackupSettings, problems: Problems) -> None:
+    store = settings.remote_store
+    if not store:
+        return
+    remote = store.partition(":")[0]
+    if remote not in re.findall(r"^\s*\[(.+)\]\s*$", settings.etcd_backup_rclone_config or "", re.MULTILINE):
+        problems.refuse(
+            f"etcd_backup_store is {store}, but etcd_backup_rclone_config defines no remote {remote}. Define it there."
+        )
+    if _exposed(settings):
+        problems.refuse(
+            f"etcd_backup_store is {store}, where backups, which hold the cluster's keys, would lie unencrypted. "
+            "Set etcd_backup_recipients, or else etcd_backup_allow_unencrypted."
+        )
+
+
+def parts(cluster: Cluster, host: Host) -> list[Part]:
+    settings = host.settings
+    if not host.is_control_plane or _exposed(settings):
+        return []
+    wanted = config(cluster, host, cluster.versions)
+    files = [formats.file(COMMAND, zipapp.build(), 0o755), formats.file(PATH, wanted.dumps(), 0o600)]
+    if settings.remote_store:
+        files.append(formats.file(wanted.rclone_config, settings.etcd_backup_rclone_config or "", 0o600, secret=True))
+    if settings.etcd_backup_schedule == schedule.NEVER:
+        return [replace(tools(cluster, host), files=files)]
+    timer = Service(TIMER, [f"{layout.UNITS}/{unit}" for unit in UNITS], gentle=True)
+    return [replace(tools(cluster, host), files=[*files, *_units(settings, timer)], service=timer)]
+
+
+def tools(cluster: Cluster, host: Host) -> Part:
+    """age and rclone, as far as the settings call for them."""
+    settings = host.settings
+    return Part(
+        "backup",
+        packages=["age"] if settings.etcd_backup_recipients else [],
+        downloads=[cluster.download("rclone", host)] if settings.remote_store else [],
+    )
+
+
+def config(cluster: Cluster, host: Host, versions: Mapping[str, str]) -> Config:
+    """`versions` are those of the etcd and Kubernetes programs to use."""
+    settings = host.settings
+    scheduled = settings.etcd_backup_schedule != schedule.NEVER
+    return Config(
+        Programs.installed(versions, rclone=cluster.program("rclone", "rclone")),
+        [member.client_url for member in sorted(cluster.etcd, key=lambda member: member is not host)],
+        directory=settings.etcd_backup_directory,
+        store=settings.remote_store,
+        recipients=settings.etcd_backup_recipients,
+        allow_unencrypted=settings.etcd_backup_allow_unencrypted,
+        keep=settings.etcd_backup_keep,
+        keep_days=settings.etcd_backup_keep_days,
+        period_seconds=schedule.shortest_gap(settings.etcd_backup_schedule) if scheduled else schedule.DAY,
+        drill=settings.etcd_backup_drill,
+    )
+
+
+def _exposed(settings: BackupSettings) -> bool:
+    return bool(settings.remote_store and not settings.etcd_backup_recipients) and (
+        not settings.etcd_backup_allow_unencrypted
+    )
+
+
+def _units(settings: BackupSettings, timer: Service) -> list[File]:
+    directory = settings.etcd_backup_directory
+    backup: dict[str, formats.Section] = {
+        "Unit": {
+            "Description": "Back up etcd and the cluster's keys",
+            "After": "network-online.target etcd.service",
+            "RequiresMountsFor": formats.quoted(directory),
+        },
+        "Service": {
+            "Type": "oneshot",
+            "ExecStart": formats.command(COMMAND, "backup", "--scheduled"),
+            # A killed run leaves an unencrypted snapshot there. Whoever else holds the lock clears it too.
+            "ExecStopPost": "-"
+            + formats.command("flock", "--nonblock", f"{directory}/.lock", "rm", "-rf", f"{directory}/{WORK}"),
+            "TimeoutStartSec": "12h",
+            "Nice": "10",
+            "PrivateTmp": "yes",
+        },
+    }
+    when: dict[str, formats.Section] = {
+        "Unit": {"Description": "Scheduled backups of etcd", "Wants": NOTE, "After": NOTE},
+        "Timer": {"OnCalendar": settings.etcd_backup_schedule, "AccuracySec": "1s", "Persistent": "yes"},
+        "Install": {"WantedBy": "timers.target"},
+    }
+    # A timer runs no command of its own, so this notes for it what it was started from.
+    note: dict[str, formats.Section] = {
+        "Unit": {"Description": f"Note the files of {TIMER}", "DefaultDependencies": "no", "After": "sysinit.target"},
+        "Service": {"Type": "oneshot", "ExecStart": formats.noting(timer)},
+    }
+    return [formats.unit_file(SERVICE, backup), formats.unit_file(TIMER, when), formats.unit_file(NOTE, note)]

@@ -1,0 +1,67 @@
+"""A real S3 server on the lab's workstation, and an age key pair. Import the fixture `s3` into a test's module."""
+
+import json
+import os
+import secrets
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from lab.layout import WORKSTATION
+from tests.cluster.site import Site, eventually
+
+STORE = "s3:bucket"
+BACKUPS = f"{STORE}/backups/etcd/lab"
+
+
+@dataclass(frozen=True)
+class S3:
+    site: Site
+    remote: dict
+    identity: Path
+    recipient: str
+
+    @property
+    def settings(self):
+        """For backups. A restore also needs `identity` as etcd_backup_identity."""
+        return {
+            "etcd_backup_store": STORE,
+            "etcd_backup_rclone_config": {"s3": self.remote},
+            "etcd_backup_recipients": [self.recipient],
+        }
+
+    def rclone(self, *words, stdin=""):
+        remote = {f"RCLONE_CONFIG_S3_{name.upper()}": value for name, value in self.remote.items()}
+        impatient = ("--config=", "--quiet", "--retries=1", "--low-level-retries=1")
+        return self.site.run("rclone", *impatient, *words, stdin=stdin, env=remote).output
+
+    def ready(self):
+        """The server idles for a quarter of a minute before it takes data, so call this as late as may be."""
+        eventually("S3 to take data", lambda: self.rclone("rcat", f"{STORE}/ready", stdin="x" * 100_000) == "")
+        return self
+
+    def backups(self):
+        return sorted(self.rclone("lsf", "--include=*.tar", "--include=*.tar.age", BACKUPS).split())
+
+
+@pytest.fixture
+def s3(cluster, tmp_path_factory):
+    directory, secret = tmp_path_factory.mktemp("s3"), secrets.token_hex()
+    user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": secret}], "actions": ["Admin"]}
+    (directory / "s3.json").write_text(json.dumps({"identities": [user]}))
+    remote = {"type": "s3", "provider": "SeaweedFS", "endpoint": f"http://{WORKSTATION}:8333"}
+    flags = [f"-dir={directory}", f"-ip={WORKSTATION}", f"-ip.bind={WORKSTATION}", "-master.telemetry=false"]
+    flags += ["-master.volumeSizeLimitMB=1024", "-master.raftHashicorp", "-master.electionTimeout=1s"]
+    # The lab's mirror has the volume server's usual port.
+    flags += ["-volume.port=8340", "-volume.max=100", "-filer.localSocket=filer"]
+    flags += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3"]
+    identity = directory / "identity.txt"
+    cluster.run("age-keygen", "-o", identity)
+    recipient = cluster.run("age-keygen", "-y", identity).output.strip()
+    with open(directory / "log", "w") as log, Site(directory).start("weed", "server", *flags, stdout=log) as server:
+        try:
+            yield S3(cluster, {**remote, "access_key_id": "test", "secret_access_key": secret}, identity, recipient)
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
