@@ -20,6 +20,7 @@ SOUND_HOST = Observation(
     cgroup_version=2,
     clock_offset=0,
     addresses={},
+    mtus={},
     default_address="",
     resolv_conf="/etc/resolv.conf",
     name_servers=["192.0.2.53"],

@@ -64,13 +64,13 @@ def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, 
         if status != "uninstalled" and not check:
             _helm(kubectl, order, "uninstall", release.name, *flags)
         return _outcome(f"removed {what}" if status != "uninstalled" else "")
-    if found and status == "deployed" and found.label(DIGEST) == _digest(release, found.revision):
+    if found and status == "deployed" and found.label(DIGEST) == _digest(step, found.revision):
         return _outcome("")
     if status.startswith("pending"):
         cure = "uninstall" if status == "pending-install" else "rollback"
         raise Failure(f"Helm left {what} {status}. If none is at work on it, run `helm {cure} {release.name} {where}`.")
     if not check:
-        labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(release, found.revision + 1 if found else 1)}"
+        labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(step, found.revision + 1 if found else 1)}"
         flags += ["--install", "--create-namespace", "--reset-values", "--history-max=10", "--values=-", labels]
         with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
             chart = _chart(kubectl, order, release, Path(scratch))
@@ -96,13 +96,13 @@ def _outcome(change: str) -> Outcome:
     return Outcome(bool(change), [change] if change else [], [], [])
 
 
-def _digest(release: Release, revision: int) -> str:
+def _digest(step: Step, revision: int) -> str:
     """With the revision in it, as Helm carries labels over to an upgrade or rollback made by hand."""
-    wanted = asdict(release)
-    if release.chart.files:
+    wanted = asdict(step)["release"]
+    if wanted["chart"]["files"]:
         # Where the checkout lies on the controller is no part of the chart.
         del wanted["chart"]["name"]
-    return hashlib.sha256(json.dumps([wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(json.dumps([step.name, wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _chart(kubectl: Kubectl, order: Order, release: Release, scratch: Path) -> str:
