@@ -40,5 +40,7 @@ class ActionModule(Action):
 def _outside(task_vars: dict[str, Any]) -> list[str]:
     groups, inside = task_vars["groups"], set(task_vars["ansible_play_hosts_all"])
     servers = {*groups.get("kube_control_plane", ()), *groups.get("etcd", ())} - inside
+    if task_vars.get("keelson_servers_only"):
+        return sorted(servers)
     workers = set(groups.get(WORKERS, ())) - inside - servers
     return sorted(servers) + (sorted(workers) if len(workers) <= MOST_WORKERS_OUTSIDE else [])

@@ -40,6 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     backup = commands.add_parser("backup", parents=[common], help="back up etcd and the cluster's keys")
     backup.add_argument("--drill", action="store_true", help="prove the backup on a scratch etcd and API server")
     backup.add_argument("--scheduled", action="store_true", help="send it to the store only if this period has none")
+    backup.add_argument("--wait", type=int, default=0, metavar="SECONDS", help="wait so long for a healthy member")
     backup.set_defaults(work=_backup)
 
     backups = commands.add_parser("backups", parents=[common], help="list the cluster's backups, newest last")
@@ -49,19 +50,15 @@ def _parser() -> argparse.ArgumentParser:
 
 def _backup(args: argparse.Namespace) -> None:
     settings = config.load(args.config)
+    if args.wait:
+        making.await_etcd(settings, args.wait)
     outcome = making.back_up(replace(settings, drill=settings.drill or args.drill), args.scheduled)
     if args.json:
         print(json.dumps(asdict(outcome)))
         return
-    print(f"Saved {outcome.path} ({_size(outcome.label.size)}, revision {outcome.label.revision}).")
+    print("\n".join(outcome.lines()))
     if not settings.recipients:
-        print("It is not encrypted, and holds the cluster's keys.")
-    if outcome.drill:
-        print(f"The drill read {', '.join(f'{kind}: {count}' for kind, count in outcome.drill.counts.items())}.")
-    if outcome.remote:
-        print(f"The store holds {outcome.remote}.")
-    for path in outcome.removed:
-        print(f"Removed {path}.")
+        print("The backup is not encrypted, and holds the cluster's keys.")
 
 
 def _backups(args: argparse.Namespace) -> None:

@@ -33,11 +33,20 @@ class Outcome:
     remote: str | None = None
     removed: list[str] = field(default_factory=list)
 
+    def lines(self) -> list[str]:
+        lines = [f"Saved {self.path} ({self.label.size / (1 << 20):.1f} MiB, revision {self.label.revision})."]
+        if self.drill:
+            counts = ", ".join(f"{kind}: {count}" for kind, count in self.drill.counts.items())
+            lines.append(f"The drill read {counts}.")
+        if self.remote:
+            lines.append(f"The store holds {self.remote}.")
+        return [*lines, *(f"Removed {path}." for path in self.removed)]
+
 
 def back_up(config: Config, scheduled: bool = False, now: datetime | None = None) -> Outcome:
     cluster = own_cluster(config)
     local = stores.Directory(Path(config.directory).absolute())
-    with _workspace(local.path) as work:
+    with workspace(local.path) as work:
         outcome = _make(config, cluster, local, work, scheduled, now or datetime.now(timezone.utc))
         outcome.removed = [
             f"{local}/{name}" for name in stores.prune(local, outcome.label, config.keep, config.keep_days)
@@ -57,6 +66,25 @@ def own_cluster(config: Config) -> ClusterRecord:
     return ClusterRecord(**stored)
 
 
+def source(config: Config, directory: Path) -> str:
+    """The member to take the snapshot from, provided that there is room for it."""
+    endpoint, status = snapshot.healthy_member(config.etcdctl())
+    snapshot.require_space(directory, 2 * status.db_size, "the snapshot and its archive")
+    return endpoint
+
+
+def await_etcd(config: Config, seconds: int) -> None:
+    """A run that was missed is made up for at boot, when etcd has only just started."""
+
+    def healthy() -> None:
+        try:
+            snapshot.healthy_member(config.etcdctl())
+        except Failure as error:
+            raise NotYet(str(error)) from None
+
+    wait_for("etcd", healthy, seconds, 2)
+
+
 def _make(
     config: Config, cluster: ClusterRecord, local: stores.Directory, work: Path, scheduled: bool, now: datetime
 ) -> Outcome:
@@ -66,8 +94,7 @@ def _make(
         raise Failure(
             f"{config.kubernetes} lacks {', '.join(keys.missing(held))}. Back up on another control-plane host."
         )
-    endpoint, status = snapshot.healthy_member(config.etcdctl())
-    snapshot.require_space(work, 2 * status.db_size, "the snapshot and its archive")
+    endpoint = source(config, work)
     database, packed = work / "snapshot", work / "packed"
     _, saved = snapshot.save(config.etcdctl().at(endpoint), programs.etcdutl, database)
     if keys.read(config.kubernetes) != held:
@@ -130,7 +157,7 @@ def _send(config: Config, remote: stores.Remote, outcome: Outcome) -> None:
 
 
 @contextmanager
-def _workspace(directory: Path) -> Iterator[Path]:
+def workspace(directory: Path) -> Iterator[Path]:
     """One run at a time, in a private directory that is cleared of what a killed run left."""
     files.make_directory(directory, 0o700)
     work = directory / WORK

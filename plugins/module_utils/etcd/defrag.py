@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,21 +20,27 @@ class _Reached:
     status: Status
 
 
-def defragment(ctl: Etcdctl, check: bool = False) -> dict[str, Any]:
+def defragment(ctl: Etcdctl, check: bool = False, only: Collection[str] = ()) -> dict[str, Any]:
     """Compact, defragment one member at a time with the leader last, then clear the space alarm.
 
     Any endpoint serves to find the members. Those that do not answer are named under `skipped`.
+    `only` names the members to defragment, if not all.
     """
     if not ctl.has_quorum():
         raise Failure("etcd has no quorum, so it cannot be compacted. Bring its members back first.")
     alarms = {alarm.kind for alarm in ctl.alarms()}
     if "CORRUPT" in alarms:
         raise Failure("etcd has the CORRUPT alarm. Replace the damaged member or restore a backup first.")
+    if alarms and only:
+        raise Failure("etcd has the NOSPACE alarm, which takes every member to clear. Leave out node and --limit.")
     reached, skipped = _reach(ctl)
     # A member answers nothing while it is defragmented. Under the alarm, writes have stopped anyway.
     if skipped and not alarms and len(reached) - 1 <= (len(reached) + len(skipped)) // 2:
         raise Failure(f"With {', '.join(skipped)} away, pausing another etcd member costs the quorum. Mend that first.")
     revision = max(member.status.revision for member in reached)
+    reached = [member for member in reached if not only or member.name in only]
+    if not reached:
+        raise Failure(f"No voting etcd member named {' or '.join(only)} answers. Start it, or run cluster.yml.")
     done = []
     while reached:
         leader = reached[0].ctl.status().leader
@@ -46,6 +53,16 @@ def defragment(ctl: Etcdctl, check: bool = False) -> dict[str, Any]:
     if alarms and not check:
         disarm(ctl)
     return {"changed": True, "members": done, "skipped": skipped, "alarms_cleared": sorted(alarms)}
+
+
+def lines(result: dict[str, Any], check: bool) -> list[str]:
+    """What `defragment` returned, in words."""
+    told = [
+        f"{member['name']}: {member['size_before'] / (1 << 20):.1f} MiB, "
+        + ("would be defragmented." if check else f"now {member['size_after'] / (1 << 20):.1f} MiB.")
+        for member in result["members"]
+    ]
+    return told + [f"The alarm {kind} {'would be' if check else 'is'} cleared." for kind in result["alarms_cleared"]]
 
 
 def disarm(ctl: Etcdctl) -> bool:

@@ -80,8 +80,8 @@ def config(cluster: Cluster, host: Host, versions: Mapping[str, str]) -> Config:
 
 
 def _exposed(settings: BackupSettings) -> bool:
-    return bool(settings.remote_store and not settings.etcd_backup_recipients) and (
-        not settings.etcd_backup_allow_unencrypted
+    return bool(settings.remote_store) and not (
+        settings.etcd_backup_recipients or settings.etcd_backup_allow_unencrypted
     )
 
 
@@ -95,7 +95,7 @@ def _units(settings: BackupSettings, timer: Service) -> list[File]:
         },
         "Service": {
             "Type": "oneshot",
-            "ExecStart": formats.command(COMMAND, "backup", "--scheduled"),
+            "ExecStart": formats.command(COMMAND, "backup", "--scheduled", "--wait=120"),
             # A killed run leaves an unencrypted snapshot there. Whoever else holds the lock clears it too.
             "ExecStopPost": "-"
             + formats.command("flock", "--nonblock", f"{directory}/.lock", "rm", "-rf", f"{directory}/{WORK}"),

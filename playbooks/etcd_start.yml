@@ -1,0 +1,23 @@
+---
+- name: Observe and decide
+  hosts: "{{ ['etcd', 'kube_control_plane'] | select('in', groups) | list or 'localhost' }}"
+  gather_facts: false
+  tasks:
+    - name: Plan
+      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: care_plan}
+      vars:
+        keelson_operation: start
+
+- name: Start etcd
+  hosts: "{{ hostvars.localhost.keelson_plays.etcd_care | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Start the member
+      keelson.k8s.etcd_switch:
+        step: start
+        order: "{{ keelson_plan.orders[inventory_hostname] }}"
+    - name: Wait for the member
+      keelson.k8s.etcd_switch:
+        step: await
+        order: "{{ keelson_plan.orders[inventory_hostname] }}"

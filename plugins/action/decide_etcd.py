@@ -1,0 +1,21 @@
+"""Make the plan of a playbook that looks after etcd."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import survey
+from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.deciding.etcd_care import Planner
+
+OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.start, "defrag": Planner.defrag}
+
+
+class ActionModule(Action):
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        found, node = survey.take(self, task_vars), str(self._task.args["node"]).strip()
+        planner = Planner(found.cluster, node, task_vars["ansible_play_hosts_all"], found.problems)
+        orders = OPERATIONS[self._task.args["operation"]](planner)
+        found.problems.stop_if_any()
+        self.warn(found.problems.warnings)
+        return {"orders": orders, "plays": {"etcd_care": list(orders)}, "complete": planner.complete}

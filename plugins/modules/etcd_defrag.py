@@ -1,0 +1,43 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: etcd_defrag
+short_description: Compact and defragment etcd (internal)
+description:
+  - Internal to this collection's playbooks. Its options may change in any release.
+  - Takes one member at a time, the leader last, and clears the space alarm.
+author: The keelson.k8s maintainers
+options:
+  order:
+    description: This host's share of the plan.
+    type: dict
+    required: true
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry, layout
+from ..module_utils.etcd import defrag
+from ..module_utils.etcd.ctl import Etcdctl
+
+
+def work(order: dict[str, Any], check: bool) -> dict[str, Any]:
+    client = (f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
+    ctl = Etcdctl(order["etcdctl"], order["endpoints"], layout.ETCD_CA, *client)
+    result = defrag.defragment(ctl, check, order["only"])
+    cautions = [f"The etcd member {name} does not answer, and was left out." for name in result["skipped"]]
+    return {**result, "lines": defrag.lines(result, check), "cautions": cautions}
+
+
+def main() -> None:
+    module = AnsibleModule({"order": {"type": "dict", "required": True}}, supports_check_mode=True)
+    entry.report(module, lambda: work(module.params["order"], module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

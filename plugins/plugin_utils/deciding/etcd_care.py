@@ -1,0 +1,153 @@
+"""The plans of `etcd_backup`, `etcd_stop`, `etcd_start` and `etcd_defrag`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.record import FORMED
+from ..parts import backup
+from ..problems import Problems, listed
+from ..spec import Cluster, Host
+from . import work
+
+Orders = dict[str, dict[str, Any]]
+
+
+class Planner:
+    """Each operation returns the hosts that carry it out, with the order of each."""
+
+    def __init__(self, cluster: Cluster, node: str, in_limit: Collection[str], problems: Problems) -> None:
+        self.cluster, self.problems = cluster, problems
+        if cluster.record.state != FORMED:
+            problems.refuse("No host that answers belongs to a formed cluster. Run cluster.yml first.")
+        servers = [host for host in cluster.hosts if host.is_server]
+        self.node = next((host for host in servers if node.lower() in (host.name.lower(), host.node_name)), None)
+        if node and not self.node:
+            problems.refuse(f"node is {node}. Name one of {listed(host.name for host in servers)}.")
+        elif self.node and not self.node.in_reach:
+            problems.refuse("It does not answer, or is outside the limit. Name another node, or none.", self.node.name)
+        problems.stop_if_any()
+        self.members = [host for host in cluster.hosts if host.is_etcd]
+        self.asked = [self.node] if self.node else [host for host in self.members if host.name in in_limit]
+        self.holders = [host for host in self.members if self._holds_data(host)]
+        self.healthy = [host for host in self.holders if host.part("etcd").healthy]
+        known = next((host.seen.etcd.members for host in self.holders if host.seen.etcd.members), [])
+        self.voters = sum(not member["is_learner"] for member in known) or len(self.members)
+        self.quorum = self.voters // 2 + 1
+        # Whether the operation is done in full without the hosts that do not answer.
+        self.complete = True
+        if away := [host.name for host in servers if not host.observation]:
+            problems.warn("It could not be read, and takes no part.", *away)
+
+    def backup(self) -> Orders:
+        cluster, node, settings = self.cluster, self.node, self.cluster.settings
+        backup.check(settings, self.problems)
+        if not settings.remote_store:
+            self._check_directory(Path(settings.etcd_backup_store))
+        makers = [node] if node and node.is_control_plane else [h for h in cluster.hosts if h.is_control_plane]
+        able = [
+            host
+            for host in makers
+            if host.in_reach and cluster.is_current(host) and len(host.seen.keys) == len(layout.CLUSTER_KEYS)
+        ]
+        if not able:
+            self.problems.refuse(
+                "A backup is made on a control-plane host that answers, is inside the limit and holds the "
+                f"cluster's keys. That is not so for {listed(host.name for host in makers)}."
+            )
+        sources = self._with_data([node] if node and node.is_etcd else self.holders)
+        self.problems.stop_if_any()
+        host = max(able, key=lambda each: each in self.healthy)
+        sources.sort(key=lambda member: (member not in self.healthy, member is not host))
+        config = replace(backup.config(cluster, host, _installed(host)), endpoints=[m.client_url for m in sources])
+        remote = settings.etcd_backup_rclone_config if settings.remote_store else None
+        order = {
+            "config": asdict(config),
+            "tools": asdict(backup.tools(cluster, host)),
+            "rclone_config": work.seal(host, remote.encode()) if remote else "",
+            "local_store": "" if settings.remote_store else settings.etcd_backup_store,
+        }
+        return {host.name: order}
+
+    def stop(self) -> Orders:
+        targets = self._targets()
+        left = [host for host in self.healthy if host not in targets]
+        if len(left) < self.quorum <= len(self.healthy):
+            if self.node and self.voters > 2:
+                self.problems.refuse(
+                    f"Without it, {len(left)} of {self.voters} members are healthy, and etcd loses its quorum. "
+                    "Mend the others first or, to stop every member, leave out node.",
+                    self.node.name,
+                )
+            self.problems.warn("etcd loses its quorum: the API is down until etcd_start. Pods keep running.")
+        return {host.name: {"timeout": host.settings.kube_wait_timeout} for host in targets}
+
+    def start(self) -> Orders:
+        targets = self._with_data(self._targets())
+        running = [host for host in self.holders if host in targets or host.part("etcd").running]
+        serves = len(running) >= self.quorum
+        if not serves:
+            self.problems.warn(f"{len(running)} of {self.voters} members will run, which is no quorum.")
+        return {host.name: {"timeout": host.settings.kube_wait_timeout, "serves": serves} for host in targets}
+
+    def defrag(self) -> Orders:
+        self._require_members()
+        holders = self._with_data(self.holders)
+        able = [
+            host for host in self.cluster.hosts if host.is_server and host.in_reach and self.cluster.is_current(host)
+        ]
+        if not able:
+            self.problems.refuse("No host of the cluster answers inside the limit.")
+        self.problems.stop_if_any()
+        order = {
+            "etcdctl": layout.program("etcd", _installed(able[0])["etcd"], "etcdctl"),
+            "endpoints": [host.client_url for host in self.healthy or holders],
+            "only": [host.member_name for host in self.asked] if self.asked != self.members else [],
+        }
+        return {able[0].name: order}
+
+    def _holds_data(self, host: Host) -> bool:
+        seen = host.observation
+        return seen is not None and seen.etcd.has_data and seen.etcd.token == self.cluster.record.etcd_token
+
+    def _require_members(self) -> None:
+        if not any(host.is_etcd for host in self.asked):
+            self.problems.refuse(
+                f"node, or the limit, names no etcd member. Those are {listed(host.name for host in self.members)}."
+            )
+        self.problems.stop_if_any()
+
+    def _targets(self) -> list[Host]:
+        self._require_members()
+        self.complete = all(host.in_reach for host in self.asked)
+        return [host for host in self.asked if host.in_reach]
+
+    def _with_data(self, hosts: list[Host]) -> list[Host]:
+        """A member with data that a restore has undone must neither start nor be backed up."""
+        sound = [host for host in hosts if host in self.holders]
+        if not sound:
+            self.problems.refuse(
+                "None of this cluster's present etcd data is there. cluster.yml mends that, or says what does.",
+                *(host.name for host in hosts or self.members),
+            )
+        elif others := [host.name for host in hosts if host not in sound]:
+            self.problems.warn("It lacks the present etcd data, and is left out. cluster.yml adds it again.", *others)
+        return sound
+
+    def _check_directory(self, store: Path) -> None:
+        nearest = next(path for path in (store, *store.parents) if os.path.lexists(path))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+            self.problems.refuse(
+                f"etcd_backup_store is {store}, but {nearest} is no directory that you can write to. Name another."
+            )
+
+
+def _installed(host: Host) -> dict[str, str]:
+    """The inventory may already name the versions of an upgrade that is yet to come."""
+    assert host.seen.record
+    return host.seen.record.versions

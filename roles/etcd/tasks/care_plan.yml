@@ -1,0 +1,20 @@
+---
+- name: Observe
+  ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: observe}
+  vars:
+    keelson_servers_only: true
+
+- name: Decide  # noqa: run-once[task]
+  keelson.k8s.decide_etcd:
+    operation: "{{ keelson_operation }}"
+    node: "{{ node | default('', true) }}"
+  run_once: true
+  register: keelson_plan
+
+- name: Publish
+  ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: publish}
+
+# The decision has warned of them.
+- name: Do not fail for hosts that are not needed
+  ansible.builtin.meta: clear_host_errors
+  when: keelson_plan.complete

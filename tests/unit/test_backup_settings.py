@@ -1,0 +1,87 @@
+import configparser
+import os
+import subprocess
+
+import pytest
+
+from ansible_collections.keelson.k8s.plugins.plugin_utils.parts.backup import check
+from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import backup, schedule
+
+HOUR, DAY = 3600, 86400
+# The example in age's README.
+RECIPIENT = "age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p"
+GAPS = {
+    " Daily\r\n": DAY,
+    "hourly": HOUR,
+    "weekly": 7 * DAY,
+    "monthly": 28 * DAY,
+    "2:30": DAY,
+    "0/6:00": 6 * HOUR,
+    "0/7:00": 3 * HOUR,
+    "*:0/15": 900,
+    "*-*-* 01,22:00:30 UTC": 3 * HOUR,
+    "Mon..Fri  22:00": DAY,
+    "monday,THU 9..17/4:00": 4 * HOUR,
+    "Sat *-*-1..7 04:00": 28 * DAY,
+}
+
+
+@pytest.mark.parametrize(("written", "gap"), GAPS.items())
+def test_a_schedule_that_we_take_is_one_that_systemd_takes(written, gap):
+    calendar = schedule.calendar.parse(written)
+    assert schedule.shortest_gap(calendar) == gap
+    subprocess.run(["systemd-analyze", "calendar", calendar], check=True, capture_output=True)
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["0 2 * * *", "24:00", "*/6:00", "0/0:00", "Fri..Mon 1:00", "*-02-30 1:00", "1:00 Mars", "daily\nUnit=x", 750],
+)
+def test_a_bad_schedule_is_refused(written):
+    with pytest.raises(ValueError, match=r"^Give "):
+        schedule.calendar.parse(written)
+
+
+@pytest.mark.parametrize("written", ["never", "Off", False])
+def test_the_schedule_can_be_switched_off(written):
+    assert schedule.calendar.parse(written) == schedule.NEVER
+
+
+def test_a_recipient_must_be_a_whole_public_key():
+    assert backup.recipient.parse(f"{RECIPIENT.upper()}\r\n") == RECIPIENT
+    for wrong in (RECIPIENT[:-1], RECIPIENT.replace("ql3z", "ql3x"), "AGE-SECRET-KEY-1QQQ"):
+        with pytest.raises(ValueError, match="public keys"):
+            backup.recipient.parse(wrong)
+
+
+def test_a_store_is_a_remote_or_a_directory():
+    assert backup.store.parse("s3:bucket/a b") == "s3:bucket/a b"
+    assert backup.store.parse("./a:b") == os.path.abspath("a:b")
+    for wrong in ("s3://bucket", ":s3,secret_access_key=x:bucket"):
+        with pytest.raises(ValueError, match="NAME:PATH"):
+            backup.store.parse(wrong)
+
+
+def test_rclone_is_configured_alike_by_mapping_text_and_file(tmp_path):
+    saved = "\ufeff[s3]\r\nenv_auth = true\r\ntype = s3"
+    (tmp_path / "rclone.conf").write_bytes(saved.encode())
+    forms = ({"s3": {"type": "s3", "env_auth": True}}, saved, {"src": str(tmp_path / "rclone.conf")})
+    (written,) = {backup.rclone_config.parse(form) for form in forms}
+    parser = configparser.ConfigParser()
+    parser.read_string(written)
+    assert dict(parser["s3"]) == {"type": "s3", "env_auth": "true"}
+    with pytest.raises(ValueError, match="one line"):
+        backup.rclone_config.parse({"s3": {"type": "s3\n[other]"}})
+
+
+def test_a_remote_store_needs_its_remote_and_encryption():
+    def errors(**settings):
+        problems = Problems()
+        check(backup.BackupSettings(etcd_backup_store="s3:bucket", **settings), problems)
+        return problems.errors
+
+    undefined, unencrypted = errors(etcd_backup_rclone_config="[other]\n")
+    assert "defines no remote s3" in undefined and "etcd_backup_recipients" in unencrypted
+    assert not errors(etcd_backup_rclone_config="[s3]\n", etcd_backup_allow_unencrypted=True)
+    assert not errors(etcd_backup_rclone_config="[s3]\n", etcd_backup_recipients=[RECIPIENT])
