@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from .. import commands, layout
@@ -17,7 +18,7 @@ from .placing import Placement, write
 
 GATE_SECONDS = 30
 # A service that was just found sick may only be waiting for another that has since been started.
-RECOVERY_SECONDS = 10
+RECOVERY_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Order:
     gates: dict[str, Gate] = field(default_factory=dict)
     # Good for one start, such as a join token. The parts restart with them, but do not keep them.
     passes: list[File] = field(default_factory=list)
+    # Others that suffer from a restart. One that was healthy has to be so again before the next host's turn.
+    dependants: list[Probe] = field(default_factory=list)
 
 
 def order_from(data: dict[str, Any]) -> Order:
@@ -46,7 +49,8 @@ def order_from(data: dict[str, Any]) -> Order:
         for name, gate in data["gates"].items()
     }
     staged, parts = ([parsed(part) for part in data[name]] for name in ("staged", "parts"))
-    return Order(data["timeout"], staged, parts, gates, [File(**file) for file in data["passes"]])
+    passes, dependants = [File(**file) for file in data["passes"]], [Probe(**probe) for probe in data["dependants"]]
+    return Order(data["timeout"], staged, parts, gates, passes, dependants)
 
 
 def converge(order: Order, changes: Changes) -> None:
@@ -54,6 +58,7 @@ def converge(order: Order, changes: Changes) -> None:
     for file in order.passes:
         if changes.make(f"write {file.path}"):
             write(file)
+    dependants = [probe for probe in order.dependants if health.passes(probe)]
     for part in order.parts:
         placement = Placement(part)
         if part.service:
@@ -62,6 +67,8 @@ def converge(order: Order, changes: Changes) -> None:
             place(placement, changes)
         if placement.former.digest() != part.digest() and changes.make(f"record {part.name}"):
             remember(part)
+    for probe in dependants:
+        wait_for(f"{probe.url} to be healthy again", partial(health.check, probe), order.timeout)
 
 
 def place(placement: Placement, changes: Changes) -> None:
@@ -91,7 +98,7 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     running = systemd.unit(service.unit).running
     # Ask in the old way: the new address or port is not served yet.
     former = placement.former.service or service
-    healthy = running and _recovers(former, 0 if placement.paths or changes.check else RECOVERY_SECONDS)
+    healthy = running and _recovers(former, 0 if changes.check else RECOVERY_SECONDS)
     inputs = {*service.watch, *former.watch, os.path.join(layout.UNITS, service.unit)}
     restarting = not healthy or bool(order.passes or inputs.intersection(placement.paths)) or systemd.is_stale(service)
     if gate and healthy and (restarting or placement.certificates) and not changes.check:

@@ -59,6 +59,8 @@ class Observation:
     # Public; secrets are sealed for it. Empty on a blank host in check mode.
     transport_key: str
     record: ClusterRecord | None = None
+    # A backup.intent.Intent, while a restore is not finished.
+    restore: dict[str, Any] | None = None
     # Digests of those of layout.CLUSTER_KEYS that are here.
     keys: dict[str, str] = field(default_factory=dict)
     parts: dict[str, PartState] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""A part: one piece of a host as it should be, such as etcd or the kubelet. The controller describes, the host obeys."""
+"""A part: one piece of a host as it should be, such as etcd or the kubelet."""
 
 from __future__ import annotations
 

@@ -59,7 +59,9 @@ def is_stale(service: Service) -> bool:
 def last_words(name: str, since: float) -> str:
     """The end of a unit's journal. Programs that refuse a flag bury the reason under their whole usage."""
     journal = ["journalctl", f"--unit={name}", f"--since=@{since:.6f}", "--lines=3000", "--output=cat", "--no-pager"]
-    lines = [line[:400] for line in commands.attempt(journal).stdout.splitlines() if line.strip()]
+    # What the previous process said as it stopped is beside the point.
+    own = commands.attempt(journal).stdout.split("\nStopped ", 1)[-1]
+    lines = [line[:400] for line in own.splitlines() if line.strip()]
     signs = ("error", "fatal", "not defined", "invalid", "refus")
     telling = [line for line in lines if not line[0].isspace() and any(sign in line.lower() for sign in signs)]
-    return "\n".join(dict.fromkeys([*list(dict.fromkeys(telling))[-4:], *lines[-3:]]))
+    return "\n".join(dict.fromkeys([*list(dict.fromkeys(telling))[-4:], *lines[-2:]]))

@@ -9,10 +9,9 @@ from dataclasses import replace
 from ...module_utils.host.observation import Observation
 from ...module_utils.record import FORMED, FORMING, ClusterRecord
 from ..problems import Problems, listed
-from ..settings.core import Settings
-from ..settings.declaration import declarations
 from ..spec import Host
 from . import versions
+from .hosts import all_declarations
 
 
 def found(observations: Mapping[str, Observation], problems: Problems) -> ClusterRecord | None:
@@ -37,7 +36,11 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
     if before is None:
         born = secrets.token_hex(8)
         before = ClusterRecord(born, f"k8s-{born[:6]}", FORMING)
-    fixed = {name: getattr(settings, name) for name, declared in declarations(Settings).items() if declared.fixed}
+    fixed = {
+        name: hosts[0].values.get(name, declared.kind.parse(declared.default))
+        for name, declared in all_declarations().items()
+        if declared.fixed
+    }
     formed = before.state == FORMED
     for name, born_with in before.fixed.items() if formed else ():
         if fixed[name] != born_with:

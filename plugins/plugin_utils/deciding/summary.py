@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..problems import listed
 from ..spec import Cluster
-from .plan import Steps
+from .draft import Steps
 
 PLAYS = {
     "prepare": (

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils import sealing
 from ...module_utils.host.converging import Gate, Order
-from ...module_utils.host.part import File, Part, digest_of
+from ...module_utils.host.part import File, Part, Probe, digest_of
 from ..spec import Host
 
 
@@ -55,11 +55,15 @@ def staging(host: Host, parts: Sequence[Part]) -> dict[str, Any] | None:
 
 
 def converging(
-    host: Host, parts: Sequence[Part], gates: dict[str, Gate] | None = None, passes: Sequence[File] = ()
+    host: Host,
+    parts: Sequence[Part],
+    gates: dict[str, Gate] | None = None,
+    passes: Sequence[File] = (),
+    dependants: Sequence[Probe] = (),
 ) -> dict[str, Any]:
     sealed = [replace(part, files=[_sealed(host, file) for file in part.files]) for part in parts]
-    timeout = host.settings.kube_wait_timeout
-    return asdict(Order(timeout, parts=sealed, gates=gates or {}, passes=[_sealed(host, file) for file in passes]))
+    tokens = [_sealed(host, file) for file in passes]
+    return asdict(Order(host.settings.kube_wait_timeout, [], sealed, gates or {}, tokens, list(dependants)))
 
 
 def seal(host: Host, data: bytes) -> str:

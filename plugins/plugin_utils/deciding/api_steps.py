@@ -1,0 +1,107 @@
+"""The steps that go through the API: nodes, add-ons, and the proof that they work."""
+
+from __future__ import annotations
+
+import json
+import secrets
+import string
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...module_utils.kube.approval import Applicant
+from ..addons import registry
+from ..parts import node
+from ..parts.bridge import Seat
+from ..spec import Cluster, Host
+from . import work
+from .addressing import KUBELET_PORT
+from .draft import Draft
+
+
+@dataclass(frozen=True)
+class Desk:
+    """Where cluster-wide steps run: on `api`, in the name of `runner`, which is inside the limit."""
+
+    api: Host
+    runner: str
+    # What each such step is told.
+    common: dict[str, Any]
+
+
+def open_desk(draft: Draft) -> Desk | None:
+    cluster = draft.cluster
+    ready = [host for host in cluster.control_plane if cluster.is_current(host) and host.seen.nodes is not None]
+    starting = [host for host in cluster.control_plane if host.in_reach and "control_plane" in draft.roles]
+    # One inside the limit has this run's programs.
+    api = next(iter([*(host for host in ready if host.in_reach), *starting, *ready]), None)
+    if not api or not draft.hosts:
+        draft.problems.refuse("No API server is ready. Run cluster.yml without --tags and --limit.")
+        return None
+    runner = api if api.in_reach else draft.hosts[0]
+    draft.steps["api"][runner.name] = api.name
+    common = {"url": cluster.local_api_url, "timeout": cluster.settings.kube_wait_timeout, "live": api in ready}
+    return Desk(api, runner.name, common)
+
+
+def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
+    cluster, steps = draft.cluster, draft.steps
+    nodes = draft.sick_first("node", cluster.nodes)
+    tokens = {host.node_name: _token() for host in nodes if not host.seen.enrolled}
+    for host in nodes:
+        *network, kubelet = draft.parts[host.name]["node"]
+        if work.need(host, network):
+            steps["network"][host.name] = work.converging(host, network)
+        if token := tokens.get(host.node_name):
+            steps["node_start"][host.name] = work.converging(
+                host, [kubelet], passes=[node.bootstrap_kubeconfig(cluster, token)]
+            )
+        elif need := work.need(host, [kubelet]):
+            steps[f"node_{need.name.lower()}"][host.name] = work.converging(host, [kubelet])
+    ranges = {name: seat.pod_range for name, seat in seats.items()}
+    steps["register"][desk.runner] = {
+        **desk.common,
+        "nodes": [asdict(node.node_object(host, ranges.get(host.node_name, ""))) for host in nodes],
+        "tokens": work.seal(desk.api, json.dumps(tokens).encode()),
+    }
+    applicants = {host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.address}
+    steps["approve"][desk.runner] = {**desk.common, "applicants": applicants}
+
+
+def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> None:
+    cluster, steps, live = draft.cluster, draft.steps, desk.common["live"]
+    order = work.seal(desk.api, json.dumps(registry.order(cluster, template)).encode())
+    steps["addons"][desk.runner] = {"order": order, "live": live}
+    # Without a network, nodes are not Ready and no pod runs.
+    checks: dict[str, Any] = {"nodes": [], "dns": {}}
+    if cluster.settings.kube_network_plugin != "none":
+        nodes = [host for host in draft.hosts if host.is_node and ("node" in draft.roles or host.seen.enrolled)]
+        name = f"kubernetes.default.svc.{cluster.settings.dns_domain}"
+        dns = {"server": cluster.dns_address, "name": name, "address": cluster.api_service_address}
+        checks = {"nodes": [host.node_name for host in nodes], "dns": dns}
+    steps["verify"][desk.runner] = {**desk.common, **checks}
+    if cluster.settings.kubeconfig_localhost:
+        directory = cluster.settings.artifacts_dir
+        steps["kubeconfig"][desk.runner] = {
+            "directory": directory,
+            "servers": _servers(cluster, desk.api),
+            "live": live,
+        }
+
+
+def _token() -> str:
+    return ".".join("".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(n)) for n in (6, 16))
+
+
+def _applicant(host: Host, tokens: Mapping[str, str]) -> dict[str, Any]:
+    port = host.settings.kubelet_config_extra_args.get("port", KUBELET_PORT)
+    return asdict(Applicant(host.address, port, tokens.get(host.node_name, "").partition(".")[0], host.in_reach))
+
+
+def _servers(cluster: Cluster, api: Host) -> dict[str, str]:
+    """A context for each API server, after the current one: the API's name, or a server that is known to answer."""
+    name, front = cluster.record.name, cluster.settings.apiserver_loadbalancer_domain_name
+    return {
+        name: f"https://{front}:{cluster.settings.kube_apiserver_port}" if front else api.api_url,
+        **{f"{name}-{host.node_name}": host.api_url for host in cluster.control_plane},
+    }

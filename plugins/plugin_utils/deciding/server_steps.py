@@ -1,0 +1,78 @@
+"""The steps for keys, etcd and the control plane."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from ...module_utils.etcd import member
+from ...module_utils.host.converging import Gate
+from ...module_utils.record import FORMED
+from ..parts import control_plane, etcd
+from ..spec import Host
+from . import work
+from .draft import Draft
+from .keyring import Handover
+from .membership import Membership
+
+
+def plan_keys(draft: Draft, handover: Handover) -> None:
+    cluster, steps = draft.cluster, draft.steps
+    for host in draft.hosts:
+        if host.seen.record != cluster.record:
+            steps["claim"][host.name] = asdict(cluster.record)
+        draft.assign("pki", host)
+        if host.is_server and (host.name in handover.wishes or handover.makes):
+            steps["pki_start"][host.name] = work.converging(host, draft.parts[host.name]["pki"])
+    if handover.donor and (handover.makes or handover.wishes):
+        given = cluster.settings.kube_encryption_key
+        keys = {host.name: host.seen.transport_key for host in draft.hosts}
+        steps["keys_accept"] = dict(handover.wishes)
+        steps["keys_offer"][draft.hosts[0].name] = {
+            "donor": handover.donor.name,
+            "make": handover.makes,
+            "encryption_key": work.seal(handover.donor, given.encode()) if given and handover.makes else "",
+            "receivers": {name: {"names": wish, "transport_key": keys[name]} for name, wish in handover.wishes.items()},
+        }
+
+
+def plan_etcd(draft: Draft, members: Membership) -> None:
+    cluster, steps = draft.cluster, draft.steps
+    if members.founders:
+        steps["etcd_found"] = {host.name: _member_order(draft, members, host) for host in members.founders}
+        steps["formed"] = {host.name: asdict(replace(cluster.record, state=FORMED)) for host in draft.hosts}
+    joining = [host for host in (*members.learners, *members.blank) if host.in_reach]
+    steps["etcd_join"] = {host.name: _member_order(draft, members, host) for host in joining}
+    # Healthy members restart only after the joins.
+    voters = max(members.voters, len(members.keepers) + len(joining))
+    for host in draft.sick_first("etcd", members.keepers):
+        peers = {peer.name: etcd.probe(peer) for peer in cluster.etcd if peer is not host}
+        gates = {"etcd": Gate(peers, voters // 2 + 1)} if voters > 2 else None
+        draft.assign("etcd", host, gates, [control_plane.probe(cluster.local_api_url)] if host.is_control_plane else [])
+        if not gates and host.name in steps["etcd_roll"]:
+            draft.problems.warn("etcd has too few members to restart one unnoticed: the API will pause.", host.name)
+    sick = [host.name for host in members.keepers if host.name in steps["etcd_roll"] and not host.part("etcd").healthy]
+    steps["etcd_in_turn"] = dict.fromkeys([*sick, *steps["etcd_join"], *steps["etcd_roll"]])
+
+
+def plan_control_plane(draft: Draft) -> None:
+    servers = draft.cluster.control_plane
+    for host in draft.sick_first("control_plane", servers):
+        peers = {peer.name: control_plane.probe(peer.api_url) for peer in servers if peer is not host}
+        draft.assign("control_plane", host, {control_plane.APISERVER: Gate(peers, 1)} if peers else None)
+        draft.assign("backup", host)
+        if not peers and host.name in draft.steps["control_plane_roll"]:
+            draft.problems.warn("It is the only control-plane host: the API pauses if its server restarts.", host.name)
+
+
+def _member_order(draft: Draft, members: Membership, host: Host) -> dict[str, Any]:
+    order = member.Order(
+        part=draft.parts[host.name]["etcd"][0],
+        token=draft.cluster.record.etcd_token,
+        founders={founder.member_name: founder.peer_url for founder in members.founders},
+        endpoints=[keeper.client_url for keeper in members.keepers],
+        blank=[mark for each in members.blank if each.in_reach for mark in (each.member_name, each.peer_url)],
+        etcdctl=draft.cluster.program("etcd", "etcdctl"),
+        timeout=host.settings.kube_wait_timeout,
+    )
+    return asdict(order)

@@ -1,0 +1,116 @@
+"""First runs: killed, from an installed collection, and with every secret watched."""
+
+import base64
+import json
+import os
+import re
+import signal
+
+import pytest
+import yaml
+
+from lab import layout
+from tests.cluster.site import CHECKOUT
+
+
+def kill_during(site, task, host, sign):
+    """Runs cluster.yml until the task has left its sign on the host."""
+    with site.start("ansible-playbook", "keelson.k8s.cluster") as run:
+        try:
+            seen = []
+            for line in run.stdout:
+                seen.append(line)
+                if task in line:
+                    break
+            else:
+                pytest.fail("".join(seen))
+            site.on(host, f"timeout 120 sh -c 'until {sign}; do sleep 0.05; done'")
+        finally:
+            os.killpg(run.pid, signal.SIGKILL)
+
+
+def installed(site, source):
+    """Runs a playbook of the operator's own that imports ours, with nothing of the checkout in reach."""
+    place = site.directory / "installed"
+    (site.directory / "empty.cfg").touch()
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(place), "ANSIBLE_CONFIG": str(site.directory / "empty.cfg")}
+    site.run("ansible-galaxy", "collection", "install", source, "-p", place, env=env)
+    own = [{"import_playbook": "keelson.k8s.cluster"}]
+    (site.directory / "site.yml").write_text(yaml.safe_dump(own))
+    return lambda *options, **more: site.run("ansible-playbook", "site.yml", *options, env={**env, **more})
+
+
+def spellings(secret):
+    """As it is, and as it looks inside base64 at each of the three offsets."""
+    return [secret, *(base64.b64encode(secret[skip:].encode()).decode()[:-4] for skip in range(3))]
+
+
+def test_a_first_run_with_separate_etcd_that_is_killed_again_and_again_finishes(site):
+    site.boot(control_planes=2, workers=1, etcd=3)
+    for task, host, sign in (
+        ("Prepare, disturbing nothing", "cp1", "ls /opt/keelson/kubernetes/*/.kube*"),
+        ("Prepare, disturbing nothing", "cp1", "test -f /etc/kubernetes/pki/ca.crt"),
+        ("PLAY [Start etcd]", "etcd1", "systemctl -q is-active etcd"),
+        ("PLAY [Start the control plane]", "cp2", "systemctl -q is-active kube-apiserver"),
+        ("PLAY [Start the nodes]", "w1", "systemctl -q is-active kubelet"),
+    ):
+        kill_during(site, task, host, sign)
+    site.play()
+    assert site.ready_nodes() == {"cp1", "cp2", "w1"}
+    site.web_pod("web", "w1")
+    site.kubectl("expose", "pod", "web", "--port=8080")
+    assert site.fetch_from("web", "http://web.default.svc.cluster.local:8080") == "web"
+    assert site.etcdctl("etcd2", "member list").count("started") == 3
+    assert site.on("etcd1", "ls /etc/kubernetes/pki") == "etcd"
+    assert not site.play().changed_hosts
+
+
+def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
+    site.boot(control_planes=1, workers=1)
+    site.on("w1", "apt-get -qq update && apt-get -qq -y install systemd-resolved && systemctl start systemd-resolved")
+    site.run("ansible-galaxy", "collection", "build", CHECKOUT)
+    play = installed(site, next(site.directory.glob("keelson-k8s-*.tar.gz")))
+    given = base64.b64encode(os.urandom(32)).decode()
+    site.set(kube_encryption_key=given, ansible_pipelining=False, ansible_ssh_pipelining=False)
+    # What stays on a host is the very file that Ansible wrote on the controller to send there.
+    kept = {"ANSIBLE_KEEP_REMOTE_FILES": "1", "ANSIBLE_CACHE_PLUGIN": "jsonfile"}
+    run = play("-vvv", "--diff", **kept, ANSIBLE_CACHE_PLUGIN_CONNECTION="facts", ANSIBLE_LOG_PATH="ansible.log")
+
+    assert site.ready_nodes() == {"cp1", "w1"}
+    assert given in site.on("cp1", "cat /etc/kubernetes/encryption.yaml")
+    assert "/run/systemd/resolve/resolv.conf" in site.kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz")
+    secrets, payloads = [given], ""
+    for host in ("cp1", "w1"):
+        config = json.loads(site.on(host, "cat /etc/kubernetes/bootstrap-kubelet.conf"))
+        secrets.append(config["users"][0]["user"]["token"].split(".")[1])
+        keys = site.on(host, "cat $(find /etc/kubernetes -name '*.key') /var/lib/kubelet/pki/*current.pem")
+        secrets += re.findall(r"PRIVATE KEY-----\n.{64}\n(.{40})", keys)
+        payloads += site.on(host, "cat /home/ops/.ansible/tmp/*/AnsiballZ_*")
+    admin = json.loads(layout.KUBECONFIG.read_text())["users"][0]["user"]["client-key-data"]
+    secrets.append(admin[120:200])
+    assert len(secrets) > 15 and "bootstrap-kubelet.conf" in payloads
+    written = [path for path in site.directory.rglob("*") if path.is_file()]
+    everything = run.output + payloads + "".join(path.read_text(errors="replace") for path in written)
+    assert not [secret for secret in secrets if any(form in everything for form in spellings(secret))]
+    assert layout.KUBECONFIG.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_git_url_builds_one_host_on_the_older_versions_which_grows_to_three(site):
+    site.boot(control_planes=1, workers=0, spare=2)
+    play = installed(site, f"git+file://{CHECKOUT}")
+    checksums = yaml.safe_load((layout.INVENTORY / "group_vars/all/lab.yml").read_text())["download_checksums"]
+    # The catalogue has no digest of this etcd, so it is verified by the published one.
+    others = {url: digest for url, digest in checksums.items() if "etcd-io" not in url}
+    site.set(kube_version="v1.33.4", etcd_version="3.5.16", download_checksums=others)
+    site.regroup(kube_control_plane=[("One.Example.com", "cp1")], kube_node=[("One.Example.com", "cp1")])
+    site.on("cp1", "ip route flush default")
+    play()
+    site.web_pod("web", "one.example.com")
+    assert site.get("node", "one.example.com")["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.33.4")
+    assert "SHA256SUMS" in (layout.LOGS / "mirror.log").read_text()
+
+    site.regroup(kube_control_plane=["spare1", "spare2", ("One.Example.com", "cp1")], kube_node=["spare1"])
+    play()
+    assert site.ready_nodes() == {"one.example.com", "spare1", "spare2"}
+    assert site.etcdctl("spare2", "member list").count(", false") == 3
+    assert site.kubectl("--context=lab-spare2", "logs", "web") == "web"
