@@ -59,9 +59,10 @@ class Planner:
         """Raises with every problem, if there is one."""
         cluster, roles, problems = self.cluster, self.roles, self.problems
         bridged = cluster.settings.kube_network_plugin == "bridge" and not problems.errors
-        seats = bridge.seats(cluster, problems) if bridged else {}
+        self.seats = seats = bridge.seats(cluster, problems) if bridged else {}
         described = [host for host in cluster.hosts if host.observation and host.interface]
-        draft = Draft(cluster, roles, problems, {host.name: parts_of(cluster, host, seats) for host in described})
+        self.parts = {host.name: parts_of(cluster, host, seats) for host in described}
+        draft = Draft(cluster, roles, problems, self.parts)
         for host in (host for host in described if host.in_reach):
             _check_host(draft, host)
         problems.stop_if_any()
