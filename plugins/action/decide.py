@@ -7,7 +7,7 @@ from typing import Any
 
 from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import plan, summary
+from ..plugin_utils.deciding import plan, restore_request, summary
 
 ROLLING = ("containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
 
@@ -17,6 +17,8 @@ class ActionModule(Action):
         alone = self._task.args.get("role")
         roles = [alone] if alone else _tagged(task_vars)
         found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
+        if not task_vars.get("keelson_restoring"):
+            restore_request.refuse_unfinished(found.cluster, found.problems)
         planner = plan.Planner(found.cluster, roles, found.problems)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():

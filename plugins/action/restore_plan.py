@@ -1,0 +1,50 @@
+"""Make the plan of `etcd_restore`, in three stages: blank hosts learn from the backup which cluster they are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Failure
+from ..plugin_utils import survey
+from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.deciding import restore_plan, restore_request, restore_source
+from ..plugin_utils.variables import Variables
+
+
+class ActionModule(Action):
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        stage = self._task.args["stage"]
+        if list(task_vars["ansible_run_tags"]) != ["all"] or task_vars["ansible_skip_tags"]:
+            raise Failure("Nothing was changed, because a restore cannot be done in part. Leave out the tags.")
+        # The later stages run in a play without the workers, and decide from the same observations.
+        first = task_vars if stage == "look" else task_vars["keelson_restore_look"]
+        hosts = {name: list(first[name]) for name in ("ansible_play_hosts", "ansible_play_hosts_all")}
+        found = survey.take(self, {**task_vars, **hosts})
+        request = restore_request.read(found, set(hosts["ansible_play_hosts_all"]))
+        if stage == "look":
+            restore_request.check(found, request)
+            steps = {"look": restore_source.searches(found.cluster, request)}
+            result = {**hosts, "steps": steps, "hosts": [host.name for host in restore_plan.taking_part(found.cluster)]}
+        else:
+            result = self._with_source(found, request, stage)
+        found.problems.stop_if_any()
+        self.warn(found.problems.warnings)
+        return result
+
+    def _with_source(self, found: survey.Survey, request: restore_request.Request, stage: str) -> Result:
+        cluster = found.cluster
+        if request.resumed:
+            if stage == "open":
+                self.say(f"Finishing the restore of {request.resumed.source}.")
+                return {"seed": request.resumed.seed, "steps": {}}
+            return restore_plan.resumed(found, request, request.resumed)
+        servers = [host.name for host in cluster.hosts if host.is_server and host.in_reach]
+        seen = {name: Variables(self, name).value("keelson_restore_seen") for name in servers}
+        if stage == "open":
+            source = restore_source.choose(cluster, request, seen, found.problems)
+            self.say(f"{'Would restore' if self._task.check_mode else 'Restoring'} {source.words}.")
+            steps = restore_source.opening(cluster, request, source)
+            return {"seed": source.seed.name, "source": source.words, "steps": steps}
+        chosen = found.variables.value("keelson_restore_open")
+        opened = Variables(self, chosen["seed"]).value("keelson_restore_opened")
+        return restore_plan.fresh(found, request, chosen["seed"], chosen["source"], opened, seen)

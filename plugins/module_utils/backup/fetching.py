@@ -1,0 +1,148 @@
+"""A restore up to the proof that its backup is good. Each step takes its host's share of the plan."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from .. import files, layout, sealing
+from ..errors import Failure
+from ..etcd import snapshot
+from ..etcd.ctl import Etcdctl
+from ..host import converging, systemd
+from ..host.changes import Changes
+from . import archive, intent, keys, opening, stores
+from .config import Programs
+from .labels import Label
+
+Order = dict[str, Any]
+WORK = Path(layout.STATE, "restore")
+# Until the restore begins. So a refused attempt takes nothing from an unfinished one.
+ATTEMPT = WORK / "attempt"
+OPENED = ATTEMPT / "opened"
+PIECE = 8 << 20
+
+
+def look(order: Order, changes: Changes) -> dict[str, Any]:
+    """The backups that this host holds or reaches, and how far its member of etcd has got."""
+    found: dict[str, Any] = {"held": [], "stored": [], "store_error": "", "revision": 0}
+    if order["directory"]:
+        found["held"] = [asdict(label) for label in stores.Directory(Path(order["directory"])).labels()]
+    if order["member"]:
+        with suppress(Failure):
+            found["revision"] = etcdctl(**order["member"]).status().revision
+    if order["remote"]:
+        try:
+            converging.converge(converging.order_from(order["tools"]), changes)
+            with _remote(order["remote"]) as remote:
+                found["stored"] = [asdict(label) for label in remote.labels()]
+        except Failure as error:
+            found["store_error"] = str(error)
+    return found
+
+
+def send(order: Order, changes: Changes) -> dict[str, Any]:
+    """One piece of a backup, sealed for the host that is to open it. Empty past the end."""
+    with open(order["path"], "rb") as stream:
+        stream.seek(order["piece"] * PIECE)
+        data = stream.read(PIECE)
+    return {"sealed": sealing.seal(data, order["receiver"]) if data else ""}
+
+
+def open_source(order: Order, changes: Changes) -> dict[str, Any]:
+    converging.converge(converging.order_from(order["tools"]), changes)
+    discard(order, changes)
+    files.make_directory(WORK, 0o700)
+    files.make_directory(ATTEMPT, 0o700)
+    opened = opening.Opened(OPENED)
+    if order["survivor"]:
+        _from_survivor(Programs(**order["survivor"]["programs"]), order["survivor"]["data_dir"])
+    else:
+        source = _obtain(order)
+        try:
+            opening.open_backup(
+                source, OPENED, name=order["name"], cluster_id=order["cluster_id"], identity=unsealed(order["identity"])
+            )
+        except Failure as error:
+            raise Failure(str(error).replace(str(source), order["source"], 1)) from None
+        if ATTEMPT in source.parents:
+            source.unlink()
+    manifest = opened.manifest
+    return {"cluster": asdict(manifest.cluster) if manifest else None, "size": opened.snapshot.stat().st_size}
+
+
+def prepare(order: Order, changes: Changes) -> dict[str, Any]:
+    """All that can fail for want of a download or of space. The seed also proves the backup."""
+    converging.converge(converging.order_from(order["converge"]), changes)
+    if order["data_dir"]:
+        snapshot.require_space(order["data_dir"], order["size"] + snapshot.WAL_BYTES, "the restored data")
+    if not order["proof"]:
+        return {}
+    wish, present = order["proof"], ATTEMPT / "present-keys"
+    keys.write(present, {name: text.encode() for name, text in json.loads(unsealed(order["keys"]) or "{}").items()})
+    wanted = intent.parsed(wish["intent"])
+    try:
+        proof = opening.prove(opening.Opened(OPENED), Programs(**wish["programs"]), present)
+    except Failure as error:
+        raise Failure(str(error).replace(str(OPENED / archive.SNAPSHOT), wanted.source)) from None
+    bump = opening.revision_bump(proof.snapshot.revision, wish["revisions"])
+    return {"intent": asdict(replace(wanted, snapshot_sha256=proof.snapshot.sha256, bump=bump))}
+
+
+def discard(order: Order, changes: Changes) -> dict[str, Any]:
+    shutil.rmtree(ATTEMPT, ignore_errors=True)
+    return {}
+
+
+def etcdctl(program: str, url: str) -> Etcdctl:
+    return Etcdctl(program, [url], layout.ETCD_CA, f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
+
+
+def unsealed(sealed: str) -> str:
+    return sealing.unseal(sealed, sealing.host_key()).decode(errors="replace") if sealed else ""
+
+
+def _obtain(order: Order) -> Path:
+    label = Label(**order["label"]) if order["label"] else None
+    if order["remote"]:
+        assert label
+        with _remote(order["remote"]) as remote:
+            return remote.fetch(label, ATTEMPT)
+    path = Path(order["path"])
+    if order["in_pieces"]:
+        snapshot.require_space(ATTEMPT, path.stat().st_size, "a copy of the backup")
+        with open(path) as pieces, files.replacing(ATTEMPT / "joined", 0o600) as joined:
+            for piece in pieces:
+                joined.write(sealing.unseal(piece.strip(), sealing.host_key()))
+        path = ATTEMPT / "joined"
+    if label:
+        stores.require_match(path, label)
+    return path
+
+
+def _from_survivor(programs: Programs, data_dir: str) -> None:
+    """Without a quorum the member serves nobody, so its pause goes unnoticed."""
+    was_running = systemd.unit("etcd.service").running
+    systemd.control("stop", "etcd.service")
+    try:
+        snapshot.from_survivor(programs.etcd, programs.etcdctl, programs.etcdutl, data_dir, OPENED / archive.SNAPSHOT)
+    finally:
+        if was_running:
+            systemd.control("start", "etcd.service")
+
+
+@contextmanager
+def _remote(wish: dict[str, str]) -> Iterator[stores.Remote]:
+    """The store's credentials stay in memory: a blank host has no configuration yet, and an etcd host gets none."""
+    if not wish["config"]:
+        raise Failure("Check mode installs no rclone on a blank host.")
+    with tempfile.NamedTemporaryFile("w", dir=layout.RUNTIME, suffix=".conf") as config:
+        config.write(unsealed(wish["config"]))
+        config.flush()
+        yield stores.Remote(wish["rclone"], config.name, wish["store"], wish["name"])

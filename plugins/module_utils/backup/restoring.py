@@ -1,0 +1,117 @@
+"""A restore from the moment that it is recorded. Each step takes its host's share of the plan, and can be repeated."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from .. import files, layout, record
+from ..errors import Failure
+from ..etcd import defrag, peers, snapshot
+from ..host import belonging, converging, systemd
+from ..host.changes import Changes
+from ..kube import leftovers
+from ..kube.api import Api
+from ..pki import keys
+from . import intent, opening
+from .fetching import OPENED, WORK, Order, discard, etcdctl
+
+# systemd stops them in the reverse of their starting order.
+SERVERS = ("etcd.service", "kube-apiserver.service", "kube-controller-manager.service", "kube-scheduler.service")
+
+
+def begin(order: Order, changes: Changes) -> dict[str, Any]:
+    """Record the restore. The seed also seals the keys that the others are to take."""
+    token = order["intent"]["record"]["etcd_token"]
+    if order["receivers"] and not (WORK / token).exists():
+        OPENED.rename(WORK / token)
+        files.sync_directory(WORK)
+        discard(order, changes)
+    if record.read_stored(layout.RESTORE_RECORD) != order["intent"] and changes.make("record the restore"):
+        record.store(layout.RESTORE_RECORD, order["intent"])
+    return {"sealed": keys.offer(order["receivers"], str(WORK / token / opening.CHOSEN_KEYS))}
+
+
+def halt(order: Order, changes: Changes) -> dict[str, Any]:
+    """Disabled too, or a reboot would bring the old data back to life."""
+    present = [name for name, unit in systemd.units(SERVERS).items() if unit.exists]
+    if present and changes.make(f"stop {', '.join(present)}"):
+        systemd.control("disable", "--now", *present)
+    return {}
+
+
+def adopt(order: Order, changes: Changes) -> dict[str, Any]:
+    """Take the restored cluster's record and keys, and put the data that it undoes out of reach."""
+    wanted = record.ClusterRecord(**order["record"])
+    if order["data_dir"] and peers.data_token() != wanted.etcd_token:
+        aside = snapshot.set_aside(order["data_dir"])
+        if aside:
+            changes.make(f"set the old data aside in {aside}")
+    belonging.claim(wanted, changes)
+    keys.accept(order["keys"], changes)
+    return {}
+
+
+def seed(order: Order, changes: Changes) -> dict[str, Any]:
+    """Start etcd on the snapshot, as its only member. cluster.yml adds the others as it would blank ones."""
+    begun = _recorded()
+    token, name, peer_url = begun.record.etcd_token, order["name"], order["peer_url"]
+    if peers.data_token() != token and changes.make(f"restore {begun.source}"):
+        source = opening.Opened(WORK / token).snapshot
+        if files.sha256(source) != begun.snapshot_sha256:
+            raise Failure(f"{source} has changed since it was proved. Begin anew: name another backup, or a copy.")
+        member = snapshot.Membership(name, [peer_url], f"{name}={peer_url}", token, begun.bump)
+        snapshot.restore(order["etcdutl"], source, order["data_dir"], member, "etcd", "etcd")
+        peers.mark_data(token)
+    converging.converge(converging.order_from(order["converge"]), changes)
+    ctl = etcdctl(**order["member"])
+    alarms = {alarm.kind for alarm in ctl.alarms()}
+    if alarms and changes.make(f"clear the alarms that the snapshot brought: {', '.join(sorted(alarms))}"):
+        if alarms == {"NOSPACE"}:
+            defrag.defragment(ctl)
+        defrag.disarm(ctl)
+    return {}
+
+
+def tidy(order: Order, changes: Changes) -> dict[str, Any]:
+    """Start one API server and no controller, so that cluster.yml plans with the restored Nodes."""
+    converging.converge(converging.order_from(order["converge"]), changes)
+    api, cautions = Api(order["url"]), []
+    try:
+        leftovers.release_leaders(api, changes)
+        leftovers.remove_servers(api, order["nodes"], changes)
+    except Failure as error:
+        # A restored webhook may be out of reach until the nodes are back.
+        cautions.append(f"Nodes of lost hosts are removed at the end, because: {error}")
+    unknown = [order["enrolled"][name] for name in leftovers.unknown(api, order["enrolled"])]
+    return {"unknown": unknown, "cautions": cautions}
+
+
+def stop_kubelet(order: Order, changes: Changes) -> dict[str, Any]:
+    """A kubelet completes its Node only as it starts. cluster.yml starts it; its containers run on."""
+    if changes.make("stop kubelet.service"):
+        systemd.control("stop", "kubelet.service")
+    return {}
+
+
+def settle(order: Order, changes: Changes) -> dict[str, Any]:
+    api = Api(order["url"])
+    leftovers.remove_servers(api, order["nodes"], changes)
+    leftovers.await_endpoints_without(api, order["addresses"], order["timeout"])
+    return {}
+
+
+def finish(order: Order, changes: Changes) -> dict[str, Any]:
+    if changes.make("record that the restore is finished"):
+        Path(layout.RESTORE_RECORD).unlink(missing_ok=True)
+        shutil.rmtree(WORK, ignore_errors=True)
+    aside = sorted(Path(order["data_dir"]).glob("member.set-aside-*")) if order["data_dir"] else []
+    return {"lines": [f"Old data on {order['host']} is set aside in {path}" for path in aside]}
+
+
+def _recorded() -> intent.Intent:
+    stored = record.read_stored(layout.RESTORE_RECORD)
+    if stored is None:
+        raise Failure(f"{layout.RESTORE_RECORD} has gone during the restore. Is another run going on?")
+    return intent.parsed(stored)

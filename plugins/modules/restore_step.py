@@ -1,0 +1,70 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: restore_step
+short_description: Take one step of a restore (internal)
+description:
+  - Internal to the playbook etcd_restore. Its options may change in any release.
+  - Only the step C(look) runs in check mode.
+author: The keelson.k8s maintainers
+options:
+  step:
+    description: Which one.
+    type: str
+    choices: [look, send, open, prepare, discard, begin, halt, adopt, seed, tidy, stop_kubelet, settle, finish]
+    required: true
+  order:
+    description: This host's share of the plan.
+    type: dict
+    default: {}
+"""
+
+from contextlib import nullcontext
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+from ..module_utils.backup import fetching, restoring
+from ..module_utils.host import lock
+from ..module_utils.host.changes import Changes
+
+STEPS = {
+    "look": fetching.look,
+    "send": fetching.send,
+    "open": fetching.open_source,
+    "prepare": fetching.prepare,
+    "discard": fetching.discard,
+    "begin": restoring.begin,
+    "halt": restoring.halt,
+    "adopt": restoring.adopt,
+    "seed": restoring.seed,
+    "tidy": restoring.tidy,
+    "stop_kubelet": restoring.stop_kubelet,
+    "settle": restoring.settle,
+    "finish": restoring.finish,
+}
+
+
+def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
+    if check and params["step"] != "look":
+        return {"skipped": True}
+    changes = Changes(check)
+    with nullcontext() if check else lock.held():
+        found = STEPS[params["step"]](params["order"], changes)
+    return {**changes.result(), **found}
+
+
+def main() -> None:
+    module = AnsibleModule(
+        {"step": {"type": "str", "required": True, "choices": list(STEPS)}, "order": {"type": "dict", "default": {}}},
+        supports_check_mode=True,
+    )
+    entry.report(module, lambda: work(module.params, module.check_mode))
+
+
+if __name__ == "__main__":
+    main()

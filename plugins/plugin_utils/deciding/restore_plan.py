@@ -1,0 +1,137 @@
+"""The plan of a restore once its backup is open: up to one member of etcd and one API server."""
+
+from __future__ import annotations
+
+import secrets
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from ...module_utils.backup import labels, opening
+from ...module_utils.backup.config import Programs
+from ...module_utils.backup.intent import Intent
+from ...module_utils.errors import Failure
+from ...module_utils.host.part import Part
+from ...module_utils.record import ClusterRecord
+from ..parts.control_plane import APISERVER, CONTROLLER_MANAGER, SCHEDULER
+from ..problems import Problems, listed
+from ..spec import Cluster, Host
+from ..survey import Survey
+from . import identity, keyring, preflight, restore_request, restore_source, work
+from .draft import Steps
+from .plan import parts_of
+from .restore_request import Request
+
+
+def taking_part(cluster: Cluster) -> list[Host]:
+    """The servers, and the hosts that were servers once and may still run as such."""
+    return [
+        host
+        for host in cluster.hosts
+        if host.in_reach and (host.is_server or host.part("etcd").digest or host.part(APISERVER).digest)
+    ]
+
+
+def fresh(
+    found: Survey, request: Request, seed: str, source: str, opened: Mapping[str, Any], seen: restore_source.Seen
+) -> dict[str, Any]:
+    problems, hosts = found.problems, found.cluster.hosts
+    made_from = ClusterRecord(**opened["cluster"]) if opened["cluster"] else None
+    before = request.known or made_from
+    if not before:
+        raise Failure(
+            f"Nothing was changed, because {source} is a bare snapshot, which holds no keys, and no host has them. "
+            "Restore a backup's .tar."
+        )
+    wanted = identity.wanted(before, hosts, problems)
+    lost = restore_request.fenced(found.cluster, request, before.servers, problems)
+    problems.stop_if_any()
+    if made_from:
+        opening.require_fit(made_from, wanted.versions, wanted.fixed)
+    offered = [each.label for each in restore_source.offered(found.cluster, request, seen) if each.label]
+    generation = labels.next_generation(offered, [before, made_from or before])
+    record = replace(wanted, generation=generation, etcd_token=secrets.token_hex(8))
+    intent = Intent(record, seed, request.words, source, lost)
+    plan = _plan(Cluster(hosts, record), intent, opened["size"], problems)
+    plan["steps"]["prepare"][seed]["proof"] = {
+        "intent": asdict(intent),
+        "programs": asdict(Programs.installed(record.versions)),
+        "revisions": [each["revision"] for each in seen.values()],
+    }
+    return plan
+
+
+def resumed(found: Survey, request: Request, intent: Intent) -> dict[str, Any]:
+    hosts = found.cluster.hosts
+    cluster = Cluster(hosts, identity.wanted(request.known, hosts, found.problems))
+    return {**_plan(cluster, intent, 0, found.problems), "intent": asdict(intent)}
+
+
+def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> dict[str, Any]:
+    steps: Steps = defaultdict(dict)
+    servers = [host for host in taking_part(cluster) if host.is_server]
+    seed = next(host for host in servers if host.name == intent.seed)
+    parts = {host.name: parts_of(cluster, host, {}) for host in servers}
+    for host in taking_part(cluster):
+        # One that has this restore's record was stopped by an earlier run, and what runs there now is new.
+        if not (host.seen.record and host.seen.record.etcd_token == intent.record.etcd_token):
+            steps["halt"][host.name] = {}
+    for host in servers:
+        own = [part for role in parts[host.name].values() for part in role]
+        preflight.check_ports(host, own, problems)
+        data_dir = host.settings.etcd_data_dir if host.is_etcd else ""
+        downloads = [each for part in own if not work.is_staged(host, part) for each in part.downloads]
+        if host is seed and not host.is_control_plane:
+            downloads.append(cluster.download(APISERVER, host))
+        system = parts[host.name]["host"]
+        order = work.converging(host, system if work.need(host, system) else [])
+        order["staged"] = [asdict(Part("restore", downloads=downloads))]
+        steps["prepare"][host.name] = {"converge": order, "data_dir": data_dir, "size": size, "proof": None}
+        steps["begin"][host.name] = {"receivers": {}}
+        # A host that has left the group etcd holds old data too.
+        old_data = data_dir or host.part("etcd").facts.get("data_dir", "")
+        steps["adopt"][host.name] = {"record": asdict(cluster.record), "data_dir": old_data}
+        steps["finish"][host.name] = {"host": host.name, "data_dir": old_data}
+    steps["begin"][seed.name]["receivers"] = {
+        host.name: {"names": list(keyring.needed(host)), "transport_key": host.seen.transport_key} for host in servers
+    }
+    steps["seed"][seed.name] = {
+        "name": seed.member_name,
+        "peer_url": seed.peer_url,
+        "data_dir": seed.settings.etcd_data_dir,
+        "etcdutl": cluster.program("etcd", "etcdutl"),
+        "member": restore_source.member(cluster, seed, cluster.record),
+        "converge": work.converging(seed, [*parts[seed.name]["pki"], *parts[seed.name]["etcd"]]),
+    }
+    _through_the_api(cluster, intent, seed, parts, steps)
+    summary = [f"Restored {intent.source}, as generation {intent.record.generation} of {cluster.record.name}."]
+    if intent.fenced:
+        summary.append(
+            f"Fenced, and left as they are: {listed(sorted(intent.fenced))}. Wipe them, or if they are in the "
+            "inventory, start one at a time and run cluster.yml."
+        )
+    return {"steps": dict(steps), "summary": summary}
+
+
+def _through_the_api(
+    cluster: Cluster, intent: Intent, seed: Host, parts: Mapping[str, Mapping[str, list[Part]]], steps: Steps
+) -> None:
+    servers = [host for host in cluster.control_plane if host.in_reach]
+    common = {"url": cluster.local_api_url, "nodes": [host.node_name for host in cluster.nodes]}
+    addresses = sorted(set(intent.fenced.values()) - {host.address for host in servers})
+    steps["settle"][servers[0].name] = {**common, "addresses": addresses, "timeout": cluster.settings.kube_wait_timeout}
+    led = any(
+        host.part(name).running and host.name not in steps["halt"]
+        for host in servers
+        for name in (CONTROLLER_MANAGER, SCHEDULER)
+    )
+    # An API server with a member of its own asks no other.
+    api = seed if seed.is_control_plane else next((host for host in servers if not host.is_etcd), None)
+    if api and not led:
+        server = [part for part in parts[api.name]["control_plane"] if part.name == APISERVER]
+        steps["tidy"][api.name] = {
+            **common,
+            "converge": work.converging(api, [*parts[api.name]["pki"], *server]),
+            "enrolled": {host.node_name: host.name for host in cluster.nodes if host.in_reach and host.seen.enrolled},
+        }

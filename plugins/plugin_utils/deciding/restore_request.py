@@ -1,0 +1,162 @@
+"""What the operator asks of `etcd_restore`, and whether that is safe."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils.backup import intent
+from ...module_utils.backup.intent import Intent
+from ...module_utils.record import FORMED, ClusterRecord
+from ..addons import registry
+from ..parts import backup
+from ..problems import Problems
+from ..settings import kinds
+from ..spec import Cluster, Host
+from ..survey import Survey
+from . import addressing, preflight
+from .membership import RESTORE
+
+
+@dataclass(frozen=True)
+class Request:
+    # The cluster's name, as confirmed.
+    name: str
+    file: str
+    member: str
+    fenced: list[str]
+    # What the hosts remember of the cluster, if anything.
+    known: ClusterRecord | None
+    unfinished: Intent | None
+    # The unfinished restore, if this run goes on with it.
+    resumed: Intent | None
+
+    @property
+    def words(self) -> str:
+        return _words(self.file, self.member)
+
+
+def unfinished(cluster: Cluster) -> Intent | None:
+    """A server that was away when a restore ended still has its note. The others tell that it is over."""
+    seen = [host.seen for host in cluster.hosts if host.is_server and host.observation]
+    notes = [intent.parsed(each.restore) for each in seen if each.restore]
+    latest = max(notes, key=lambda note: note.record.generation, default=None)
+    passed = [each.record.generation for each in seen if each.record and not each.restore]
+    return None if not latest or max(passed, default=-1) >= latest.record.generation else latest
+
+
+def refuse_unfinished(cluster: Cluster, problems: Problems) -> None:
+    """For the other playbooks."""
+    if begun := unfinished(cluster):
+        problems.refuse(
+            f"The restore of {begun.source} is not finished. Finish it: {RESTORE.format(name=begun.record.name)}"
+        )
+        problems.stop_if_any()
+
+
+def read(found: Survey, in_limit: Collection[str]) -> Request:
+    def given(name: str, kind: kinds.Kind[Any], default: Any) -> Any:
+        value = found.variables.value(name) if name in found.variables.raw else None
+        try:
+            return default if value in (None, "") else kind.parse(value)
+        except ValueError as remedy:
+            found.problems.refuse(f"{name} is {value!r}. {remedy}")
+            return default
+
+    cluster = found.cluster
+    if outside := [host.name for host in cluster.hosts if host.name not in in_limit]:
+        found.problems.refuse("A restore concerns every host. Leave out --limit.", *outside)
+        found.problems.stop_if_any()
+    name, file, member = (
+        given(variable, kinds.text, "").strip() for variable in ("confirm", "etcd_backup", "etcd_restore_from_member")
+    )
+    fenced = [each.strip() for each in given("etcd_restore_fenced", kinds.list_of(kinds.text), [])]
+    begun = unfinished(cluster)
+    records = [host.seen.record for host in cluster.hosts if host.observation and host.seen.record]
+    records = [record for record in records if record.state == FORMED] + ([begun.record] if begun else [])
+    known = max(records, key=lambda record: (record.generation, record.revision), default=None)
+    goes_on = begun and _words(file, member) in ("", begun.request) and _seed_is_there(cluster, begun)
+    return Request(name.lower(), file, member, fenced, known, begun, begun if goes_on else None)
+
+
+def check(found: Survey, request: Request) -> None:
+    """Also what cluster.yml would refuse later, when the old cluster has stopped."""
+    cluster, problems = found.cluster, found.problems
+    _confirmed(cluster, request, problems)
+    preflight.check(cluster, problems)
+    addressing.check(cluster, problems)
+    backup.check(cluster.settings, problems)
+    registry.check(cluster, problems)
+    for job, hosts in (("etcd", cluster.etcd), ("control-plane", cluster.control_plane)):
+        if not any(host.in_reach for host in hosts):
+            problems.refuse(f"No {job} host answers. Bring one back, or put a blank one in the inventory.")
+    if not request.resumed:
+        _check_source(cluster, request, problems)
+        fenced(cluster, request, request.known.servers if request.known else {}, problems)
+    problems.stop_if_any()
+
+
+def fenced(cluster: Cluster, request: Request, old: Mapping[str, str], problems: Problems) -> dict[str, str]:
+    """The servers, of `old` or of the inventory, that this run cannot stop. The operator has to vouch for each."""
+    answering = {host.address for host in cluster.hosts if host.in_reach}
+    away = {host.name: host.address for host in cluster.hosts if host.is_server and not host.in_reach}
+    earlier = request.unfinished.fenced if request.unfinished else {}
+    lost = {name: address for name, address in {**away, **earlier, **old}.items() if address not in answering}
+    if undeclared := sorted(set(lost) - {*request.fenced, *earlier}):
+        problems.refuse(
+            "This run cannot stop them. If they came back with their old data, they could form a second cluster with "
+            "the same keys. Make sure that they are off or wiped, and say so with "
+            f"-e etcd_restore_fenced={','.join(sorted(lost))}",
+            *undeclared,
+        )
+    return lost
+
+
+def _words(file: str, member: str) -> str:
+    return f"etcd_restore_from_member={member}" if member else f"etcd_backup={file}" if file else ""
+
+
+def _seed_is_there(cluster: Cluster, begun: Intent) -> bool:
+    notes = [host.seen.restore for host in cluster.etcd if host.name == begun.seed and host.in_reach]
+    return any(note and note["record"]["etcd_token"] == begun.record.etcd_token for note in notes)
+
+
+def _confirmed(cluster: Cluster, request: Request, problems: Problems) -> None:
+    name = cluster.settings.kube_cluster_name or (request.known.name if request.known else "")
+    if request.name and name in ("", request.name):
+        return
+    wrong = f"confirm is {request.name}, but this cluster is {name}. " if request.name else ""
+    problems.refuse(
+        f"{wrong}A restore replaces all that the cluster holds. To go on, pass -e confirm="
+        + (name or "NAME, with the cluster's name as it stands in its backups: etcd-NAME-TIME.tar.")
+    )
+
+
+def _check_source(cluster: Cluster, request: Request, problems: Problems) -> None:
+    begun = request.unfinished
+    if begun and begun.request and not request.words:
+        problems.refuse(
+            f"The restore of {begun.source} cannot go on without {begun.seed}, which had opened it. "
+            f"Begin anew with -e {begun.request}, or with another source."
+        )
+    if request.member and request.file:
+        problems.refuse("etcd_backup and etcd_restore_from_member are both given. Choose one.")
+    elif request.member:
+        _check_survivor([host for host in cluster.etcd if host.in_reach], request, problems)
+
+
+def _check_survivor(members: list[Host], request: Request, problems: Problems) -> None:
+    token = request.known.etcd_token if request.known else None
+    holders = [host for host in members if host.seen.etcd.has_data and host.seen.etcd.token == token]
+    if request.member not in (host.name for host in holders):
+        remedy = f"Choose from {', '.join(host.name for host in holders)}." if holders else "Restore from a backup."
+        problems.refuse(
+            f"etcd_restore_from_member is {request.member}, which is no etcd host that answers and holds the "
+            f"cluster's data. {remedy}"
+        )
+    elif any(host.part("etcd").healthy for host in holders):
+        problems.refuse(
+            "etcd has a quorum, and a rebuild from one member would lose the writes that it takes meanwhile. "
+            "Run cluster.yml, which mends the members that are broken."
+        )

@@ -1,0 +1,184 @@
+"""Where a restore looks for backups, which one it takes, and which etcd host opens it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.backup import labels, stores
+from ...module_utils.backup.config import Programs
+from ...module_utils.backup.labels import Label
+from ...module_utils.errors import Failure
+from ...module_utils.host.converging import Order
+from ...module_utils.host.part import Part
+from ...module_utils.record import ClusterRecord
+from ..problems import Problems, listed
+from ..settings import kinds
+from ..spec import Cluster, Host
+from . import work
+from .draft import Steps
+from .restore_request import Request
+
+# By host, the result of the step `look`.
+Seen = Mapping[str, Mapping[str, Any]]
+LARGEST_IDENTITY = 1 << 20
+
+
+@dataclass(frozen=True)
+class Source:
+    # As the operator is told, and may name it.
+    words: str
+    seed: Host
+    label: Label | None = None
+    # At most one of these: a file on the controller, a host that holds it, or the remote store.
+    upload: str = ""
+    holder: Host | None = None
+    is_remote: bool = False
+
+
+def searches(cluster: Cluster, request: Request) -> dict[str, Any]:
+    if request.resumed:
+        return {}
+    seed = _usual_seed(cluster)
+    return {
+        host.name: {
+            "directory": host.settings.etcd_backup_directory,
+            "member": member(cluster, host, request.known) if host.part("etcd").running else None,
+            "remote": _remote(cluster, request, host) if host is seed and cluster.settings.remote_store else None,
+            "tools": _tools(cluster, host, rclone=True),
+        }
+        for host in cluster.hosts
+        if host.is_server and host.in_reach
+    }
+
+
+def member(cluster: Cluster, host: Host, record: ClusterRecord | None) -> dict[str, str]:
+    return {"program": Programs.installed((record or cluster.record).versions).etcdctl, "url": host.client_url}
+
+
+def offered(cluster: Cluster, request: Request, seen: Seen) -> list[Source]:
+    """Of equal backups the store's comes first."""
+    seed, settings = _usual_seed(cluster), cluster.settings
+    if settings.remote_store:
+        remote = stores.Remote("", "", settings.remote_store, request.name)
+        stored = [Label(**label) for label in seen[seed.name]["stored"]]
+        sources = [Source(f"{remote}/{label.file}", seed, label, is_remote=True) for label in stored]
+    else:
+        store = Path(settings.etcd_backup_store)
+        sources = [
+            Source(str(store / label.file), seed, label, upload=str(store / label.file))
+            for label in stores.Directory(store).labels()
+        ]
+    for host in (host for host in cluster.hosts if host.name in seen):
+        for label in (Label(**label) for label in seen[host.name]["held"]):
+            words = f"{host.name}:{host.settings.etcd_backup_directory}/{label.file}"
+            sources.append(Source(words, host if host.is_etcd else seed, label, holder=host))
+    return sources
+
+
+def choose(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -> Source:
+    seed, sources = _usual_seed(cluster), offered(cluster, request, seen)
+    if error := seen[seed.name]["store_error"]:
+        if not request.words:
+            raise Failure(
+                f"Nothing was changed, because the store cannot be read, and may hold the newest backup. {error} "
+                "Mend that, or name a backup with -e etcd_backup=FILE."
+            )
+        problems.warn(f"The store cannot be read. {error}")
+    if request.member:
+        return Source(f"the data of {request.member}", next(h for h in cluster.etcd if h.name == request.member))
+    if request.file:
+        return _named(request.file, sources, seed)
+    where = f"{cluster.settings.etcd_backup_store} or on {listed(seen)}"
+    newest = labels.newest((each.label for each in sources if each.label), where, **_identity(request))
+    return next(source for source in sources if source.label == newest)
+
+
+def opening(cluster: Cluster, request: Request, source: Source) -> Steps:
+    seed, holder, steps = source.seed, source.holder, Steps()
+    path = f"{holder.settings.etcd_backup_directory}/{source.label.file}" if holder and source.label else ""
+    if holder and holder is not seed:
+        steps["collect"] = {holder.name: {"path": path, "receiver": seed.seen.transport_key}}
+    if donor := _donor(cluster, request.known):
+        receivers = {seed.name: {"names": sorted(donor.seen.keys), "transport_key": seed.seen.transport_key}}
+        steps["lend"] = {donor.name: {"make": False, "receivers": receivers}}
+    identity = b"" if request.member else _read_identity(cluster.settings.etcd_backup_identity)
+    survivor = None
+    if request.member and request.known:
+        programs = asdict(Programs.installed(request.known.versions))
+        survivor = {"programs": programs, "data_dir": seed.settings.etcd_data_dir}
+    steps["open"] = {
+        seed.name: {
+            **_identity(request),
+            "source": source.words,
+            "label": asdict(source.label) if source.label else None,
+            "upload": source.upload,
+            "path": path,
+            "in_pieces": "collect" in steps,
+            "remote": _remote(cluster, request, seed) if source.is_remote else None,
+            "survivor": survivor,
+            "identity": work.seal(seed, identity) if identity else "",
+            "tools": _tools(cluster, seed, age=bool(identity)),
+        }
+    }
+    return steps
+
+
+def _usual_seed(cluster: Cluster) -> Host:
+    return max((host for host in cluster.etcd if host.in_reach), key=lambda host: host.is_control_plane)
+
+
+def _identity(request: Request) -> dict[str, str | None]:
+    """The ID decides where it is known, as a cluster can be renamed."""
+    known = request.known
+    return {"name": None if known else request.name, "cluster_id": known.id if known else None}
+
+
+def _named(file: str, sources: list[Source], seed: Host) -> Source:
+    path = kinds.local_path.parse(file)
+    if os.path.isfile(path):
+        return next((source for source in sources if source.upload == path), Source(path, seed, upload=path))
+    for source in sources:
+        if source.label and file in (source.words, source.label.file):
+            return source
+    raise Failure(
+        f"Nothing was changed, because etcd_backup is {file}: there is no file {path} on this machine, "
+        "and no complete backup of that name in the store or on the hosts."
+    )
+
+
+def _donor(cluster: Cluster, known: ClusterRecord | None) -> Host | None:
+    """The server whose keys count as the present ones. Those of a cluster that never formed do not."""
+    ranks = {
+        host.name: (host.is_control_plane, record.generation, len(host.seen.keys))
+        for host in cluster.hosts
+        if host.is_server and host.in_reach and host.seen.keys and (record := host.seen.record)
+        if known and record.id == known.id
+    }
+    return max((host for host in cluster.hosts if host.name in ranks), key=lambda h: ranks[h.name], default=None)
+
+
+def _read_identity(path: str | None) -> bytes:
+    if not path:
+        return b""
+    if not os.path.isfile(path) or os.path.getsize(path) > LARGEST_IDENTITY:
+        raise Failure(f"Nothing was changed, because etcd_backup_identity is {path}, which is no file with a key.")
+    return Path(path).read_bytes()
+
+
+def _remote(cluster: Cluster, request: Request, host: Host) -> dict[str, str]:
+    return {
+        "rclone": cluster.program("rclone", "rclone"),
+        "config": work.seal(host, (cluster.settings.etcd_backup_rclone_config or "").encode()),
+        "store": cluster.settings.remote_store,
+        "name": request.name,
+    }
+
+
+def _tools(cluster: Cluster, host: Host, age: bool = False, rclone: bool = False) -> dict[str, Any]:
+    downloads = [cluster.download("rclone", host)] if rclone and cluster.settings.remote_store else []
+    part = Part("restore", packages=["age"] if age else [], downloads=downloads)
+    return asdict(Order(host.settings.kube_wait_timeout, staged=[part]))

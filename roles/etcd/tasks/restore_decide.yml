@@ -1,0 +1,13 @@
+---
+- name: Check the request  # noqa: run-once[task]
+  keelson.k8s.restore_plan:
+    stage: look
+  run_once: true
+  register: keelson_restore_look
+
+- name: Hand the servers to the later plays  # noqa: run-once[task]
+  ansible.builtin.set_fact:
+    keelson_restore_hosts: "{{ keelson_restore_look.hosts }}"
+  delegate_to: localhost
+  delegate_facts: true
+  run_once: true

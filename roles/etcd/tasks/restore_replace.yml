@@ -1,0 +1,33 @@
+---
+- name: Stop the control plane and etcd
+  keelson.k8s.restore_step:
+    step: halt
+  when: inventory_hostname in keelson_restore.steps.halt | default([])
+
+- name: Set the old data aside, and take the keys
+  keelson.k8s.restore_step:
+    step: adopt
+    order: "{{ keelson_restore.steps.adopt[inventory_hostname] | combine({'keys': keelson_keys}) }}"
+  vars:
+    keelson_keys: "{{ hostvars[keelson_restore_open.seed].keelson_restore_begun.sealed[inventory_hostname] }}"
+  when: inventory_hostname in keelson_restore.steps.adopt
+
+- name: Restore the snapshot, and start etcd on it
+  keelson.k8s.restore_step:
+    step: seed
+    order: "{{ keelson_restore.steps.seed[inventory_hostname] }}"
+  when: inventory_hostname in keelson_restore.steps.seed
+
+- name: Start an API server, and remove the Nodes of lost servers
+  keelson.k8s.restore_step:
+    step: tidy
+    order: "{{ keelson_restore.steps.tidy[inventory_hostname] }}"
+  when: inventory_hostname in keelson_restore.steps.tidy | default([])
+  register: keelson_restore_tidied
+
+- name: Name the nodes that the backup lacks
+  ansible.builtin.set_fact:
+    keelson_restore_unknown: "{{ keelson_restore_tidied.unknown }}"
+  delegate_to: localhost
+  delegate_facts: true
+  when: keelson_restore_tidied.unknown is defined
