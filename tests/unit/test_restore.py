@@ -1,0 +1,179 @@
+"""The decisions of etcd_restore."""
+
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from ansible_collections.keelson.k8s.plugins.module_utils.backup import labels
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
+    hosts,
+    identity,
+    restore_plan,
+    restore_request,
+    restore_source,
+)
+from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster
+from ansible_collections.keelson.k8s.plugins.plugin_utils.survey import Survey
+from tests.unit.fleet import SERVERS, Fleet, running
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    made = running(kube_cluster_name="lab")
+    made.settings["etcd_backup_store"] = str(tmp_path)
+    return made
+
+
+def survey(fleet, **given):
+    problems = Problems()
+    entries = [
+        hosts.Entry(name, groups, fleet.settings, True, fleet.seen[name]) for name, groups in fleet.groups.items()
+    ]
+    found = identity.found({name: seen for name, seen in fleet.seen.items() if seen}, problems)
+    described = hosts.described(entries, found, problems)
+    cluster = Cluster(described, identity.wanted(found, described, problems))
+    return Survey(cluster, problems, SimpleNamespace(raw=given, value=given.get), found is not None)
+
+
+def asked(fleet, limit=None, **given):
+    found = survey(fleet, **{"confirm": "lab", **given})
+    request = restore_request.read(found, limit or fleet.seen)
+    restore_request.check(found, request)
+    return found, request
+
+
+def looked(found, error="", **held):
+    return {
+        host.name: {
+            "held": list(map(asdict, held.get(host.name, ()))),
+            "stored": [],
+            "store_error": error,
+            "revision": 7,
+        }
+        for host in found.cluster.hosts
+        if host.is_server and host.in_reach
+    }
+
+
+def label(record, day, generation=0):
+    file = labels.file_name(record.name, datetime(2030, 1, day, tzinfo=UTC), False)
+    return labels.Label(file, record.id, record.name, generation, record.versions, 1, 1, "", True)
+
+
+def planned(fleet, made_from, held=(), **given):
+    found, request = asked(fleet, **given)
+    seed = next(host.name for host in found.cluster.etcd if host.in_reach)
+    opened = {"cluster": made_from and asdict(made_from), "size": 1}
+    steps = restore_plan.fresh(found, request, seed, "the backup", opened, looked(found, **{seed: held}))["steps"]
+    return steps, steps["prepare"][seed]["proof"]["intent"]
+
+
+def begun(fleet, **given):
+    _, intent = planned(fleet, fleet.seen["w1"].record, **given)
+    fleet.finds(*(name for name in SERVERS if fleet.seen[name]), restore=intent)
+    return intent
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"confirm": ""}, "pass -e confirm=lab"),
+        ({"confirm": "yes"}, "confirm is yes, but this cluster is lab"),
+        ({"limit": SERVERS}, "w1, w2: A restore concerns every host"),
+        ({"etcd_restore_from_member": "w1"}, "Choose from cp1, cp2, cp3"),
+        ({"etcd_restore_from_member": "cp1"}, "etcd has a quorum"),
+        ({"etcd_restore_from_member": "cp1", "etcd_backup": "x"}, "Choose one"),
+    ],
+)
+def test_unsafe_requests_are_refused(fleet, given, words):
+    with pytest.raises(Failure, match=words):
+        asked(fleet, **given)
+
+
+def test_each_server_that_cannot_be_stopped_has_to_be_declared(fleet):
+    fleet.switch_off("cp2", "w2")
+    del fleet.groups["cp3"], fleet.seen["cp3"]
+    with pytest.raises(Failure, match=r"- cp3: This run cannot stop them.*etcd_restore_fenced=cp2,cp3$"):
+        asked(fleet, etcd_restore_fenced="cp2")
+    _, intent = planned(fleet, fleet.seen["w1"].record, etcd_restore_fenced="cp2, cp3")
+    assert intent["fenced"] == {"cp2": "192.0.2.12", "cp3": "192.0.2.13"}
+
+
+def test_blank_hosts_take_the_backups_cluster_and_learn_its_old_servers(fleet):
+    made_from = replace(fleet.seen["w1"].record, generation=2)
+    made_from.versions["kubernetes"] = made_from.versions["kubernetes"].rpartition(".")[0] + ".0"
+    blank = Fleet("cp1").add("cp1", address="192.0.2.99")
+    with pytest.raises(Failure, match="etcd_restore_fenced=cp1,cp2,cp3"):
+        planned(blank, made_from)
+    steps, intent = planned(blank, made_from, etcd_restore_fenced=SERVERS)
+    record = intent["record"]
+    assert (record["id"], record["name"], record["generation"]) == (made_from.id, "lab", 3)
+    assert record["versions"] == made_from.versions and record["etcd_token"] != made_from.etcd_token
+    assert steps["settle"]["cp1"]["addresses"] == list(made_from.servers.values())
+
+
+def test_a_backup_that_does_not_fit_the_inventory_or_the_workers_is_refused(fleet):
+    record = fleet.seen["w1"].record
+    other = replace(record, fixed={**record.fixed, "dns_domain": "other.local"})
+    for each in (fleet, Fleet()):
+        with pytest.raises(Failure, match=r"dns_domain.*other\.local"):
+            planned(each, other)
+
+
+def test_a_bare_snapshot_needs_hosts_that_remember_the_cluster(fleet):
+    assert planned(fleet, None)[1]["record"]["id"] == fleet.seen["w1"].record.id
+    with pytest.raises(Failure, match="bare snapshot"):
+        planned(Fleet(), None)
+
+
+def test_the_generation_passes_that_of_every_backup(fleet):
+    record = fleet.seen["w1"].record
+    assert planned(fleet, record, [label(record, 1, generation=4)])[1]["record"]["generation"] == 5
+
+
+def test_the_newest_backup_is_opened_where_it_lies_unless_another_is_named(fleet):
+    record = fleet.seen["w1"].record
+    held = {"cp1": [label(record, 9)], "cp2": [label(record, 2, 1)], "cp3": [label(replace(record, id="x"), 9, 5)]}
+    for given, seed in (({}, "cp2"), ({"etcd_backup": held["cp1"][0].file}, "cp1")):
+        found, request = asked(fleet, **given)
+        source = restore_source.choose(found.cluster, request, looked(found, **held), found.problems)
+        assert (source.seed.name, source.label) == (seed, held[seed][0])
+        assert "collect" not in restore_source.opening(found.cluster, request, source)
+
+
+def test_an_unreadable_store_does_not_make_an_older_backup_the_newest(fleet):
+    found, request = asked(fleet)
+    seen = looked(found, "It is down.", cp1=[label(request.known, 1)])
+    with pytest.raises(Failure, match="may hold the newest backup"):
+        restore_source.choose(found.cluster, request, seen, found.problems)
+
+
+def test_a_rerun_goes_on_with_the_same_restore_and_stops_nothing_new(fleet):
+    intent = begun(fleet, etcd_backup="one.tar")
+    fleet.finds_record("cp1", **intent["record"])
+    found, request = asked(fleet)
+    plan = restore_plan.resumed(found, request, request.resumed)
+    assert plan["intent"] == intent and list(plan["steps"]["halt"]) == ["cp2", "cp3"]
+    assert asked(fleet, etcd_backup="one.tar")[1].resumed
+    assert not asked(fleet, etcd_backup="two.tar")[1].resumed
+    assert planned(fleet, request.known, etcd_backup="two.tar")[1]["record"]["generation"] == 2
+
+
+def test_a_restore_whose_seed_is_lost_does_not_turn_to_another_backup_by_itself(fleet):
+    begun(fleet, etcd_backup="one.tar")
+    with pytest.raises(Failure, match=r"Begin anew with -e etcd_backup=one\.tar"):
+        asked(fleet.wipe("cp1"))
+
+
+def test_other_playbooks_refuse_until_the_restore_is_over(fleet):
+    intent = begun(fleet)
+    found = survey(fleet)
+    with pytest.raises(Failure, match=r"not finished.*etcd_restore -e confirm=lab"):
+        restore_request.refuse_unfinished(found.cluster, found.problems)
+    # cp3 was away at the end, and still has its note.
+    fleet.finds_record("cp1", "cp2", **intent["record"]).finds("cp1", "cp2", restore=None)
+    assert restore_request.unfinished(survey(fleet).cluster) is None
