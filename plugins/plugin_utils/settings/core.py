@@ -51,6 +51,12 @@ class ClusterSettings:
         boolean, True, "Write the admin kubeconfig to `.artifacts/admin.conf` beside the inventory."
     )
     artifacts_dir: str | None = setting(kinds.local_path, None, "Another directory for the admin kubeconfig.")
+    render_dir: str = setting(kinds.local_path, "./rendered", "Where `render` writes.")
+    smoke_image: str = setting(
+        matching("image", r"\w[\w.:/@-]*", "Give an image, such as registry.example.com/busybox:1.37."),
+        "docker.io/library/busybox:1.37",
+        "The BusyBox image that the pods of `smoke` run.",
+    )
     kube_wait_timeout: int = setting(
         kinds.duration, "5m", "The longest wait for a service, a node or a rollout.", per_host=True
     )
