@@ -27,6 +27,9 @@ def check(cluster: Cluster, problems: Problems) -> None:
             _host_ranges(host, problems)
     if cluster.settings.kube_network_plugin == "bridge":
         _flat([host for host in cluster.nodes if host.observation and host.address], problems)
+    if ip_network(cluster.settings.kube_service_addresses).prefixlen > 30:
+        # It lacks the addresses of the API and of DNS, which all further checks need.
+        problems.stop_if_any()
 
 
 def probes(cluster: Cluster) -> dict[str, list[dict[str, Any]]]:
@@ -70,6 +73,9 @@ def _ranges(cluster: Cluster, problems: Problems) -> None:
         problems.refuse(f"kube_pods_subnet {pods} overlaps kube_service_addresses {services}. Move one of them.")
     if not 12 <= services.prefixlen <= 28:
         problems.refuse(f"kube_service_addresses is {services}. Give it a prefix length from 12 to 28.")
+    first, last = map(int, settings.kube_apiserver_node_port_range.split("-"))
+    if not 1 <= first <= last <= 65535:
+        problems.refuse(f"kube_apiserver_node_port_range is {first}-{last}. Give ports up to 65535, the lower first.")
     bits = settings.kube_network_node_prefix - pods.prefixlen
     if (room := 2**bits if bits >= 0 else 0) < len(cluster.nodes) or bits > 16:
         problems.refuse(

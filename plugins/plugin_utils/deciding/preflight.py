@@ -41,20 +41,21 @@ def check(cluster: Cluster, problems: Problems) -> None:
 
 
 def check_ports(host: Host, parts: Iterable[Part], problems: Problems) -> None:
+    taken: dict[str, str] = {}
     for part in parts:
-        for port in part.service.ports if part.service and not host.part(part.name).digest else ():
-            if program := host.seen.listening.get(str(port)):
+        for port in map(str, part.service.ports if part.service else ()):
+            if port in taken:
+                problems.refuse(f"Port {port} is set for both {taken[port]} and {part.name}. Move one.", host.name)
+            taken[port] = part.name
+            if not host.part(part.name).digest and (program := host.seen.listening.get(port)):
                 problems.refuse(f"Port {port}, which {part.name} needs, is in use by {program}. Stop that.", host.name)
 
 
 def _machine(host: Host, problems: Problems) -> None:
     seen = host.seen
     if not SYSTEMS.intersection([seen.system["ID"], *seen.system["ID_LIKE"].split()]) or not seen.has_systemd:
-        problems.refuse(
-            f"It runs {seen.system['PRETTY_NAME'] or 'an unknown system'}{'' if seen.has_systemd else ' without systemd'}. "
-            "Use a system of the Debian or Red Hat family, with systemd.",
-            host.name,
-        )
+        system = (seen.system["PRETTY_NAME"] or "an unknown system") + ("" if seen.has_systemd else " without systemd")
+        problems.refuse(f"It runs {system}. Use a system of the Debian or Red Hat family, with systemd.", host.name)
     if seen.machine not in catalogue.ARCHITECTURES:
         problems.refuse(f"Its architecture is {seen.machine}. Use {' or '.join(catalogue.ARCHITECTURES)}.", host.name)
     setting = "minimal_master_memory_mb" if host.is_control_plane else "minimal_node_memory_mb"
@@ -88,6 +89,13 @@ def _node(cluster: Cluster, host: Host, problems: Problems) -> None:
     config = host.settings.kubelet_config_extra_args
     if host.seen.swap and host.settings.host_swap == "refuse" and config.get("failSwapOn") is not False:
         problems.refuse("Swap is on, and host_swap is refuse. Turn it off, or set that to disable or keep.", host.name)
+    # The network's address, its broadcast address and the gateway.
+    if host.settings.kubelet_max_pods > (room := 2 ** (32 - host.settings.kube_network_node_prefix) - 3):
+        problems.warn(
+            f"kubelet_max_pods is {host.settings.kubelet_max_pods}, but kube_network_node_prefix leaves addresses "
+            f"for {room} pods on a node. Lower one of them.",
+            host.name,
+        )
     version = cluster.versions["kubernetes"]
     if host.seen.cgroup_version == 1 and config.get("failCgroupV1", catalogue.numbers(version) >= (1, 35)):
         problems.refuse(
@@ -110,14 +118,15 @@ def _member(host: Host, problems: Problems) -> None:
             if address not in own and not address.startswith("127."):
                 problems.refuse(f"{name} has {address}, which is not an address of the host. Take it out.", host.name)
     for name in ("etcd_listen_client_addresses", "etcd_listen_peer_addresses"):
-        listening = set(getattr(settings, name) or own)
-        # An advertised address that the host lacks is forwarded to one that it has.
-        if (
-            host.address
-            and not {host.etcd_address, "0.0.0.0"} & listening
-            and (listening == own or host.etcd_address in own)
-        ):
-            problems.refuse(f"{name} lacks the advertised address {host.etcd_address}. Add it.", host.name)
+        listening, advertised = getattr(settings, name), host.etcd_address
+        if listening and advertised in own and not {advertised, "0.0.0.0"}.intersection(listening):
+            problems.refuse(f"{name} lacks the advertised address {advertised}. Add it.", host.name)
+        if not listening and settings.etcd_advertise_address and advertised not in own:
+            problems.refuse(
+                f"etcd_advertise_address is {advertised}, which is not an address of the host. If that is forwarded "
+                "to the host, set etcd_listen_client_addresses and etcd_listen_peer_addresses to where it arrives.",
+                host.name,
+            )
     for flag in OWN_ETCD_FLAGS:
         if flag in settings.etcd_extra_args or variable_of(flag) in settings.etcd_extra_vars:
             problems.refuse(

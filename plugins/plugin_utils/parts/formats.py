@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,8 +25,9 @@ def file(path: str, content: str | bytes, mode: int = 0o644, group: str = "root"
 
 
 def as_yaml(data: Any) -> str:
-    """JSON is YAML, and every YAML parser reads it alike."""
-    return json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+    """JSON is YAML, once the characters that YAML forbids or takes for line breaks are escaped."""
+    text = json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False)
+    return re.sub(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda found: f"\\u{ord(found[0]):04x}", text) + "\n"
 
 
 def as_toml(table: Mapping[str, Any], path: Sequence[str] = ()) -> str:

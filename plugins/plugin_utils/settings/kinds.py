@@ -43,6 +43,8 @@ def text(value: Any) -> str:
     found = json.dumps(value) if isinstance(value, bool) else "" if value is None else str(value)
     if "\0" in found:
         raise ValueError("Take the NUL character out.")
+    if re.search("[\ud800-\udfff]", found):
+        raise ValueError("It is not valid Unicode. Save the file as UTF-8.")
     return found
 
 
@@ -182,8 +184,9 @@ def _structured(value: Any) -> Any:
     """INI files and `-e name=value` deliver lists and mappings as text."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         try:
-            return yaml.safe_load(value)
-        except yaml.YAMLError:
+            # By way of JSON, as from an inventory: dates and keys become text.
+            return json.loads(json.dumps(yaml.safe_load(value), default=str))
+        except (yaml.YAMLError, TypeError, ValueError):
             raise ValueError("Write it as JSON or YAML.") from None
     return value
 

@@ -10,7 +10,6 @@ from typing import Any
 from ...module_utils.download import shown
 from ..problems import Problems, listed
 from .declaration import Declaration
-from .kinds import mapping
 
 LARGEST_VALUE = 16 << 20
 Declared = Mapping[str, Declaration]
@@ -19,9 +18,12 @@ Values = dict[str, Any]
 
 def spellings(name: str, declared: Declaration, variables: Iterable[str]) -> list[str]:
     """The variables that give a setting. A mapping also takes NAME__SUFFIX, as Ansible does not merge."""
-    suffixed = declared.per_host and declared.kind.name.startswith("mapping")
-    layers = sorted(variable for variable in variables if variable.startswith(f"{name}__")) if suffixed else []
+    layers = sorted(each for each in variables if each.startswith(f"{name}__")) if takes_layers(declared) else []
     return [*declared.aliases, name, *layers]
+
+
+def takes_layers(declared: Declaration) -> bool:
+    return declared.per_host and declared.kind.name.startswith("mapping")
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -61,8 +63,11 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
 def warn_of_typos(declared: Declared, variables: Iterable[str], problems: Problems) -> None:
     known = [spelling for name, declaration in declared.items() for spelling in (name, *declaration.aliases)]
     for variable in sorted(set(variables) - set(known)):
-        close = difflib.get_close_matches(variable.lower(), known, n=1, cutoff=0.9)
-        if close and variable.partition("__")[0] not in known:
+        stem = variable.partition("__")[0]
+        if stem in known:
+            if stem not in declared or not takes_layers(declared[stem]):
+                problems.warn(f"{variable} has no effect: {stem} takes no __SUFFIX. Put the whole value in {stem}.")
+        elif close := difflib.get_close_matches(stem.lower(), known, n=1, cutoff=0.9):
             problems.warn(f"{variable} is not a setting, and has no effect. Did you mean {close[0]}?")
 
 
@@ -81,15 +86,22 @@ def _parse(declared: Declared, host: str, given: Values, problems: Problems) -> 
                 problems.refuse(f"{spelling} is {_shown(declaration, value)}. {remedy}", host)
                 continue
             if name in values and isinstance(parsed, dict):
-                parsed = merged(values[name], mapping.parse(parsed))
+                parsed = _layered(values[name], parsed)
             elif name in values and values[name] != parsed:
                 problems.refuse(f"{name} and its alias {declaration.aliases[0]} differ. Set one of them.", host)
             values[name] = parsed
     return values
 
 
+def _layered(base: Any, over: Any) -> Any:
+    """Unlike `merged`, it keeps a null, which has yet to take the key out of our own configuration."""
+    if not (isinstance(base, dict) and isinstance(over, dict)):
+        return over
+    return {**base, **{key: _layered(base.get(key), value) for key, value in over.items()}}
+
+
 def _shown(declaration: Declaration, value: Any) -> str:
     if declaration.secret:
         return "(hidden)"
-    written = json.dumps(value, default=repr, ensure_ascii=False)
-    return shown(written[:200]) + ("..." if len(written) > 200 else "")
+    written = shown(json.dumps(value, default=repr, ensure_ascii=False)[:10_000])
+    return written[:200] + ("..." if len(written) > 200 else "")

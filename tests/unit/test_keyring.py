@@ -1,0 +1,51 @@
+from ansible_collections.keelson.k8s.plugins.module_utils import layout
+from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
+
+
+def offer(outcome):
+    [found] = outcome.steps["keys_offer"].values()
+    return found["donor"], found["make"]
+
+
+def without(fleet, name, *hosts):
+    return fleet.finds(*hosts, keys={key: digest for key, digest in fleet.seen[hosts[0]].keys.items() if key != name})
+
+
+def test_one_host_makes_the_keys_and_each_other_gets_only_what_its_jobs_need():
+    outcome = Fleet("cp1", "cp2", "etcd1", "w1").plan()
+    assert offer(outcome) == ("cp1", True)
+    assert outcome.steps["keys_accept"] == {
+        "cp2": list(layout.CLUSTER_KEYS),
+        "etcd1": ["pki/etcd/ca.crt", "pki/etcd/ca.key"],
+        "w1": ["pki/ca.crt"],
+    }
+
+
+def test_an_interrupted_first_run_goes_on_where_most_keys_are():
+    fleet = Fleet().finds("cp3", record=Fleet().plan().record, keys={"pki/ca.crt": "1", "pki/ca.key": "2"})
+    assert offer(fleet.plan()) == ("cp3", True)
+
+
+def test_a_new_control_plane_host_gets_the_clusters_own_keys():
+    outcome = running().add("cp0").plan(limit=["cp0"], kube_encryption_key="A" * 43 + "=")
+    assert offer(outcome) == ("cp1", False)
+    assert list(outcome.steps["keys_accept"]) == ["cp0"]
+    assert outcome.steps["keys_offer"]["cp0"]["encryption_key"] == ""
+
+
+def test_a_lost_key_is_copied_and_never_made_again():
+    outcome = without(running(), "pki/sa.key", "cp1").plan()
+    assert offer(outcome) == ("cp2", False) and outcome.steps["keys_accept"] == {"cp1": ["pki/sa.key"]}
+    assert "no control-plane host that answers holds its keys" in without(running(), "pki/sa.key", *SERVERS).refusal()
+
+
+def test_the_odd_one_out_is_named_and_not_overwritten():
+    fleet = running()
+    fleet.finds("cp1", keys={**fleet.seen["cp1"].keys, "pki/ca.key": "other"})
+    assert fleet.refusal().startswith("cp1: Its pki/ca.key in /etc/kubernetes differs from that on cp2")
+
+
+def test_a_host_that_missed_a_restore_takes_keys_and_gives_none():
+    fleet = running().finds_record(*EVERYONE[1:], generation=1)
+    outcome = fleet.finds("cp1", keys={**fleet.seen["cp1"].keys, "encryption.yaml": "old"}).plan()
+    assert offer(outcome) == ("cp2", False) and outcome.steps["keys_accept"] == {"cp1": ["encryption.yaml"]}

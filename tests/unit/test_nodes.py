@@ -1,0 +1,59 @@
+from ansible_collections.keelson.k8s.plugins.module_utils.kube.nodes import Node, patch
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.reading import merged
+from tests.unit.fleet import Fleet
+
+ROLE = "node-role.kubernetes.io/control-plane"
+GPU = {"key": "gpu", "value": "true", "effect": "NoSchedule"}
+CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule", "timeAdded": "2030-01-01T00:00:00Z"}
+THEIRS = {"metadata": {"labels": {"zone": "z"}, "annotations": {"note": "n"}}, "spec": {"taints": [CORDON]}}
+PLAIN = Node("w1", {}, {}, [], "")
+MARKED = Node("w1", {"rack": "a", "node-role.kubernetes.io/gpu": ""}, {"owner": "shop"}, [GPU], "")
+
+
+def patched(live, wanted):
+    """`merged` does what a JSON merge patch does."""
+    return merged(live, patch(live, wanted))
+
+
+def registered(fleet):
+    return {node["name"]: node for node in fleet.plan().steps["register"]["cp1"]["nodes"]}
+
+
+def test_ours_appear_and_disappear_and_those_of_others_stay():
+    live = patched(THEIRS, MARKED)
+    assert live["metadata"]["labels"] == {"zone": "z", **MARKED.labels}
+    assert live["metadata"]["annotations"]["owner"] == "shop" and live["spec"]["taints"] == [CORDON, GPU]
+    live = patched(live, PLAIN)
+    del live["metadata"]["annotations"]["keelson.k8s/managed"]
+    assert live == THEIRS
+
+
+def test_a_node_that_is_right_gets_no_patch_whatever_the_order_of_its_taints():
+    live = patched(THEIRS, MARKED)
+    assert patch(live, MARKED) is None
+    live["spec"]["taints"].reverse()
+    assert patch(live, MARKED) is None
+
+
+def test_a_changed_label_is_set_back_without_touching_the_taints():
+    live = merged(patched(THEIRS, MARKED), {"metadata": {"labels": {"rack": "b"}}})
+    assert patch(live, MARKED) == {"metadata": {"labels": {"rack": "a"}, "annotations": {}}, "spec": {}}
+
+
+def test_a_taints_new_value_replaces_the_old():
+    other = {**GPU, "value": "false"}
+    assert patched(patched({}, MARKED), Node("w1", {}, {}, [other], ""))["spec"]["taints"] == [other]
+
+
+def test_a_control_plane_host_is_tainted_unless_it_is_to_run_pods():
+    fleet = Fleet("cp1", "cp2", "w1").set("cp2", kube_schedule_on_control_plane="yes")
+    nodes = registered(fleet.add("cp3", "kube_control_plane", "kube_node"))
+    assert nodes["cp1"]["taints"] == [{"key": ROLE, "effect": "NoSchedule"}]
+    assert "node.kubernetes.io/exclude-from-external-load-balancers" in nodes["cp1"]["labels"]
+    for name in ("cp2", "cp3"):
+        assert (nodes[name]["labels"], nodes[name]["taints"]) == ({ROLE: ""}, [])
+    assert (nodes["w1"]["labels"], nodes["w1"]["taints"]) == ({}, [])
+
+
+def test_a_taint_that_is_given_twice_is_set_once():
+    assert len(registered(Fleet("cp1", node_taints=[f"{ROLE}:NoSchedule"]))["cp1"]["taints"]) == 1
