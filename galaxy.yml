@@ -22,6 +22,7 @@ build_ignore:
   - ansible.cfg
   - backup
   - collections
+  - docs/generate.py
   - extensions
   - lab
   - pyproject.toml

@@ -1,0 +1,155 @@
+"""Write the settings reference and the roles' argument specs from the declarations: `python -m docs.generate`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(CHECKOUT / "collections"))
+
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, reading  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import (  # noqa: E402
+    Declaration,
+    declarations,
+)
+
+NOTICE = "Generated from the declarations by `make docs`."
+INTRODUCTION = f"""\
+# Settings
+
+<!-- {NOTICE} -->
+
+Settings are Ansible variables, and none is required. Give them in the inventory, with `-e`, or as a play's or a role's
+variables. A bad value stops the run before anything changes. A name that nearly matches a setting gets a warning.
+
+| Note | Meaning |
+|---|---|
+| per host | Hosts may differ. Any other setting holds for the whole cluster, and the hosts that set it must agree. |
+| layers | It also takes [`NAME__SUFFIX`](#layers). |
+| cannot change | It keeps the value that the cluster was born with. Another is refused. |
+| secret | Errors do not show its value. |
+
+A host in a cluster also keeps its `ip`, `kube_override_hostname`, `etcd_member_name`, `etcd_advertise_address` and
+`etcd_data_dir`.
+
+## How values are read
+
+An empty value or `null` means unset, so the default holds. Text is enough for every type, as INI files and
+`-e name=value` deliver it.
+
+| Type | Forms |
+|---|---|
+| boolean | `true`, `yes`, `on`, `y`, `1` and their opposites, in any case |
+| version | `1.34.3` or `v1.34.3`; always three parts |
+| duration | `90` (seconds), `90s`, `5m`, `2h`, `30d` |
+| list | a list, `a, b`, or JSON or YAML in brackets |
+| mapping | a mapping, or JSON or YAML in braces |
+| list of Name=true | `[A=true, B=false]` or `{{A: true, B: false}}` |
+| path on the controller | absolute, or relative to where `ansible-playbook` was started |
+
+### Flags
+
+A flag replaces the collection's flag of that name. A list repeats the flag, and an empty list takes it away.
+
+```yaml
+kube_apiserver_extra_args:
+  audit-log-path: /var/log/kubernetes/audit.log
+  audit-policy-file: /etc/kubernetes/extra/audit.yml
+  tls-sni-cert-key:
+    - /etc/kubernetes/extra/a.crt,/etc/kubernetes/extra/a.key
+    - /etc/kubernetes/extra/b.crt,/etc/kubernetes/extra/b.key
+```
+
+### Layers
+
+Ansible replaces a group's mapping with a host's. To add to one instead, append two underscores and any suffix to the
+name. Layers go over the plain name in the alphabetical order of their suffixes. Mappings merge at every depth, and any
+other value replaces. In the kubelet's and containerd's configuration, `null` takes a key out.
+
+```yaml
+# group_vars/all.yml
+kubelet_config_extra_args: {{systemReserved: {{cpu: 500m, memory: 1Gi}}}}
+# group_vars/large.yml
+kubelet_config_extra_args__large: {{systemReserved: {{memory: 4Gi}}}}
+```
+"""
+
+
+class IndentingDumper(yaml.SafeDumper):
+    """Indents lists, as ansible-lint wants."""
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def outputs() -> dict[Path, str]:
+    addons = dict(sorted(registry.setting_groups().items()))
+    sections = {
+        **{"The cluster" if role == "preflight" else f"Role `{role}`": group for role, group in core.BY_ROLE.items()},
+        **{f"Add-on `{name}`": group for name, group in addons.items()},
+    }
+    roles = {
+        **{role: declarations(group) for role, group in core.BY_ROLE.items()},
+        "addons": declarations(*addons.values()),
+    }
+    return {
+        CHECKOUT / "docs/settings.md": INTRODUCTION + "".join(_section(*each) for each in sections.items()),
+        **{CHECKOUT / f"roles/{role}/meta/argument_specs.yml": _spec(role, own) for role, own in roles.items()},
+    }
+
+
+def _section(title: str, group: type[Any]) -> str:
+    rows = [("Setting", "Type", "Default", "Description", "Notes"), ("---",) * 5]
+    rows += [
+        (f"`{name}`", declared.kind.name, _default(declared), declared.description, _notes(declared))
+        for name, declared in declarations(group).items()
+    ]
+    lines = ("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
+    return f"\n## {title}\n\n" + "".join(lines)
+
+
+def _default(declared: Declaration) -> str:
+    default = declared.default
+    return "unset" if default is None else f"`{default if isinstance(default, str) else json.dumps(default)}`"
+
+
+def _notes(declared: Declaration) -> str:
+    notes = {
+        "per host": declared.per_host,
+        "layers": reading.takes_layers(declared),
+        "cannot change": declared.fixed,
+        "secret": declared.secret,
+        **{f"alias `{alias}`": True for alias in declared.aliases},
+    }
+    return ", ".join(note for note, holds in notes.items() if holds)
+
+
+def _spec(role: str, own: dict[str, Declaration]) -> str:
+    """Not under `main`: Ansible would then refuse role parameters that are layers or belong to another role."""
+    options = {
+        name: {
+            "type": "raw",
+            "description": [
+                declared.description,
+                f"Type: {declared.kind.name}. Default: {_default(declared)}. {_notes(declared).capitalize()}".strip(),
+            ],
+            **({"no_log": True} if declared.secret else {}),
+        }
+        for name, declared in own.items()
+    }
+    entry = {
+        "short_description": f"The settings of the role {role}",
+        "description": "For reference. Include the role without tasks_from; it validates all settings itself.",
+        "options": options,
+    }
+    body = yaml.dump({"argument_specs": {"settings": entry}}, Dumper=IndentingDumper, sort_keys=False, width=110)
+    return f"---\n# {NOTICE}\n{body}"
+
+
+if __name__ == "__main__":
+    for path, text in outputs().items():
+        path.write_text(text, encoding="utf-8")

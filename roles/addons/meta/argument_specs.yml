@@ -1,0 +1,420 @@
+---
+# Generated from the declarations by `make docs`.
+argument_specs:
+  settings:
+    short_description: The settings of the role addons
+    description: For reference. Include the role without tasks_from; it validates all settings itself.
+    options:
+      calico_vxlan_mode:
+        type: raw
+        description:
+          - When Calico wraps packets in VXLAN (UDP 4789).
+          - 'Type: Always | CrossSubnet | Never. Default: `Always`. Cannot change'
+      calico_ipip_mode:
+        type: raw
+        description:
+          - When it wraps them in IP-in-IP, with BGP (TCP 179).
+          - 'Type: Always | CrossSubnet | Never. Default: `Never`. Cannot change'
+      calico_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      calico_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      calico_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `calico-node`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      calico_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `calico-node` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      calico_tigera_installation:
+        type: raw
+        description:
+          - Merged into the Installation's `spec`.
+          - 'Type: mapping. Default: `{}`.'
+      calico_tigera_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      calico_tigera_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      calico_tigera_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `tigera-operator`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      calico_tigera_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `tigera-operator` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      cilium_version:
+        type: raw
+        description:
+          - Version of Cilium's chart.
+          - 'Type: version. Default: `1.20.0`.'
+      cilium_values:
+        type: raw
+        description:
+          - Merged into the chart's values.
+          - 'Type: mapping. Default: `{}`. Secret, alias `cilium_extra_values`'
+        no_log: true
+      cilium_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `cilium-agent`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      cilium_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `cilium-agent` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      coredns_version:
+        type: raw
+        description:
+          - Version of CoreDNS. Unset, it follows Kubernetes.
+          - 'Type: version. Default: unset.'
+      coredns_replicas:
+        type: raw
+        description:
+          - 'Unset: two, or one for every 16 nodes, and one on a single node.'
+          - 'Type: integer. Default: unset.'
+      upstream_dns_servers:
+        type: raw
+        description:
+          - 'Servers for outside names. Unset: the hosts'' own.'
+          - 'Type: list of address[:port]. Default: `[]`.'
+      coredns_stub_zones:
+        type: raw
+        description:
+          - Zones that other servers answer.
+          - 'Type: mapping of DNS name to list of address[:port]. Default: `{}`.'
+      coredns_hosts:
+        type: raw
+        description:
+          - Names that CoreDNS answers itself.
+          - 'Type: mapping of DNS name to address. Default: `{}`.'
+      coredns_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      coredns_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      coredns_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `coredns`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      coredns_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `coredns` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      custom_cni_preinstall_manifests:
+        type: raw
+        description:
+          - Applied first.
+          - 'Type: list of manifest. Default: `[]`. Secret'
+        no_log: true
+      custom_cni_rbac_manifests:
+        type: raw
+        description:
+          - Applied second.
+          - 'Type: list of manifest. Default: `[]`. Secret'
+        no_log: true
+      custom_cni_manifests:
+        type: raw
+        description:
+          - The network `custom` itself.
+          - 'Type: list of manifest. Default: `[]`. Secret'
+        no_log: true
+      custom_cni_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      custom_cni_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      dashboard_enabled:
+        type: raw
+        description:
+          - 'Run a dashboard. Unset: only with `dashboard_url`.'
+          - 'Type: boolean. Default: unset.'
+      dashboard_url:
+        type: raw
+        description:
+          - Manifests of a dashboard to apply in place of Headlamp.
+          - 'Type: URL. Default: unset.'
+      dashboard_sha256:
+        type: raw
+        description:
+          - Digest of what `dashboard_url` holds.
+          - 'Type: SHA-256. Default: unset.'
+      headlamp_version:
+        type: raw
+        description:
+          - Version of Headlamp's chart.
+          - 'Type: version. Default: `0.45.0`.'
+      headlamp_values:
+        type: raw
+        description:
+          - Merged into the chart's values.
+          - 'Type: mapping. Default: `{}`. Secret'
+        no_log: true
+      dashboard_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      dashboard_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      dashboard_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `headlamp`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      dashboard_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `headlamp` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      kube_extra_manifests:
+        type: raw
+        description:
+          - Your files, templates, kustomizations, URLs and definitions.
+          - 'Type: list of manifest. Default: `[]`. Secret'
+        no_log: true
+      kube_helm_releases:
+        type: raw
+        description:
+          - Your Helm releases.
+          - 'Type: list of release. Default: `[]`. Secret'
+        no_log: true
+      flannel_backend_type:
+        type: raw
+        description:
+          - '`vxlan` needs UDP 8472 between nodes; `host-gw` needs all nodes on one layer 2 network.'
+          - 'Type: vxlan | host-gw. Default: `vxlan`. Cannot change'
+      flannel_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      flannel_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      flannel_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `kube-flannel`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      flannel_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `kube-flannel` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      helm_enabled:
+        type: raw
+        description:
+          - Install Helm even if no release needs it.
+          - 'Type: boolean. Default: `false`.'
+      helm_version:
+        type: raw
+        description:
+          - Version of Helm. Unset, it is the catalogue's.
+          - 'Type: version. Default: unset.'
+      kube_proxy_remove:
+        type: raw
+        description:
+          - 'Run no kube-proxy: the pod network handles Services.'
+          - 'Type: boolean. Default: `false`.'
+      kube_proxy_strict_arp:
+        type: raw
+        description:
+          - Strict ARP, which MetalLB needs in `ipvs` mode.
+          - 'Type: boolean. Default: `false`.'
+      kube_proxy_metrics_bind_address:
+        type: raw
+        description:
+          - Where kube-proxy serves metrics.
+          - 'Type: address:port. Default: `127.0.0.1:10249`.'
+      kube_proxy_feature_gates:
+        type: raw
+        description:
+          - Feature gates of kube-proxy alone.
+          - 'Type: list of Name=true. Default: `[]`.'
+      kube_proxy_config_extra_args:
+        type: raw
+        description:
+          - Merged into the KubeProxyConfiguration.
+          - 'Type: mapping. Default: `{}`.'
+      kube_proxy_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      kube_proxy_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      kube_proxy_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `kube-proxy`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      kube_proxy_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `kube-proxy` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      local_path_provisioner_enabled:
+        type: raw
+        description:
+          - Offer the StorageClass `local-path`.
+          - 'Type: boolean. Default: `false`.'
+      local_path_provisioner_is_default_storageclass:
+        type: raw
+        description:
+          - Make it the default class.
+          - 'Type: boolean. Default: `true`.'
+      local_path_provisioner_claim_root:
+        type: raw
+        description:
+          - Where the volumes lie on each node.
+          - 'Type: path on the host. Default: `/opt/local-path-provisioner`.'
+      local_path_provisioner_helper_image:
+        type: raw
+        description:
+          - Image of the pods that make and remove the directories.
+          - 'Type: image. Default: `docker.io/library/busybox:1.37`.'
+      local_path_provisioner_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      local_path_provisioner_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      local_path_provisioner_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `local-path-provisioner`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      local_path_provisioner_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `local-path-provisioner` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      metallb_enabled:
+        type: raw
+        description:
+          - Run MetalLB. Unset, it runs if it has a pool.
+          - 'Type: boolean. Default: unset.'
+      metallb_addresses:
+        type: raw
+        description:
+          - The pool `default`, announced on layer 2.
+          - 'Type: list of CIDR or first-last. Default: `[]`.'
+      metallb_config:
+        type: raw
+        description:
+          - Named pools and BGP peers.
+          - 'Type: MetalLB configuration. Default: `{}`. Secret'
+        no_log: true
+      metallb_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      metallb_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      metallb_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `controller`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      metallb_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `controller` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      metrics_server_enabled:
+        type: raw
+        description:
+          - Run metrics-server.
+          - 'Type: boolean. Default: `true`.'
+      metrics_server_version:
+        type: raw
+        description:
+          - Unset, it follows Kubernetes.
+          - 'Type: version. Default: unset.'
+      metrics_server_replicas:
+        type: raw
+        description:
+          - Replicas; never more than there are nodes.
+          - 'Type: integer. Default: `1`.'
+      metrics_server_metric_resolution:
+        type: raw
+        description:
+          - Time between two readings.
+          - 'Type: duration. Default: `15s`.'
+      metrics_server_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      metrics_server_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      metrics_server_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `metrics-server`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      metrics_server_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `metrics-server` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'

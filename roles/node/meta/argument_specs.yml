@@ -1,0 +1,68 @@
+---
+# Generated from the declarations by `make docs`.
+argument_specs:
+  settings:
+    short_description: The settings of the role node
+    description: For reference. Include the role without tasks_from; it validates all settings itself.
+    options:
+      kube_override_hostname:
+        type: raw
+        description:
+          - Name of the Node. Unset, it is the inventory's name in lower case.
+          - 'Type: DNS name. Default: unset. Per host'
+      kube_schedule_on_control_plane:
+        type: raw
+        description:
+          - Lift the taint of a control-plane host that is not in `kube_node`.
+          - 'Type: boolean. Default: `false`. Per host'
+      node_labels:
+        type: raw
+        description:
+          - Labels of the Node.
+          - 'Type: mapping of key to value. Default: `{}`. Per host, layers'
+      node_annotations:
+        type: raw
+        description:
+          - Annotations of the Node.
+          - 'Type: mapping of key to text. Default: `{}`. Per host, layers'
+      node_taints:
+        type: raw
+        description:
+          - Taints of the Node.
+          - 'Type: list of key=value:Effect. Default: `[]`. Per host'
+      kubelet_max_pods:
+        type: raw
+        description:
+          - Pods on the node.
+          - 'Type: integer. Default: `110`. Per host'
+      kubelet_config_extra_args:
+        type: raw
+        description:
+          - Merged into the KubeletConfiguration.
+          - 'Type: mapping. Default: `{}`. Per host, layers'
+      kubelet_extra_args:
+        type: raw
+        description:
+          - More flags of the kubelet.
+          - 'Type: mapping of flag to value or values. Default: `{}`. Per host, layers'
+      kubelet_feature_gates:
+        type: raw
+        description:
+          - Those of the kubelet alone.
+          - 'Type: list of Name=true. Default: `[]`. Per host'
+      kubelet_static_pods:
+        type: raw
+        description:
+          - Pod definitions by name.
+          - 'Type: mapping of file name to mapping. Default: `{}`. Per host, layers, secret'
+        no_log: true
+      kube_proxy_mode:
+        type: raw
+        description:
+          - How kube-proxy works.
+          - 'Type: iptables | nftables | ipvs. Default: `iptables`.'
+      kube_apiserver_local_port:
+        type: raw
+        description:
+          - Port of each node's balancer, on loopback, in front of the API servers.
+          - 'Type: integer. Default: `6444`. Cannot change'

@@ -1,0 +1,84 @@
+---
+# Generated from the declarations by `make docs`.
+argument_specs:
+  settings:
+    short_description: The settings of the role preflight
+    description: For reference. Include the role without tasks_from; it validates all settings itself.
+    options:
+      kube_cluster_name:
+        type: raw
+        description:
+          - Marks backups, kubeconfig contexts and confirmations. Unset, it is made from the cluster's random ID.
+          - 'Type: name. Default: unset.'
+      kube_version:
+        type: raw
+        description:
+          - Version of Kubernetes. Unset, it keeps what the cluster runs; a new cluster gets the catalogue's.
+          - 'Type: version. Default: unset.'
+      dns_domain:
+        type: raw
+        description:
+          - DNS suffix of Services.
+          - 'Type: DNS name. Default: `cluster.local`. Cannot change, alias `cluster_name`'
+      kube_service_addresses:
+        type: raw
+        description:
+          - Range of Services. The cluster's DNS takes its third address.
+          - 'Type: CIDR. Default: `10.233.0.0/18`. Cannot change'
+      kube_pods_subnet:
+        type: raw
+        description:
+          - Range of pods.
+          - 'Type: CIDR. Default: `10.233.64.0/18`. Cannot change'
+      kube_network_node_prefix:
+        type: raw
+        description:
+          - Prefix length of each node's pod range.
+          - 'Type: integer. Default: `24`. Cannot change'
+      kube_network_plugin:
+        type: raw
+        description:
+          - The pod network.
+          - 'Type: flannel | bridge | calico | calico-tigera | cilium | custom | none. Default: `flannel`. Cannot
+            change'
+      ip:
+        type: raw
+        description:
+          - 'The host''s address in the cluster. Unset: that of its default route, else `ansible_host`, else its
+            only one.'
+          - 'Type: address. Default: unset. Per host'
+      download_mirror:
+        type: raw
+        description:
+          - Base URL of a mirror laid out as `<upstream host>/<upstream path>`.
+          - 'Type: URL. Default: unset. Per host'
+      download_checksums:
+        type: raw
+        description:
+          - Digests by upstream URL. They take the place of the catalogue's and the published ones.
+          - 'Type: mapping of URL to SHA-256. Default: `{}`.'
+      kubeconfig_localhost:
+        type: raw
+        description:
+          - Write the admin kubeconfig to `.artifacts/admin.conf` beside the inventory.
+          - 'Type: boolean. Default: `true`.'
+      artifacts_dir:
+        type: raw
+        description:
+          - Another directory for the admin kubeconfig.
+          - 'Type: path on the controller. Default: unset.'
+      kube_wait_timeout:
+        type: raw
+        description:
+          - The longest wait for a service, a node or a rollout.
+          - 'Type: duration. Default: `5m`. Per host'
+      minimal_master_memory_mb:
+        type: raw
+        description:
+          - Least memory of a control-plane host.
+          - 'Type: integer. Default: `1500`. Per host'
+      minimal_node_memory_mb:
+        type: raw
+        description:
+          - Least memory of any other host.
+          - 'Type: integer. Default: `900`. Per host'
