@@ -114,15 +114,13 @@ def test_a_backup_succeeds_with_a_member_down(cluster):
     assert cluster.play("etcd_stop", node="cp1").changed_hosts == {"cp1"}
     assert "loses its quorum" in cluster.refused("etcd_stop", node="cp2")
     assert running(cluster) == ["cp2", "cp3"]
+    assert cluster.play("etcd_start", node="cp1").changed_hosts == {"cp1"}
 
-    # Nothing listens there, so to Ansible the host is gone.
-    cluster.set("host_vars/cp1", ansible_port=2222)
+    hosts.stop("cp1")
     run = cluster.play("etcd_backup")
-    assert "cp1: It could not be read" in run.output
+    hosts.start("cp1")
+    assert "cp1: It could not be read" in run.output, run.output
     assert len(list(cluster.directory.glob("backup/etcd-lab-*.tar"))) == 1
-
-    cluster.set("host_vars/cp1")
-    assert cluster.play("etcd_start").changed_hosts == {"cp1"}
     await_api(cluster)
 
 
@@ -168,5 +166,4 @@ def test_a_separate_etcd_is_backed_up_through_the_control_plane(cluster):
     assert cluster.play("etcd_backup", node="spare1", etcd_backup_drill=True).changed_hosts == {"spare2"}
     assert len(list(cluster.directory.glob("backup/etcd-lab-*.tar"))) == 1
     assert re.search(r"^spare1: .* now ", cluster.play("etcd_defrag").output, re.M)
-    for spare in ("spare1", "spare2"):
-        hosts.wipe(spare)
+    hosts.wipe("spare1", "spare2")
