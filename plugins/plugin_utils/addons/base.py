@@ -87,6 +87,10 @@ class Addon(Generic[S]):
     def notes(self) -> list[str]:
         return []
 
+    def smoke_checks(self) -> list[str]:
+        """The checks of the smoke test that it makes possible."""
+        return []
+
     def step(self, suffix: str = "", **fields: Any) -> Step:
         return Step(name=f"{BUILT_IN}{self.title}{suffix}", title=self.title, **fields)
 

@@ -34,6 +34,10 @@ def notes(cluster: Cluster) -> list[str]:
     return [note for addon in _enabled(cluster) for note in addon.notes()]
 
 
+def smoke_checks(cluster: Cluster) -> list[str]:
+    return [name for addon in _enabled(cluster) for name in addon.smoke_checks()]
+
+
 def order(cluster: Cluster, template: Template) -> dict[str, Any]:
     whole = Order(
         kubectl=cluster.program("kubernetes", "kubectl"),

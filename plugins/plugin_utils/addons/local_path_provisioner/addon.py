@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils.addons.order import Step
+from ....module_utils.smoke.order import VOLUME
 from ...settings import kinds
 from ...settings.declaration import setting
 from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
@@ -48,6 +49,9 @@ class LocalPath(Addon[LocalPathSettings]):
         patches = [{"target": {"kind": kind}, "patch": patch} for kind, patch in changes.items()]
         patches.append(pod_patch("Deployment", "local-path-provisioner", {"tolerations": CONTROL_PLANE_TOLERATIONS}))
         return [self.step(sources=[self.remote(URL, SHA256)], patches=patches)]
+
+    def smoke_checks(self) -> list[str]:
+        return [VOLUME]
 
     def _paths(self) -> str:
         root = self.settings.local_path_provisioner_claim_root

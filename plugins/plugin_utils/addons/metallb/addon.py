@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
+from ....module_utils.smoke.order import LOAD_BALANCER
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
@@ -63,6 +64,11 @@ class MetalLb(Addon[MetalLbSettings]):
         proxying = proxy.configuration() if proxy.enabled else {}
         if whole["layer2"] and proxying.get("mode") == "ipvs" and not proxying.get("ipvs", {}).get("strictARP"):
             problems.refuse("In ipvs mode every node would answer for MetalLB's addresses. Set kube_proxy_strict_arp.")
+
+    def smoke_checks(self) -> list[str]:
+        # A pool that is kept for those who ask for it by name is not for a test to draw on.
+        pools = self._config()["address_pools"].values()
+        return [LOAD_BALANCER] if not pools or any(pool.get("auto_assign", True) for pool in pools) else []
 
     def _config(self) -> Entry:
         given, addresses = self.settings.metallb_config, self.settings.metallb_addresses

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
+from ....module_utils.smoke.order import METRICS
 from ... import catalogue
 from ...problems import Problems
 from ...settings import kinds
@@ -41,6 +42,9 @@ class MetricsServer(Addon[MetricsServerSettings]):
             tolerations=CONTROL_PLANE_TOLERATIONS,
         )
         return [self.step(definitions=definitions)]
+
+    def smoke_checks(self) -> list[str]:
+        return [METRICS]
 
     def check(self, problems: Problems) -> None:
         if (seconds := self.settings.metrics_server_metric_resolution) < SHORTEST_RESOLUTION:

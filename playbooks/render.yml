@@ -1,0 +1,11 @@
+---
+- name: Write the configuration and the manifests for review
+  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
+  gather_facts: false
+  tasks:
+    - name: Observe, leaving nothing on a blank host
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: observe}
+      check_mode: true
+    - name: Render  # noqa: run-once[task]
+      keelson.k8s.render:
+      run_once: true

@@ -1,0 +1,257 @@
+"""The add-ons at work, on the full lab. Building a cluster is slow, so each test takes one through many checks."""
+
+import re
+
+import pytest
+import yaml
+
+from lab import hosts, layout
+from tests.cluster.site import BUSYBOX, CHECKOUT, eventually
+
+GUIDE = (CHECKOUT / "docs/first-application.md").read_text()
+POOL = [f"{layout.NETWORK}.200-{layout.NETWORK}.250"]
+STUB_SERVER = "10.233.0.53"
+PASSWORD = "correct-horse-battery"
+ALL_CHECKS = ["nodes", "pods", "exec", "logs", "traffic", "service", "dns", "metrics", "load balancer", "volume"]
+
+# A name server for the zone corp.test.
+CHART = """
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: names}
+data:
+  Corefile: |
+    corp.test:5353 {
+        hosts /dev/null {
+            {{ .Values.answer }} wiki.corp.test
+        }
+    }
+---
+apiVersion: v1
+kind: Service
+metadata: {name: names}
+spec:
+  clusterIP: {{ .Values.address }}
+  selector: {app: names}
+  ports: [{port: 53, targetPort: 5353, protocol: UDP}]
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: names}
+spec:
+  selector: {matchLabels: {app: names}}
+  template:
+    metadata: {labels: {app: names}}
+    spec:
+      containers:
+        - name: names
+          image: {{ .Values.image }}
+          args: [-conf, /config/Corefile]
+          volumeMounts: [{name: config, mountPath: /config}]
+      volumes: [{name: config, configMap: {name: names}}]
+"""
+
+# A pod that keeps a Secret's value on a volume of the default class.
+MANIFEST = """
+apiVersion: v1
+kind: Secret
+metadata: {name: notes}
+stringData: {password: "{{ notes_password }}"}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: notes}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: notes}
+spec:
+  selector: {matchLabels: {app: notes}}
+  template:
+    metadata: {labels: {app: notes}}
+    spec:
+      containers:
+        - name: notes
+          image: lab.test/busybox
+          command: [sh, -c, "printenv password > /data/note; exec sleep 3600"]
+          envFrom: [{secretRef: {name: notes}}]
+          volumeMounts: [{name: data, mountPath: /data}]
+      volumes: [{name: data, persistentVolumeClaim: {claimName: notes}}]
+"""
+
+
+def blocks(language):
+    return re.findall(rf"^```{language}\n(.*?)^```", GUIDE, re.M | re.S)
+
+
+def own_applications(site):
+    (site.directory / "names/templates").mkdir(parents=True)
+    (site.directory / "names/Chart.yaml").write_text("{apiVersion: v2, name: names, version: 1.0.0}")
+    (site.directory / "names/templates/all.yaml").write_text(CHART)
+    (site.directory / "notes.yml.j2").write_text(MANIFEST)
+    image = "registry.k8s.io/coredns/coredns:v{{ coredns_version }}"
+    values = {"image": image, "address": STUB_SERVER, "answer": "192.0.2.80"}
+    return {
+        "kube_helm_releases": [{"name": "names", "namespace": "corp", "chart": "names", "values": values}],
+        "coredns_stub_zones": {"corp.test": [STUB_SERVER]},
+        "kube_extra_manifests": ["notes.yml.j2"],
+        "notes_password": PASSWORD,
+        "local_path_provisioner_enabled": True,
+    }
+
+
+def verdicts(output):
+    return {name: verdict for verdict, name in re.findall(r"^(ok|FAILED|not run) +([a-z ]+): ", output, re.M)}
+
+
+def names(site, *words):
+    return {item["metadata"]["name"] for item in site.get(*words)["items"]}
+
+
+def left_by_smoke(site):
+    return {name for name in names(site, "namespaces") if "smoke" in name}
+
+
+def greeting(site, address):
+    curl = ("curl", "--silent", "--show-error", "--noproxy", "*", "--max-time", "2", f"http://{address}/")
+    return eventually(f"an answer from {address}", lambda: site.run(*curl).output)
+
+
+def look_up(site, name):
+    return site.kubectl("exec", "deployment/notes", "--", "nslookup", "-type=a", name)
+
+
+def announcers(site):
+    statuses = site.get("servicel2statuses", "--namespace=metallb-system")["items"]
+    return [each["status"]["node"] for each in statuses if each.get("status", {}).get("serviceName") == "hello"]
+
+
+def test_a_cluster_with_workers(site):
+    site.boot(full=True, control_planes=1, workers=2)
+    (site.directory / "inventory").symlink_to(layout.INVENTORY)
+    settings = yaml.safe_load(blocks("yaml")[1].replace("192.0.2", layout.NETWORK)) | own_applications(site)
+    site.set(**settings)
+
+    # render works before there is a cluster, and leaves blank hosts blank.
+    rendered = site.directory / "rendered"
+    site.play("render")
+    site.on("cp1", "test ! -e /var/lib/keelson && test ! -e /etc/keelson && test ! -e /etc/kubernetes")
+    assert STUB_SERVER in (rendered / "manifests/addon-coredns.yml").read_text()
+    assert not [path for path in rendered.rglob("*") if path.is_file() and PASSWORD in path.read_text()]
+
+    # The guide, whose first run has MetalLB and its pool.
+    *guide, removal = blocks("sh")
+    output = site.run("bash", "-eu", "-c", "".join(guide)).output
+    assert "Hello from hello-" in output and PASSWORD not in output
+    assert verdicts(output) == dict.fromkeys(ALL_CHECKS, "ok")
+    assert not left_by_smoke(site)
+    assert [taint["effect"] for taint in site.get("node", "cp1")["spec"]["taints"]] == ["NoSchedule"]
+    assert not site.play().changed_hosts
+
+    # What was rendered is what the hosts got.
+    assert not site.play("render").changed_hosts
+    for host, unit in (("cp1", "kube-apiserver"), ("w2", "kubelet")):
+        path = f"etc/systemd/system/{unit}.service"
+        assert (rendered / "hosts" / host / path).read_text().strip() == site.on(host, f"cat /{path}")
+
+    assert set(re.findall(r"^(\w+) +\d+m +\d+% +\d+Mi", site.kubectl("top", "nodes"), re.M)) == {"cp1", "w1", "w2"}
+    site.kubectl("--namespace=hello", "wait", "hpa/hello", "--for=condition=ScalingActive", "--timeout=55s")
+    assert "kube-proxy" in site.on("w1", "crictl ps")
+
+    # The operator's release serves the stub zone, and the operator's manifest has written to a node's disk.
+    assert "192.0.2.80" in look_up(site, "wiki.corp.test")
+    (volume,) = [each for each in site.get("pv")["items"] if each["spec"]["claimRef"]["name"] == "notes"]
+    (pod,) = site.get("pods", "--selector=app=notes")["items"]
+    assert site.on(pod["spec"]["nodeName"], f"cat {volume['spec']['hostPath']['path']}/note") == PASSWORD
+
+    # MetalLB's webhook refuses two pools with one range, which a renamed pool must get past.
+    del settings["metallb_addresses"]
+    settings["metallb_config"] = {"address_pools": {"office": {"ip_range": POOL}}, "layer2": ["office"]}
+    site.set(**settings, coredns_hosts={"printer.example.test": "192.0.2.81"})
+    run = site.play("cluster", "--tags=addons")
+    assert run.changed_hosts == {"cp1"} and "Approve" not in run.output
+    (pool,) = site.get("ipaddresspools", "--namespace=metallb-system")["items"]
+    assert (pool["metadata"]["name"], pool["spec"]["addresses"]) == ("office", POOL)
+    twin = yaml.safe_dump({**pool, "metadata": {"name": "twin", "namespace": "metallb-system"}})
+    assert "overlaps" in site.kubectl("create", "--filename=-", stdin=twin, status=1)
+    assert "192.0.2.81" in eventually("the new name", lambda: look_up(site, "printer.example.test"))
+
+    # smoke finds a broken way between two nodes, and cleans up all the same.
+    site.on("w1", f"ip route delete {site.get('node', 'w2')['spec']['podCIDR']}")
+    run = site.play("smoke", status=2, kube_wait_timeout=12, local_path_provisioner_enabled=False)
+    assert re.search(r"^FAILED +traffic: .*on w1: to the pod on w2", run.output, re.M), run.output
+    assert verdicts(run.output)["logs"] == "ok" and not left_by_smoke(site)
+    site.on("w1", "systemctl restart keelson-bridge")
+
+    ingress = ("service", "hello", "--namespace=hello")
+    address = eventually("an address", lambda: site.get(*ingress)["status"]["loadBalancer"].get("ingress"))[0]["ip"]
+    assert "Hello from" in greeting(site, address)
+    announcer = eventually("a node to announce", lambda: announcers(site))[0]
+    assert hardware_address(site, address) == site.on(announcer, "cat /sys/class/net/eth0/address")
+    hosts.stop(announcer)
+    assert "Hello from" in greeting(site, address)
+    (other,) = {"w1", "w2"} - {announcer}
+    assert hardware_address(site, address) == site.on(other, "cat /sys/class/net/eth0/address")
+
+    hosts.start(announcer)
+    site.run("bash", "-eu", "-c", removal)
+    assert "hello" not in names(site, "namespaces")
+
+
+def hardware_address(site, address):
+    return re.search(r"lladdr (\S+)", site.run("ip", "neighbour", "show", address).output)[1]
+
+
+def traces(site):
+    """The names of all that an add-on could leave behind."""
+    kinds = (
+        "namespaces,crds,apiservices,clusterroles,clusterrolebindings,validatingwebhookconfigurations,storageclasses,"
+        "deployments,daemonsets,services,serviceaccounts,roles,rolebindings,configmaps,secrets"
+    )
+    lines = site.kubectl("get", kinds, "--all-namespaces", "--output=name").splitlines()
+    return {
+        line
+        for line in lines
+        if re.search("metallb|metrics-server|metrics-reader|metrics.k8s|local-path|speaker", line)
+    }
+
+
+def assert_no_traces(site):
+    assert not traces(site)
+    return True
+
+
+@pytest.mark.slow
+def test_a_single_tainted_host(site):
+    site.boot(full=True, control_planes=1, workers=0).regroup(kube_control_plane=["cp1"])
+    site.set(metallb_addresses=POOL, local_path_provisioner_enabled=True)
+    site.play()
+    node = site.get("node", "cp1")
+    assert (
+        node["spec"]["taints"]
+        and "node.kubernetes.io/exclude-from-external-load-balancers" in node["metadata"]["labels"]
+    )
+    assert verdicts(site.play("smoke").output) == dict.fromkeys(ALL_CHECKS, "ok")
+
+    site.kubectl("create", "namespace", "shop")
+    site.web_pod("web", "cp1", "--namespace=shop")
+    site.kubectl("--namespace=shop", "expose", "pod/web", "--type=LoadBalancer", "--port=80", "--target-port=8080")
+    assert greeting(site, f"{layout.NETWORK}.200") == "web\n"
+
+    assert len(traces(site)) > 30
+    site.set(metrics_server_enabled=False)
+    site.play("cluster", "--tags=addons")
+    eventually("the add-ons to be gone", lambda: assert_no_traces(site), 40)
+    site.kubectl("delete", "namespace", "shop", "--timeout=55s")
+    assert not site.play().changed_hosts
+
+    run = site.play("smoke", status=2, smoke_image="lab.test/missing", kube_wait_timeout=5)
+    assert verdicts(run.output)["pods"] == "FAILED" and "lab.test/missing" in run.output
+    assert "metrics" not in verdicts(run.output) and not left_by_smoke(site)
+
+    crashing = {"name": "coredns", "image": BUSYBOX, "command": ["sh", "-c", "echo out of $((6 * 7)) cheeses; exit 1"]}
+    patch = {"spec": {"template": {"spec": {"containers": [crashing]}}}}
+    patches = [{"target": {"kind": "Deployment", "name": "coredns"}, "patch": patch}]
+    run = site.play("cluster", "--tags=addons", status=2, coredns_patches=patches, kube_wait_timeout=10)
+    assert "event Started" in run.errors[0] and "log coredns: out of 42 cheeses" in run.errors[0]

@@ -1,0 +1,54 @@
+"""The smoke test against a real API server whose one Node runs nothing. tests/cluster has it on real nodes."""
+
+import json
+
+import pytest
+
+from ansible_collections.keelson.k8s.plugins.module_utils import layout
+from ansible_collections.keelson.k8s.plugins.module_utils.kube.api import Api
+from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate
+from ansible_collections.keelson.k8s.plugins.module_utils.smoke import objects, running
+from ansible_collections.keelson.k8s.plugins.module_utils.smoke.order import Order
+
+
+@pytest.fixture
+def api(apiserver, tmp_path, monkeypatch):
+    admin = {"organizations": ["system:masters"], "usages": ["client"], "ca_path": apiserver.ca_path}
+    certificate.ensure(certificate.Request("leaf", tmp_path / "admin.crt", "admin", **admin))
+    monkeypatch.setattr(layout, "CA", str(apiserver.ca_path))
+    monkeypatch.setattr(layout, "SUPER_ADMIN", str(tmp_path / "admin"))
+    config = json.loads(apiserver.kubectl.run("config", "view", "--output=json"))
+    return Api(config["clusters"][0]["cluster"]["server"])
+
+
+def order(api, *nodes):
+    return Order(api.url, "kubectl", 2, "busybox", "cluster.local", list(nodes), ["metrics"])
+
+
+def phases(api):
+    found = api.items(f"{running.NAMESPACES}?labelSelector={objects.LABEL}={objects.NAME}")
+    return {each["metadata"]["name"]: each["status"]["phase"] for each in found}
+
+
+def test_it_says_what_failed_and_what_it_could_not_try_and_cleans_up(api):
+    ready = {"conditions": [{"type": "Ready", "status": "True"}]}
+    api.call("POST", "/api/v1/nodes", {"metadata": {"name": "idle"}, "status": ready})
+    try:
+        result = running.carry_out(order(api, "idle", "absent"), check=False)
+    finally:
+        api.call("DELETE", "/api/v1/nodes/idle")
+    assert result["failures"] == ["nodes", "pods"]
+    nodes, pods, *others, removal = result["lines"]
+    assert nodes == "FAILED  nodes: absent is not a Node"
+    # So the namespace's Pod Security Standard has admitted them.
+    assert "on idle: Pending; on idle: Pending" in pods
+    assert len(others) == 6 and all(line.startswith("not run") for line in others)
+    assert removal.startswith("ok      clean-up") and not phases(api)
+
+
+def test_a_namespace_of_another_run_goes_only_once_that_run_must_be_over(api):
+    name = api.call("POST", running.NAMESPACES, objects.namespace())["metadata"]["name"]
+    running._sweep(api, objects.lifetime(order(api)))
+    assert phases(api) == {name: "Active"}
+    running._sweep(api, lifetime=0)
+    assert phases(api).get(name) != "Active"

@@ -1,0 +1,71 @@
+"""What `render` writes, and what it leaves alone."""
+
+import pytest
+import yaml
+
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.plugin_utils import rendering
+from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from tests.unit.fleet import Fleet
+
+SECRET = "correct-horse-battery"
+
+
+def texts(**settings):
+    return rendering.texts(Fleet("cp1", "w1").plan(**settings).planner.cluster, str, Problems())
+
+
+def stored(directory, wanted, unread=(), check=False):
+    return [change["after_header"] for change in rendering.store(directory, wanted, unread, check)]
+
+
+def test_it_shows_what_the_plan_would_put_in_place():
+    found, plan = texts(), Fleet("cp1", "w1").plan()
+    assert found["hosts/w1/etc/systemd/system/kubelet.service"] == plan.text("w1", "kubelet.service")
+    assert "hosts/w1/etc/systemd/system/etcd.service" not in found
+    assert yaml.safe_load(found["hosts/cp1/parts.yml"])["etcd"]["service"] == "etcd.service"
+    assert "kind: DaemonSet" in found["manifests/addon-flannel.yml"]
+
+
+def test_nothing_in_it_is_random_even_before_the_cluster_is_born():
+    assert texts() == texts()
+
+
+def test_it_holds_no_secret():
+    peer = {"peer_address": "192.0.2.1", "peer_asn": 1, "my_asn": 2, "address_pool": ["default"], "password": SECRET}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": SECRET}}
+    found = texts(
+        download_mirror=f"https://user:{SECRET}@mirror.example.com",
+        registry_mirror=f"https://user:{SECRET}@registry.example.com",
+        containerd_extra_config={"plugins": {"registry": {"auth": {"password": SECRET}}}},
+        etcd_backup_store="far:backups",
+        etcd_backup_rclone_config=f"[far]\ntype = s3\nsecret_access_key = {SECRET}\n",
+        etcd_backup_allow_unencrypted=True,
+        metallb_addresses=["192.0.2.200-192.0.2.250"],
+        metallb_config={"layer3": {"metallb_peers": {"router": peer}}},
+        kube_extra_manifests=[{"name": "s", "definition": secret}],
+        kube_helm_releases=[{"name": "r", "chart": "oci://example.com/r", "version": "1.0.0", "values": {"a": SECRET}}],
+    )
+    assert [name for name, text in found.items() if SECRET in text] == []
+    assert found["hosts/w1/etc/containerd/config.toml"] == rendering.HIDDEN
+
+
+def test_a_later_run_removes_what_is_no_longer_wanted_and_nothing_else(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    wanted = {"hosts/a/etc/x": "1", "hosts/b/etc/x": "2", "hosts/c/etc/x": "3", "manifests/m.yml": "4"}
+    assert stored(tmp_path, wanted) == [rendering.MARK, *wanted]
+    assert stored(tmp_path, wanted) == []
+    for check in (True, False):
+        changed = stored(tmp_path, {"hosts/a/etc/x": "one"}, unread=["c"], check=check)
+        assert changed == ["hosts/a/etc/x", "hosts/b/etc/x", "manifests/m.yml"]
+    assert sorted(path.name for path in (tmp_path / "hosts").iterdir()) == ["a", "c"]
+    assert (tmp_path / "hosts/a/etc/x").read_text() == "one"
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+def test_it_refuses_to_replace_an_operators_own_directory(tmp_path):
+    (tmp_path / "manifests").mkdir()
+    (tmp_path / "manifests/shop.yml").write_text("mine")
+    with pytest.raises(Failure, match="render did not make"):
+        stored(tmp_path, {"manifests/m.yml": ""})
+    assert (tmp_path / "manifests/shop.yml").read_text() == "mine"
