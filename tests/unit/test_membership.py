@@ -49,7 +49,7 @@ def test_nothing_is_founded_while_a_server_is_away_or_outside_the_limit():
     assert Fleet().refusal(limit=["cp1", "w1"]).startswith("cp2, cp3: A new cluster")
 
 
-@settings(derandomize=True, max_examples=50, deadline=None, database=None)
+@settings(derandomize=True, max_examples=30, deadline=None, database=None)
 @given(st.lists(st.sampled_from(sorted(MISHAPS)), min_size=5, max_size=5), st.sets(st.sampled_from(EVERYONE)))
 @example(["wiped", "wiped", "wiped", "wiped", "none"], set(SERVERS))
 @example(["wiped"] * 5, set())

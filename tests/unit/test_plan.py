@@ -106,9 +106,10 @@ def test_a_sick_api_server_goes_first_and_the_others_wait_for_a_peer():
 
 
 def test_a_new_worker_gives_no_other_host_work():
-    assert {host for hosts in running().add("w3").plan().work.values() for host in hosts} == {"w3", "cp1"}
+    work = running().add("w3").plan().work
     # cp1 only hands over the CA's certificate.
-    assert [step for step, hosts in running().add("w3").plan().work.items() if "cp1" in hosts] == ["keys_offer"]
+    assert {step: hosts for step, hosts in work.items() if hosts != ["w3"]} == {"keys_offer": ["cp1"]}
+    assert "node_start" in work
 
 
 def test_a_limit_adds_a_worker_and_names_the_hosts_that_lack_its_route():

@@ -82,6 +82,8 @@ def test_our_own_ports_and_pod_addresses_are_no_problem_on_a_rerun():
         ({"kube_apiserver_node_port_range": "32767-30000"}, "the lower first"),
         ({"kube_apiserver_local_port": 6443}, "Port 6443 is set for both kube-apiserver and balancer"),
         ({"etcd_metrics_port": 2379}, "Port 2379 is set for both"),
+        ({"kubelet_extra_args": {"--node-ip": "192.0.2.9"}}, "set ip instead"),
+        ({"kube_apiserver_extra_args": {"secure-port": 443}}, "set kube_apiserver_port instead"),
         ({"etcd_heartbeat_interval": 1000}, "at least five times"),
         ({"etcd_metrics_addresses": ["198.51.100.1"]}, "not an address of the host"),
         ({"etcd_extra_args": {"initial-cluster-state": "new"}}, "sets initial-cluster-state"),

@@ -15,6 +15,12 @@ SYSTEMS = {"debian", "ubuntu", "rhel", "fedora"}
 # Certificates are backdated by five minutes.
 LARGEST_SKEW = 120
 OWN_ETCD_FLAGS = ("name", "data-dir", "initial-cluster", "initial-cluster-state", "initial-cluster-token")
+# Certificates and balancers are made from these settings, and would not follow the flag.
+FLAGS_WITH_SETTINGS = (
+    ("kubelet_extra_args", "hostname-override", "kube_override_hostname"),
+    ("kubelet_extra_args", "node-ip", "ip"),
+    ("kube_apiserver_extra_args", "secure-port", "kube_apiserver_port"),
+)
 
 
 def check(cluster: Cluster, problems: Problems) -> None:
@@ -89,6 +95,9 @@ def _node(cluster: Cluster, host: Host, problems: Problems) -> None:
     config = host.settings.kubelet_config_extra_args
     if host.seen.swap and host.settings.host_swap == "refuse" and config.get("failSwapOn") is not False:
         problems.refuse("Swap is on, and host_swap is refuse. Turn it off, or set that to disable or keep.", host.name)
+    for flags, flag, setting in FLAGS_WITH_SETTINGS:
+        if flag in getattr(host.settings, flags):
+            problems.refuse(f"{flags} has {flag}. Take it out, and set {setting} instead.", host.name)
     # The network's address, its broadcast address and the gateway.
     if host.settings.kubelet_max_pods > (room := 2 ** (32 - host.settings.kube_network_node_prefix) - 3):
         problems.warn(
