@@ -1,0 +1,3 @@
+---
+- name: Converge
+  ansible.builtin.import_playbook: keelson.k8s.cluster
