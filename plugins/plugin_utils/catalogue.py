@@ -14,6 +14,8 @@ from .settings.core import Settings
 DEFAULT_KUBERNETES = "1.36.3"
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 OLDEST_CONTAINERD = (2, 1)
+# On an older one, only containerd's static build runs.
+GLIBC_OF_CONTAINERD = (2, 35)
 # The first patch of each minor that is supported: older ones lack /readyz or fixes to membership.
 OLDEST_ETCD = {"3.5": "3.5.16", "3.6": "3.6.5", "3.7": "3.7.0"}
 
@@ -57,6 +59,12 @@ SOURCES = {
     "containerd": Source(
         "containerd",
         _github("containerd/containerd", "containerd-{version}-linux-{arch}.tar.gz"),
+        "{url}.sha256sum",
+        ("containerd", "containerd-shim-runc-v2", "ctr"),
+    ),
+    "containerd-static": Source(
+        "containerd",
+        _github("containerd/containerd", "containerd-static-{version}-linux-{arch}.tar.gz"),
         "{url}.sha256sum",
         ("containerd", "containerd-shim-runc-v2", "ctr"),
     ),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import re
 import zipfile
@@ -13,6 +14,7 @@ MAIN = b"import sys\n\nfrom keelson.cli import main\n\nsys.exit(main())\n"
 RELATIVE_IMPORT = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
+@functools.cache
 def build() -> bytes:
     """The same sources give the same bytes, so that a host's copy changes only with the code that it runs."""
     entries = {"__main__.py": MAIN}

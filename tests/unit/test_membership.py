@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -146,3 +147,15 @@ def test_a_member_that_the_inventory_lacks_is_reported_and_kept():
     outcome = fleet.add("cp4").plan()
     assert f"cp1 at {PEER['cp1']} is not in the inventory" in outcome.warnings
     assert PEER["cp1"] not in outcome.steps["etcd_join"]["cp4"]["blank"]
+
+
+def test_a_joiner_does_not_remove_the_one_that_joined_before_it():
+    orders = running().add("cp4").add("cp5").plan().steps["etcd_join"]
+    assert list(orders) == ["cp4", "cp5"]
+    assert "cp5" in orders["cp4"]["blank"] and "cp4" not in orders["cp5"]["blank"]
+
+
+def test_a_new_etcd_group_without_the_members_is_no_reason_to_restore():
+    with pytest.raises(Failure, match="cp1, cp2, cp3: It is a member of etcd") as refusal:
+        running().add("etcd1").plan()
+    assert "restore" not in str(refusal.value)

@@ -26,7 +26,7 @@ class Order:
     token: str
     # Name to peer URL of all founders. Empty for a join.
     founders: Mapping[str, str]
-    # For a join: the members to ask, and the peer URLs and names of all hosts that have lost their data.
+    # For a join: the members to ask, and the peer URLs and names of the hosts that still have no data.
     endpoints: Sequence[str]
     blank: Sequence[str]
     etcdctl: str

@@ -58,6 +58,7 @@ class Observation:
     foreign: list[str]
     # Public; secrets are sealed for it. Empty on a blank host in check mode.
     transport_key: str
+    glibc: str = ""
     record: ClusterRecord | None = None
     # A backup.intent.Intent, while a restore is not finished.
     restore: dict[str, Any] | None = None

@@ -77,6 +77,7 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         listening=_listening(),
         foreign=_foreign(parts, units, cluster is not None, etcd.has_data and etcd_data_dir),
         transport_key=transport_key,
+        glibc=platform.libc_ver()[1],
         record=cluster,
         restore=record.read_stored(layout.RESTORE_RECORD),
         keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},

@@ -46,7 +46,12 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
     keepers = [host for host in holders if not learning.get(host.peer_url)]
     voters = list(learning.values()).count(False) or len(cluster.etcd)
     if not healthy and sum(host.in_reach or host.part("etcd").running for host in keepers) <= voters // 2:
-        problems.refuse(_without_quorum(cluster, keepers, voters))
+        if dropped := [host.name for host in cluster.hosts if not host.is_etcd and host.part("etcd").running]:
+            problems.refuse(
+                "It is a member of etcd, which has no quorum without it. Put it in the group etcd.", *dropped
+            )
+        else:
+            problems.refuse(_without_quorum(cluster, keepers, voters))
     return Membership(
         keepers=keepers,
         learners=[host for host in holders if learning.get(host.peer_url)],

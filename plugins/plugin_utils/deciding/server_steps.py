@@ -66,12 +66,14 @@ def plan_control_plane(draft: Draft) -> None:
 
 
 def _member_order(draft: Draft, members: Membership, host: Host) -> dict[str, Any]:
+    # Those before it in the queue are members again by its turn, and must not be removed.
+    still_blank = [each for each in members.blank if each.in_reach and each.name >= host.name]
     order = member.Order(
         part=draft.parts[host.name]["etcd"][0],
         token=draft.cluster.record.etcd_token,
         founders={founder.member_name: founder.peer_url for founder in members.founders},
         endpoints=[keeper.client_url for keeper in members.keepers],
-        blank=[mark for each in members.blank if each.in_reach for mark in (each.member_name, each.peer_url)],
+        blank=[mark for each in still_blank for mark in (each.member_name, each.peer_url)],
         etcdctl=draft.cluster.program("etcd", "etcdctl"),
         timeout=host.settings.kube_wait_timeout,
     )

@@ -34,7 +34,11 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         "LimitNOFILE": "1048576",
     }
     mounts = {"RequiresMountsFor": formats.quoted(settings.containerd_storage_dir)}
-    names, links = ["containerd", "runc", "cni-plugins"], {"ctr": cluster.program("containerd", "ctr")}
+    static = host.seen.glibc and catalogue.numbers(host.seen.glibc) < catalogue.GLIBC_OF_CONTAINERD
+    names, links = (
+        ["containerd-static" if static else "containerd", "runc", "cni-plugins"],
+        {"ctr": cluster.program("containerd", "ctr")},
+    )
     files = [
         formats.file(CONFIG, formats.NOTICE + formats.as_toml(_config(cluster, host)), 0o600, secret=_is_secret(host)),
         formats.service_file(service, "containerd", body, mounts),

@@ -104,7 +104,11 @@ class ContainerdSettings:
         kinds.host_path, "/var/lib/containerd", "containerd's data root.", per_host=True
     )
     containerd_extra_config: dict[str, Any] = setting(
-        kinds.mapping, {}, "Merged into containerd's configuration (version 3): another runtime, say.", per_host=True
+        kinds.mapping,
+        {},
+        "Merged into containerd's configuration (version 3): another runtime, say.",
+        per_host=True,
+        secret=True,
     )
     registry_mirror: str | None = setting(kinds.url, None, "A registry that stands in for every other.", per_host=True)
     crictl_enabled: bool = setting(boolean, False, "Install crictl, configured for containerd.", per_host=True)
@@ -159,7 +163,7 @@ class EtcdSettings:
 class ControlPlaneSettings(BackupSettings):
     kube_apiserver_port: int = setting(kinds.port, 6443, "Port of the API servers.", fixed=True)
     apiserver_loadbalancer_domain_name: str | None = setting(
-        kinds.name_or_address, None, "The API's name: in its certificate, and the server of the admin kubeconfig."
+        kinds.dns_name, None, "The API's name: in its certificate, and the server of the admin kubeconfig."
     )
     supplementary_addresses_in_ssl_keys: list[str] = setting(
         list_of(kinds.name_or_address), [], "More names and addresses in the API's certificate."

@@ -29,7 +29,8 @@ argument_specs:
         type: raw
         description:
           - 'Merged into containerd''s configuration (version 3): another runtime, say.'
-          - 'Type: mapping. Default: `{}`. Per host, layers'
+          - 'Type: mapping. Default: `{}`. Per host, layers, secret'
+        no_log: true
       registry_mirror:
         type: raw
         description:

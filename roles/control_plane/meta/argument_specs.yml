@@ -73,7 +73,7 @@ argument_specs:
         type: raw
         description:
           - 'The API''s name: in its certificate, and the server of the admin kubeconfig.'
-          - 'Type: name or address. Default: unset.'
+          - 'Type: DNS name. Default: unset.'
       supplementary_addresses_in_ssl_keys:
         type: raw
         description:

@@ -67,6 +67,16 @@ argument_specs:
         description:
           - Another directory for the admin kubeconfig.
           - 'Type: path on the controller. Default: unset.'
+      render_dir:
+        type: raw
+        description:
+          - Where `render` writes.
+          - 'Type: path on the controller. Default: `./rendered`.'
+      smoke_image:
+        type: raw
+        description:
+          - The BusyBox image that the pods of `smoke` run.
+          - 'Type: image. Default: `docker.io/library/busybox:1.37`.'
       kube_wait_timeout:
         type: raw
         description:
