@@ -85,6 +85,14 @@ def test_the_timers_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
     assert calendars() == {"{ OnCalendar=*-02-29 03:00:00"}
     assert not converge().changed_hosts
 
+    # Killed in the midst of its drill, a run leaves neither a backup nor an unencrypted snapshot.
+    before = on_hosts(cluster)
+    drilling = f"until test -d {DIRECTORY}/.work/unpacked; do sleep 0.05; done"
+    cluster.on("cp1", f"systemctl start --no-block keelson-backup; {drilling}; systemctl kill -s KILL keelson-backup")
+    eventually("the service to fail", lambda: cluster.on("cp1", "systemctl is-failed keelson-backup"))
+    cluster.on("cp1", f"test ! -e {DIRECTORY}/.work")
+    assert on_hosts(cluster) == before
+
     s3.ready()
     on_all(cluster, "systemctl start keelson-backup.service || { journalctl -n 20 -u keelson-backup; false; }")
     assert "The drill read" in cluster.on("cp2", "journalctl --unit keelson-backup.service")
