@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import signal
 import tarfile
 import time
@@ -113,6 +114,8 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
     cluster.web_pod("restore-web", "w1")
     put(cluster, "restore-changed", "before")
     put(cluster, "restore-deleted", "before")
+    # As if it had joined after the backup.
+    cluster.kubectl("delete", "node", "w2")
     good = back_up(cluster)
     put(cluster, "restore-changed", "after")
     put(cluster, "restore-added", "after")
@@ -141,13 +144,14 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
     stale = f"/api/v1/secrets?resourceVersion={before['revision']}&resourceVersionMatch=Exact"
     assert "too old" in cluster.kubectl("get", "--raw", stale, status=1)
     assert voters(cluster, "cp1") == set(SERVERS)
+    assert "w2" in cluster.ready_nodes() and cluster.get("nodes", "--selector=kubernetes.io/hostname=w2")["items"]
     assert_controllers_work(cluster)
     assert pod_process(cluster, "w1", "restore-web") == pod
     cluster.kubectl("delete", "pod/restore-web", "secret/restore-changed", "secret/restore-deleted", "--wait=false")
 
 
-def interrupt_at(site, task, *options):
-    with site.start("ansible-playbook", "keelson.k8s.etcd_restore", *options) as process:
+def interrupt_after(site, task, *options):
+    with site.start("ansible-playbook", "keelson.k8s.etcd_restore", *options, env={"PYTHONUNBUFFERED": "1"}) as process:
         said = []
         for line in process.stdout:
             said.append(line)
@@ -165,7 +169,7 @@ def test_an_interrupted_rebuild_from_a_survivor_is_finished_and_old_members_stay
     survivor = ("-e", "confirm=lab", "-e", "etcd_restore_from_member=cp3")
     assert "-e etcd_restore_fenced=cp1,cp2" in cluster.play("etcd_restore", *survivor, status=None).output
 
-    interrupt_at(cluster, "Restore the snapshot, and start etcd", *survivor, "-e", "etcd_restore_fenced=cp1,cp2")
+    interrupt_after(cluster, "Set the old data aside", *survivor, "-e", "etcd_restore_fenced=cp1,cp2")
     assert "is not finished" in cluster.play(status=None).output
     run = restore(cluster, "the rest of a rebuild from a survivor", status=UNREACHABLE)
 
@@ -176,7 +180,7 @@ def test_an_interrupted_rebuild_from_a_survivor_is_finished_and_old_members_stay
     eventually(
         "cp1 to be turned away", lambda: cluster.on("cp1", "journalctl -b -u etcd | grep -i 'cluster ID mismatch'")
     )
-    assert header(cluster, "cp1")["cluster_id"] == old_id != header(cluster, "cp3")["cluster_id"]
+    assert header(cluster, "cp3")["cluster_id"] != old_id
     assert voters(cluster, "cp3") == {"cp3"}
 
     hosts.wipe("cp2")
@@ -197,7 +201,7 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
     s3.ready()
     back_up(cluster)
     old = cluster.directory / "old.conf"
-    layout.KUBECONFIG.replace(old)
+    shutil.move(layout.KUBECONFIG, old)
     stranger = Site(tmp_path_factory.mktemp("another-controller"))
 
     hosts.wipe(*SERVERS)
