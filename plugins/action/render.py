@@ -18,7 +18,7 @@ class ActionModule(Action):
         unread = [host.node_name for host in cluster.hosts if not host.observation]
         changes = rendering.store(directory, texts, unread, self._task.check_mode)
         self.warn(found.problems.warnings)
-        self.say(f"{directory}: {len(texts)} files; {len(changes)} new, changed or removed.")
+        self.say(f"{directory}: {len(changes)} files new, changed or removed.")
         if unread:
             self.say(f"Not read, so not rendered anew: {listed(unread)}.")
         return {"changed": bool(changes), "diff": changes if self._task.diff else []}

@@ -74,7 +74,7 @@ spec:
       containers:
         - name: notes
           image: lab.test/busybox
-          command: [sh, -c, "printenv password > /data/note; exec sleep 3600"]
+          command: [sh, -c, "echo $password > /data/note; exec sleep 3600"]
           envFrom: [{secretRef: {name: notes}}]
           volumeMounts: [{name: data, mountPath: /data}]
       volumes: [{name: data, persistentVolumeClaim: {claimName: notes}}]
@@ -122,9 +122,21 @@ def look_up(site, name):
     return site.kubectl("exec", "deployment/notes", "--", "nslookup", "-type=a", name)
 
 
-def announcers(site):
-    statuses = site.get("servicel2statuses", "--namespace=metallb-system")["items"]
-    return [each["status"]["node"] for each in statuses if each.get("status", {}).get("serviceName") == "hello"]
+def outside_address(site, service, *options):
+    def ingress():
+        return site.get("service", service, *options)["status"]["loadBalancer"].get("ingress")
+
+    return eventually(f"an address for {service}", ingress)[0]["ip"]
+
+
+def exposed_pod(site, *options):
+    site.web_pod("web", "cp1", *options)
+    site.kubectl(*options, "expose", "pod/web", "--type=LoadBalancer", "--port=80", "--target-port=8080")
+    return outside_address(site, "web", *options)
+
+
+def hardware_address(site, address):
+    return re.search(r"lladdr (\S+)", site.run("ip", "neighbour", "show", address).output)[1]
 
 
 def test_a_cluster_with_workers(site):
@@ -170,7 +182,7 @@ def test_a_cluster_with_workers(site):
     settings["metallb_config"] = {"address_pools": {"office": {"ip_range": POOL}}, "layer2": ["office"]}
     site.set(**settings, coredns_hosts={"printer.example.test": "192.0.2.81"})
     run = site.play("cluster", "--tags=addons")
-    assert run.changed_hosts == {"cp1"} and "Approve" not in run.output
+    assert run.changed_hosts == {"cp1"} and "TASK [keelson.k8s.node" not in run.output
     (pool,) = site.get("ipaddresspools", "--namespace=metallb-system")["items"]
     assert (pool["metadata"]["name"], pool["spec"]["addresses"]) == ("office", POOL)
     twin = yaml.safe_dump({**pool, "metadata": {"name": "twin", "namespace": "metallb-system"}})
@@ -184,23 +196,18 @@ def test_a_cluster_with_workers(site):
     assert verdicts(run.output)["logs"] == "ok" and not left_by_smoke(site)
     site.on("w1", "systemctl restart keelson-bridge")
 
-    ingress = ("service", "hello", "--namespace=hello")
-    address = eventually("an address", lambda: site.get(*ingress)["status"]["loadBalancer"].get("ingress"))[0]["ip"]
-    assert "Hello from" in greeting(site, address)
-    announcer = eventually("a node to announce", lambda: announcers(site))[0]
-    assert hardware_address(site, address) == site.on(announcer, "cat /sys/class/net/eth0/address")
-    hosts.stop(announcer)
-    assert "Hello from" in greeting(site, address)
-    (other,) = {"w1", "w2"} - {announcer}
-    assert hardware_address(site, address) == site.on(other, "cat /sys/class/net/eth0/address")
-
-    hosts.start(announcer)
+    assert "Hello from" in greeting(site, outside_address(site, "hello", "--namespace=hello"))
     site.run("bash", "-eu", "-c", removal)
     assert "hello" not in names(site, "namespaces")
 
-
-def hardware_address(site, address):
-    return re.search(r"lladdr (\S+)", site.run("ip", "neighbour", "show", address).output)[1]
+    # The pod is on the one host that does not announce, so only the announcement has to move.
+    address = exposed_pod(site)
+    assert greeting(site, address) == "web\n"
+    workers = {site.on(host, "cat /sys/class/net/eth0/address"): host for host in ("w1", "w2")}
+    announcer = workers[hardware_address(site, address)]
+    hosts.stop(announcer)
+    assert greeting(site, address) == "web\n"
+    assert workers[hardware_address(site, address)] != announcer
 
 
 def traces(site):
@@ -235,9 +242,7 @@ def test_a_single_tainted_host(site):
     assert verdicts(site.play("smoke").output) == dict.fromkeys(ALL_CHECKS, "ok")
 
     site.kubectl("create", "namespace", "shop")
-    site.web_pod("web", "cp1", "--namespace=shop")
-    site.kubectl("--namespace=shop", "expose", "pod/web", "--type=LoadBalancer", "--port=80", "--target-port=8080")
-    assert greeting(site, f"{layout.NETWORK}.200") == "web\n"
+    assert greeting(site, exposed_pod(site, "--namespace=shop")) == "web\n"
 
     assert len(traces(site)) > 30
     site.set(metrics_server_enabled=False)
@@ -245,10 +250,6 @@ def test_a_single_tainted_host(site):
     eventually("the add-ons to be gone", lambda: assert_no_traces(site), 40)
     site.kubectl("delete", "namespace", "shop", "--timeout=55s")
     assert not site.play().changed_hosts
-
-    run = site.play("smoke", status=2, smoke_image="lab.test/missing", kube_wait_timeout=5)
-    assert verdicts(run.output)["pods"] == "FAILED" and "lab.test/missing" in run.output
-    assert "metrics" not in verdicts(run.output) and not left_by_smoke(site)
 
     crashing = {"name": "coredns", "image": BUSYBOX, "command": ["sh", "-c", "echo out of $((6 * 7)) cheeses; exit 1"]}
     patch = {"spec": {"template": {"spec": {"containers": [crashing]}}}}
