@@ -45,6 +45,6 @@ class ActionModule(Action):
             self.say(f"{'Would restore' if self._task.check_mode else 'Restoring'} {source.words}.")
             steps = restore_source.opening(cluster, request, source)
             return {"seed": source.seed.name, "source": source.words, "steps": steps}
-        chosen = found.variables.value("keelson_restore_open")
+        chosen = Variables(self, servers[0]).value("keelson_restore_open")
         opened = Variables(self, chosen["seed"]).value("keelson_restore_opened")
         return restore_plan.fresh(found, request, chosen["seed"], chosen["source"], opened, seen)
