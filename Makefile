@@ -8,6 +8,11 @@ PACKAGES := apt-utils ca-certificates curl debian-archive-keyring git iproute2 m
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LAB_UPSTREAM_FILES ?= $(realpath ../shared/mirror)
 
+# Tests on the lab spend much of their time waiting, so the others run beside them.
+suites = nice .venv/bin/pytest $(1) tests/unit tests/modules >.venv/without-hosts.log 2>&1 & others=$$!; \
+	.venv/bin/pytest $(1) tests/cluster; on_hosts=$$?; wait $$others; others=$$?; cat .venv/without-hosts.log; \
+	test $$on_hosts$$others = 00
+
 .PHONY: setup packages lint test test-all docs demo
 .NOTPARALLEL:
 
@@ -29,10 +34,10 @@ lint: setup
 	.venv/bin/ansible-lint --offline </dev/null
 
 test: setup lint
-	.venv/bin/pytest -m "not slow"
+	$(call suites,-m "not slow")
 
 test-all: setup lint
-	.venv/bin/pytest
+	$(call suites)
 
 docs: setup
 	.venv/bin/python -m docs.generate

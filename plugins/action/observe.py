@@ -14,7 +14,7 @@ from ..plugin_utils.settings.core import EtcdSettings
 from ..plugin_utils.settings.declaration import declarations, filled
 from ..plugin_utils.variables import Variables
 
-# They are read one after another, so a large cluster's are left unread.
+# They are read one after another, so of a large cluster's only some are.
 MOST_WORKERS_OUTSIDE = 20
 
 
@@ -43,4 +43,4 @@ def _outside(task_vars: dict[str, Any]) -> list[str]:
     if task_vars.get("keelson_servers_only"):
         return sorted(servers)
     workers = set(groups.get(WORKERS, ())) - inside - servers
-    return sorted(servers) + (sorted(workers) if len(workers) <= MOST_WORKERS_OUTSIDE else [])
+    return sorted(servers) + sorted(workers)[:MOST_WORKERS_OUTSIDE]

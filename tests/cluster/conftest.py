@@ -22,6 +22,11 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+def pytest_collection_modifyitems(items):
+    """Those that share the cluster go first, so that it is built as seldom as can be."""
+    items.sort(key=lambda item: ("cluster" not in item.fixturenames, bool(item.get_closest_marker("spoils"))))
+
+
 @pytest.fixture(scope="session")
 def lab_session():
     keep = os.environ.get("KEELSON_KEEP_LAB")

@@ -14,7 +14,7 @@ from lab import layout, lifecycle, ssh, workstation
 
 CHECKOUT = Path(__file__).parents[2]
 BUSYBOX = "lab.test/busybox"
-SERVICES = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet containerd keelson-balancer"
+SERVICES = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet containerd keelson-balancer keelson-host"
 
 
 @dataclass(frozen=True)

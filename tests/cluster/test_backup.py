@@ -118,6 +118,7 @@ def test_the_timers_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
     on_all(cluster, f"rm -r {DIRECTORY}")
 
 
+@pytest.mark.slow
 def test_a_backup_succeeds_with_a_member_down(cluster):
     assert cluster.play("etcd_stop", node="cp1").changed_hosts == {"cp1"}
     assert "loses its quorum" in cluster.refused("etcd_stop", node="cp2")
@@ -132,6 +133,7 @@ def test_a_backup_succeeds_with_a_member_down(cluster):
     await_api(cluster)
 
 
+@pytest.mark.slow
 def test_etcd_stops_starts_and_is_defragmented_out_of_a_full_quota(cluster):
     assert cluster.play("etcd_stop", "--check").changed_hosts == set(MEMBERS)
     assert running(cluster) == list(MEMBERS)

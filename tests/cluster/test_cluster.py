@@ -56,11 +56,21 @@ def test_a_secret_is_ciphertext_in_etcd_and_workers_hold_no_cluster_key(cluster)
 
 
 def test_a_second_run_changes_and_restarts_nothing(cluster):
-    before = cluster.processes(*ALL)
+    def running():
+        pods = cluster.get("pods", "--namespace=kube-system")["items"]
+        containers = {status["containerID"] for pod in pods for status in pod["status"]["containerStatuses"]}
+        return cluster.processes(*ALL), containers, cluster.on("w1", "systemctl show -p InvocationID keelson-bridge")
+
+    before = running()
     cluster.regroup(kube_control_plane=["cp3", "cp1", "cp2"], kube_node=["w2", "w1"])
     assert not cluster.play("cluster", "-e", "kube_version=v1.34.3 crictl_enabled=no").changed_hosts
     assert not cluster.play("cluster", "--check").changed_hosts
-    assert cluster.processes(*ALL) == before
+    assert running() == before
+
+    for host in SERVERS:
+        cluster.on(host, "chmod 600 /etc/systemd/system/etcd.service /var/lib/kubelet/config.yaml")
+    assert cluster.play().changed_hosts == set(SERVERS)
+    assert running() == before
 
 
 def test_a_request_for_another_nodes_address_is_not_approved(cluster):
@@ -83,6 +93,7 @@ def test_a_request_for_another_nodes_address_is_not_approved(cluster):
     cluster.kubectl("delete", "csr", "odd")
 
 
+@pytest.mark.slow
 def test_a_nodes_settings_come_and_go(cluster):
     pod = {"containers": [{"name": "idle", "image": BUSYBOX, "command": ["sleep", "1d"]}]}
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "fixed"}, "spec": pod}

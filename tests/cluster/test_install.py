@@ -95,6 +95,7 @@ def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
     assert layout.KUBECONFIG.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_a_git_url_builds_one_host_on_the_older_versions_which_grows_to_three(site):
     site.boot(control_planes=1, workers=0, spare=2)
     play = installed(site, f"git+file://{CHECKOUT}")

@@ -44,6 +44,7 @@ def test_a_wiped_host_is_replaced_and_no_acknowledged_write_is_lost(cluster):
     cluster.web_pod("on-the-new-host", "cp1")
 
 
+@pytest.mark.slow
 def test_an_emptied_member_does_not_start_and_joins_again(cluster):
     before = members(cluster, "cp1")
     cluster.on("cp3", "systemctl stop etcd; rm -r /var/lib/etcd/member")
@@ -64,7 +65,7 @@ def test_three_members_grow_to_five_and_a_lost_quorum_is_refused(cluster):
     assert cluster.processes("cp1", "cp2", "cp3", "w1") == before
 
     hosts.wipe("spare1", "spare2", "cp1")
-    assert "etcd_restore -e confirm=lab -e etcd_restore_from_member=cp2" in cluster.refused()
+    assert "etcd_restore -e confirm=lab -e etcd_restore_from_member=HOST" in cluster.refused()
     hosts.wipe("cp2", "cp3")
     assert "restore it from a backup: ansible-playbook keelson.k8s.etcd_restore" in cluster.refused()
     assert cluster.on("cp1", "ls /etc/kubernetes", status=2) == ""

@@ -191,11 +191,22 @@ def test_flannel_is_upstreams_but_for_the_range_the_interface_and_the_api_addres
         for container, model in zip(mine[field], upstream[field], strict=True):
             for name in model.keys() - {"env", "livenessProbe", "readinessProbe"}:
                 assert container[name] == model[name]
+            for name in model.keys() & {"livenessProbe", "readinessProbe"}:
+                assert container[name]["httpGet"]["path"] == model[name]["httpGet"]["path"]
+    assert ours["ClusterRoleBinding"]["roleRef"] == theirs["ClusterRoleBinding"]["roleRef"]
+    assert any(each["operator"] == "Exists" and "key" not in each for each in mine["tolerations"])
+    assert theirs["ConfigMap"]["metadata"]["name"] in [
+        each.get("configMap", {}).get("name") for each in mine["volumes"]
+    ]
     variables = {each["name"]: each for each in mine["containers"][0]["env"]}
     added = variables.keys() - {each["name"] for each in upstream["containers"][0]["env"]}
     assert len(variables) - len(added) == len(upstream["containers"][0]["env"])
     assert added == {"HOST_IP", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"}
     assert variables["HOST_IP"]["valueFrom"]["fieldRef"]["fieldPath"] == "status.hostIP"
+
+    apply("flannel", flannel_backend_type="host-gw")
+    config = get("ConfigMap", theirs["ConfigMap"]["metadata"]["name"], "kube-flannel")["data"]["net-conf.json"]
+    assert json.loads(config)["Backend"] == {"Type": "host-gw"}
 
 
 def test_metallb_takes_pools_and_peers_and_drops_what_is_no_longer_listed(apply, get):
@@ -377,3 +388,29 @@ def test_the_tigera_operator_gets_an_installation(apply, get):
     assert [(pool["cidr"], pool["encapsulation"]) for pool in network["ipPools"]] == [(PODS, "IPIPCrossSubnet")]
     assert network["bgp"] == "Enabled"
     assert not apply("calico-tigera", **settings)["changed"]
+
+
+def test_an_object_that_moves_to_a_later_entry_stays(apply, get):
+    def entries(first, second):
+        sets = {"early": first, "later": second}
+        return [{"name": name, "definition": [config_map(each) for each in names]} for name, names in sets.items()]
+
+    apply("early", "later", kube_extra_manifests=entries(["stays", "moves", "goes"], ["other"]))
+    uid = get("configmap", "moves")["metadata"]["uid"]
+    moved = entries(["stays"], ["other", "moves"])
+    apply("early", "later", kube_extra_manifests=moved)
+    assert get("configmap", "moves")["metadata"]["uid"] == uid and not get("configmap", "goes")
+    assert not apply("early", "later", kube_extra_manifests=moved)["changed"]
+
+
+def test_no_object_changes_hands_between_an_addon_and_the_operator(apply, get, server):
+    apply("coredns")
+    theirs = {**config_map("coredns"), "metadata": {"name": "coredns", "namespace": "kube-system"}}
+    with pytest.raises(Failure, match="belongs to addon-coredns"):
+        apply("coredns", "mine", kube_extra_manifests=[{"name": "mine", "definition": theirs}])
+    server.kubectl.run("create", "serviceaccount", "metrics-server", "--namespace=kube-system")
+    with pytest.raises(Failure, match="somebody else made it"):
+        apply("metrics-server")
+    apply()
+    assert get("serviceaccount", "metrics-server", "kube-system")
+    server.kubectl.run("delete", "serviceaccount", "metrics-server", "--namespace=kube-system")

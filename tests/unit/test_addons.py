@@ -79,7 +79,7 @@ def test_kube_proxy_follows_its_settings():
     assert "https://127.0.0.1:6444" in data["kubeconfig.conf"]
     (container,) = one(step, "DaemonSet")["spec"]["template"]["spec"]["containers"]
     assert container["readinessProbe"]["httpGet"]["port"] == 999
-    assert "kube-proxy" not in steps(kube_proxy_remove="yes")
+    assert "kube-proxy" not in steps(kube_proxy_remove="yes", kube_network_plugin="cilium")
 
 
 @pytest.mark.parametrize(
@@ -170,6 +170,7 @@ def test_urls_go_through_the_mirror_and_are_verified_or_warned_of():
             {"metallb_config": {**POOL, "layer3": {"metallb_peers": {"a": {**PEER, "communities": ["x"]}}}}},
             "community x",
         ),
+        ({"kube_proxy_remove": True}, "cannot serve Services without it"),
         ({"kube_network_plugin": "custom"}, "custom_cni_manifests is empty"),
         ({"kube_network_plugin": "calico-tigera", "calico_ipip_mode": "always"}, "VXLAN or IP-in-IP"),
         ({"upstream_dns_servers": ["127.0.0.53"]}, "would ask itself"),
@@ -248,7 +249,7 @@ def test_manifests_for_review_hold_no_secret():
     encoded = base64.b64encode(PASSWORD.encode()).decode()
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"key": encoded}}
     patch = {"target": {"name": "a"}, "patch": {"stringData": {"key": PASSWORD}}}
-    chart = {"name": "a", "chart": f"https://me:{PASSWORD}@a.test/a.tgz", "values": {"auth": {"token": PASSWORD}}}
+    chart = {"name": "a", "chart": f"https://a.test/a.tgz?key={PASSWORD}", "values": {"auth": {"token": PASSWORD}}}
     reviewed = cluster(
         metallb_config={**POOL, "layer3": {"metallb_peers": {"a": {**PEER, "password": PASSWORD}}}},
         kube_extra_manifests=[

@@ -35,8 +35,6 @@ def test_it_holds_no_secret():
     peer = {"peer_address": "192.0.2.1", "peer_asn": 1, "my_asn": 2, "address_pool": ["default"], "password": SECRET}
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": SECRET}}
     found = texts(
-        download_mirror=f"https://user:{SECRET}@mirror.example.com",
-        registry_mirror=f"https://user:{SECRET}@registry.example.com",
         containerd_extra_config={"plugins": {"registry": {"auth": {"password": SECRET}}}},
         etcd_backup_store="far:backups",
         etcd_backup_rclone_config=f"[far]\ntype = s3\nsecret_access_key = {SECRET}\n",

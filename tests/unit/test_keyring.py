@@ -48,4 +48,4 @@ def test_the_odd_one_out_is_named_and_not_overwritten():
 def test_a_host_that_missed_a_restore_takes_keys_and_gives_none():
     fleet = running().finds_record(*EVERYONE[1:], generation=1)
     outcome = fleet.finds("cp1", keys={**fleet.seen["cp1"].keys, "encryption.yaml": "old"}).plan()
-    assert offer(outcome) == ("cp2", False) and outcome.steps["keys_accept"] == {"cp1": ["encryption.yaml"]}
+    assert offer(outcome) == ("cp2", False) and outcome.steps["keys_accept"] == {"cp1": list(layout.CLUSTER_KEYS)}

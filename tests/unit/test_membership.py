@@ -159,3 +159,13 @@ def test_a_new_etcd_group_without_the_members_is_no_reason_to_restore():
     with pytest.raises(Failure, match="cp1, cp2, cp3: It is a member of etcd") as refusal:
         running().add("etcd1").plan()
     assert "restore" not in str(refusal.value)
+
+
+def test_members_that_are_all_sick_are_mended_together():
+    fleet = running().finds_part("etcd", *SERVERS, healthy=False, certificates_due=True)
+    assert fleet.plan().work == {"etcd_start": list(SERVERS)}
+
+
+def test_nothing_is_founded_while_no_worker_answers():
+    with pytest.raises(Failure, match="No worker answers"):
+        Fleet("cp1", "w1").switch_off("w1").plan()

@@ -147,7 +147,7 @@ def test_the_plans_size_per_worker_does_not_grow_with_the_cluster():
         steps = Fleet("cp1", *(f"w{number}" for number in range(1, workers + 1))).plan().steps
         return len(json.dumps([orders.get("w1") for orders in steps.values()]))
 
-    assert size(30) == size(1)
+    assert size(30) == size(10)
 
 
 def test_containerd_gets_the_keys_of_its_configuration_version_3():

@@ -14,7 +14,7 @@ from .. import layout
 from ..apply import sets
 from ..apply.converge import Outcome, Request, converge, known_sets
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Object, by_key, key
+from ..apply.objects import Key, Object, by_key, key
 from ..errors import Failure
 from . import helm, rollouts, sources
 from .order import BUILT_IN, OPERATORS, Order, Step
@@ -40,6 +40,8 @@ class _Run:
     cache: Path
     releases: dict[tuple[str, str], helm.Installed] = field(default_factory=dict)
     awaited: list[Object] = field(default_factory=list)
+    # The operator's sets that still have to be pruned, with the objects that stay.
+    unpruned: dict[str, set[Key]] = field(default_factory=dict)
     changes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     diff: list[dict[str, str]] = field(default_factory=list)
@@ -56,6 +58,15 @@ class _Run:
                     self._wait()
                 self._take(step, future.result if future else partial(self._apply, step))
         self._wait()
+        self._prune_operators()
+
+    def _prune_operators(self) -> None:
+        """Last, so that an object that has moved to a later entry bears that entry's mark by now, and stays."""
+        records, _ = self.kubectl.fetch([sets.record(name) for name in self.unpruned]) if self.unpruned else ({}, [])
+        for step in self.order.steps:
+            listed = sets.members(records.get(key(sets.record(step.name))))
+            if not step.release and {key(item) for item in listed} - self.unpruned.get(step.name, set()):
+                self._take(step, partial(self._apply, step, last_pass=True))
 
     def _clear_away(self, found_sets: set[str]) -> None:
         timeout = self.order.timeout
@@ -81,13 +92,16 @@ class _Run:
             f"To remove it, add {{{entry}, state: absent}}."
         )
 
-    def _apply(self, step: Step) -> Outcome:
+    def _apply(self, step: Step, last_pass: bool = False) -> Outcome:
         if step.release:
             found = self.releases.get((step.namespace, step.release.name))
             return helm.ensure(self.kubectl, self.order, step, found, self.check)
         request = Request(set_name=step.name, prune=True, state=step.state, timeout=self.order.timeout)
         if step.state == "absent":
             return converge(self.kubectl, request, self.check)
+        is_operators = step.name.startswith(OPERATORS)
+        prune = not is_operators or last_pass or self.check
+        request = replace(request, prune=prune, adopt=is_operators, spared_sets=BUILT_IN if is_operators else "")
         if step.prune_first:
             return self._replace(step, replace(request, definitions=step.definitions))
         with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
@@ -107,9 +121,13 @@ class _Run:
                 wait=False,
             )
             try:
-                return converge(self.kubectl, request, self.check)
+                outcome = converge(self.kubectl, request, self.check)
             except Failure as error:
                 message = str(error)
+            else:
+                if not prune:
+                    self.unpruned[step.name] = set(by_key(outcome.objects))
+                return outcome
         for directory, tree in zip(request.kustomize, trees):
             message = message.replace(directory, tree.name)
         raise Failure(message)

@@ -16,7 +16,10 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> None:
 
     def probe() -> None:
         live, _ = kubectl.fetch(pending)
-        pending[:] = [item for item in pending if key(item) not in live or obstacle(live[key(item)])]
+        # A Job may delete itself when it is done.
+        pending[:] = [
+            item for item in pending if (obstacle(live[key(item)]) if key(item) in live else item["kind"] != "Job")
+        ]
         if any(item["kind"] == "DaemonSet" for item in pending) and (lost := _lost_nodes(kubectl)):
             pending[:] = [item for item in pending if not _is_done_elsewhere(live.get(key(item)), lost)]
         if pending:

@@ -112,6 +112,7 @@ class _Run:
             if not self.check:
                 raise NotYet(f"{each} is still being deleted")
             del self.live[each]
+        self._refuse_others_objects()
         for item in self.items:
             # Several sets may list one namespace. It stays with the first, or they would take turns at it.
             first = sets.set_of(self.live.get(key(item))) if kind_of(item) == NAMESPACE else None
@@ -130,6 +131,17 @@ class _Run:
                 # Somebody wrote between our two calls. The difference is ours only if it outlasts a second look.
                 self.live.update(self.kubectl.fetch([reference_to(before)])[0])
         return foreseen
+
+    def _refuse_others_objects(self) -> None:
+        listed, spared = by_key(sets.members(self.record)), self.request.spared_sets
+        for each, item in self.live.items():
+            owner = sets.set_of(item)
+            if kind_of(item) == NAMESPACE or owner == self.request.set_name:
+                continue
+            if owner and spared and owner.startswith(spared):
+                raise Failure(f"{each} belongs to {owner}. Change it through that add-on's settings or patches.")
+            if not (self.request.adopt or each in listed):
+                raise Failure(f"{each} exists, and somebody else made it. Delete it, or switch this add-on off.")
 
     def _apply(self, due: Sequence[Object]) -> None:
         now, timeout = dict(self.live), self.request.timeout

@@ -28,6 +28,9 @@ class Request:
     state: str = "present"
     wait: bool = True
     timeout: float = 300
+    # Whether the set takes over objects that exist, and the prefix of the sets whose objects it never takes.
+    adopt: bool = True
+    spared_sets: str = ""
 
     def __post_init__(self) -> None:
         if problems := list(self._problems()):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from .. import files, layout
+from .. import files, layout, record
 from ..errors import Failure
 from ..host import converging, health, staging, systemd
 from ..host.changes import Changes
@@ -35,6 +35,8 @@ class Order:
 
 def found(order: Order, changes: Changes) -> None:
     """Does not wait: a founder is healthy only once the others have started."""
+    if (cluster := record.load()) and cluster.state == record.FORMED:
+        raise Failure(f"Since this host was read, the cluster {cluster.name} has formed. Is another run going on?")
     _prepare(order.part, changes)
     _clear(order.part, changes)
     if changes.make("found etcd"):

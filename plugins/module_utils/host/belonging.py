@@ -11,7 +11,7 @@ from .changes import Changes
 
 def claim(wanted: record.ClusterRecord, changes: Changes) -> None:
     found = record.load()
-    if found and found.id != wanted.id and found.state == record.FORMED:
+    if found and found.state == record.FORMED and (found.id != wanted.id or wanted.state == record.FORMING):
         raise Failure(f"Since it was read, this host has joined the cluster {found.name}. Is another run going on?")
     if found == wanted or not changes.make(f"record that the host belongs to {wanted.name} ({wanted.state})"):
         return

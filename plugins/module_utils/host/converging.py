@@ -100,7 +100,7 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     former = placement.former.service or service
     healthy = running and _recovers(former, 0 if changes.check else RECOVERY_SECONDS)
     inputs = {*service.watch, *former.watch, os.path.join(layout.UNITS, service.unit)}
-    restarting = not healthy or bool(order.passes or inputs.intersection(placement.paths)) or systemd.is_stale(service)
+    restarting = not healthy or bool(order.passes or inputs & placement.rewritten) or systemd.is_stale(service)
     if gate and healthy and (restarting or placement.certificates) and not changes.check:
         _pass(gate, service)
     try:

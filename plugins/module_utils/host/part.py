@@ -64,7 +64,7 @@ class Service:
     watch: list[str] = field(default_factory=list)
     probe: Probe | None = None
     ports: list[int] = field(default_factory=list)
-    # Nobody notices a restart, so it needs no rolling order.
+    # A restart takes an instant and its clients retry, so it needs no rolling order.
     gentle: bool = False
 
 

@@ -23,6 +23,11 @@ class Placement:
         self.dropped = [file.path for file in self.former.files if file.path not in kept and os.path.exists(file.path)]
         self.paths = [*(file.path for file in self.files), *(each.path for each, _ in self.certificates), *self.dropped]
         self._before = {path: (Path(path).read_bytes(), os.stat(path)) for path in self.paths if os.path.isfile(path)}
+        # A file whose owner or mode alone is set right gives no cause for a restart.
+        same = {
+            file.path for file in self.files if file.path in self._before and files.sha256(file.path) == file.digest
+        }
+        self.rewritten = set(self.paths) - same
 
     def carry_out(self, changes: Changes) -> None:
         for name in kernel.missing_modules(self.part.kernel_modules):

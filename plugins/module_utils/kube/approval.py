@@ -49,7 +49,8 @@ def objection(spec: Object, content: Content, applicants: Mapping[str, Applicant
         return None if joining and not content.names else f"{spec['username']} may not join as {name}"
     if spec["username"] != NODE + name or "system:nodes" not in spec.get("groups", ()):
         return f"{spec['username']} is not {name}"
-    strange = set(content.names) - {f"DNSName:{name}", f"IPAddress:{applicant.address}"}
+    # A kubelet lists its name as an address if it is one.
+    strange = set(content.names) - {f"DNSName:{name}", f"IPAddress:{name}", f"IPAddress:{applicant.address}"}
     if strange or not content.names:
         return f"it names {', '.join(sorted(strange)) or 'nothing'}, but {name} is at {applicant.address}"
     return None

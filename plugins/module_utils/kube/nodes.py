@@ -29,6 +29,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
     return {
         node["metadata"]["name"]: {
             "pod_range": node["spec"].get("podCIDR", ""),
+            "ready": next((c["status"] for c in node["status"].get("conditions", ()) if c["type"] == "Ready"), ""),
             "address": next(
                 (a["address"] for a in node["status"].get("addresses", ()) if a["type"] == "InternalIP"), ""
             ),

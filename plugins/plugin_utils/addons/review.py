@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from ...module_utils.addons.order import Source, Step
+from ...module_utils.apply.edits import replace_images
 from ...module_utils.download import shown
 from . import local
 
@@ -25,6 +26,7 @@ def text(step: Step) -> str:
     """The objects, after a comment on all that only the host can resolve."""
     texts = [source for source in step.sources if not source.url and not source.files]
     objects = [*step.definitions, *(item for source in texts for item in local.objects(source.name, source.text))]
+    replace_images(objects, step.images)
     rest: dict[str, Any] = {
         "namespace": step.namespace,
         "also from": [_described(source) for source in step.sources if source not in texts],

@@ -33,7 +33,7 @@ def check(cluster: Cluster, problems: Problems) -> None:
 
 
 def probes(cluster: Cluster) -> dict[str, list[dict[str, Any]]]:
-    """The connections to try: from each new host to the servers, and from one control-plane host to each new node."""
+    """The connections to try: from each new host to the servers and a worker, and back from one control-plane host."""
     new = [
         host for host in cluster.hosts if host.in_reach and not host.part("kubelet" if host.is_node else "etcd").digest
     ]
@@ -45,6 +45,7 @@ def probes(cluster: Cluster) -> dict[str, list[dict[str, Any]]]:
             tries.setdefault(source.name, []).append({"host": target.name, "address": address, "port": port})
 
     caller = next((host for host in cluster.control_plane if host.in_reach), None)
+    workers = [host for host in cluster.nodes if host.observation and not host.is_server]
     for host in new:
         for server in cluster.control_plane if host.is_node else ():
             add(host, server, server.address, cluster.settings.kube_apiserver_port)
@@ -52,6 +53,9 @@ def probes(cluster: Cluster) -> dict[str, list[dict[str, Any]]]:
             add(host, member, member.etcd_address, ETCD_PEER_PORT if host.is_etcd else ETCD_CLIENT_PORT)
         if caller and host.is_node:
             add(caller, host, host.address, KUBELET_PORT)
+        neighbour = next((each for each in workers if each is not host), None)
+        if neighbour and not host.is_server:
+            add(host, neighbour, neighbour.address, KUBELET_PORT)
     return tries
 
 

@@ -58,6 +58,10 @@ def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
             )
         elif need := work.need(host, [kubelet]):
             steps[f"node_{need.name.lower()}"][host.name] = work.converging(host, [kubelet])
+    for host in nodes:
+        rolls = host.name in steps["node_roll"] or host.name in steps["containerd_roll"]
+        if rolls and (cluster.live_nodes or {}).get(host.node_name, {}).get("ready") == "True":
+            steps["node_check"][host.name] = {**desk.common, "nodes": [host.node_name], "dns": {}}
     ranges = {name: seat.pod_range for name, seat in seats.items()}
     steps["register"][desk.runner] = {
         **desk.common,
@@ -72,6 +76,9 @@ def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> Non
     cluster, steps, live = draft.cluster, draft.steps, desk.common["live"]
     order = work.seal(desk.api, json.dumps(registry.order(cluster, template)).encode())
     steps["addons"][desk.runner] = {"order": order, "live": live}
+    tools = [part for part in draft.parts[desk.api.name]["control_plane"] if part.name == "tools"]
+    if "control_plane" not in draft.roles and desk.api.in_reach and work.need(desk.api, tools):
+        steps["tools"][desk.runner] = work.converging(desk.api, tools)
     # Without a network, nodes are not Ready and no pod runs.
     checks: dict[str, Any] = {"nodes": [], "dns": {}}
     if cluster.settings.kube_network_plugin != "none":

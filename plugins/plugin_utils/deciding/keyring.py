@@ -43,7 +43,9 @@ def decide(cluster: Cluster, problems: Problems) -> Handover:
         return Handover()
     wishes = {}
     for host in (host for host in cluster.hosts if host.in_reach and host is not donor):
-        names = [name for name in needed(host) if not complete or host.seen.keys.get(name) != keys[name]]
+        # A server that has missed a restore sets its keys aside as it takes the new record.
+        anew = not complete or (host.is_server and not forming and not cluster.is_current(host))
+        names = [name for name in needed(host) if anew or host.seen.keys.get(name) != keys[name]]
         other = [name for name in names if name in host.seen.keys]
         if donor and other and not forming and cluster.is_current(host):
             problems.refuse(

@@ -34,6 +34,13 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
                 "limit, since any of them may belong to one already.",
                 *away,
             )
+        workers = [host for host in cluster.hosts if not host.is_server]
+        if workers and not any(host.observation for host in workers):
+            problems.refuse(
+                "No worker answers, and they may belong to a cluster whose servers were lost. "
+                "Bring one back, or take them out of the inventory.",
+                *(host.name for host in workers),
+            )
         return Membership(founders=cluster.etcd, voters=len(cluster.etcd))
     seen = [host for host in cluster.etcd if host.observation]
     holders = [host for host in seen if host.seen.etcd.has_data and host.seen.etcd.token == cluster.record.etcd_token]
@@ -68,7 +75,9 @@ def _without_quorum(cluster: Cluster, keepers: list[Host], voters: int) -> str:
         remedy = f"restore it from a backup: {restore}"
     else:
         said = f"etcd has lost its quorum: of {voters} members, only {listed(h.name for h in keepers)} can take part."
-        remedy = f"rebuild it from a survivor: {restore} -e etcd_restore_from_member={keepers[0].name}"
+        alone = len(keepers) == 1
+        which, name = ("a survivor", keepers[0].name) if alone else ("the one with the highest raft index", "HOST")
+        remedy = f"rebuild it from {which}: {restore} -e etcd_restore_from_member={name}"
     return f"{said} Bring back {away}, or {remedy}" if away else f"{said} To go on, {remedy}"
 
 
@@ -78,5 +87,5 @@ def _report_strangers(cluster: Cluster, members: list[dict[str, Any]], problems:
         if not known.intersection((member["name"], member["peer_url"])):
             problems.warn(
                 f"The etcd member {member['name']} at {member['peer_url']} is not in the inventory, and still counts "
-                "towards the quorum. If it is gone for good, remove it with `etcdctl member remove`."
+                "towards the quorum. If it is gone for good, remove it as docs/disaster-recovery.md describes."
             )

@@ -78,6 +78,10 @@ def _settled(host: Host, problems: Problems) -> None:
         ("etcd", "peer_url", "etcd_advertise_address", host.peer_url),
         ("etcd", "data_dir", "etcd_data_dir", host.settings.etcd_data_dir),
     ]
+    if host.seen.enrolled:
+        # containerd would forget the containers that still run, and the kubelet would start them again.
+        root = host.settings.containerd_extra_config.get("root", host.settings.containerd_storage_dir)
+        settled.append(("containerd", "root", "containerd_storage_dir", root))
     formed = host.seen.record is not None and host.seen.record.state == "formed"
     for part, fact, setting, value in settled if formed and host.address else ():
         if (built_with := host.part(part).facts.get(fact, value)) != value:

@@ -43,7 +43,13 @@ def unfinished(cluster: Cluster) -> Intent | None:
     notes = [intent.parsed(each.restore) for each in seen if each.restore]
     latest = max(notes, key=lambda note: note.record.generation, default=None)
     passed = [each.record.generation for each in seen if each.record and not each.restore]
-    return None if not latest or max(passed, default=-1) >= latest.record.generation else latest
+    if not latest or max(passed, default=-1) >= latest.record.generation:
+        return None
+    # Once other members serve the restored data, the loss of the first is one for cluster.yml to mend.
+    served = any(
+        host.part("etcd").healthy and host.seen.etcd.token == latest.record.etcd_token for host in cluster.etcd
+    )
+    return None if served and not _seed_is_there(cluster, latest) else latest
 
 
 def refuse_unfinished(cluster: Cluster, problems: Problems) -> None:
@@ -93,7 +99,7 @@ def check(found: Survey, request: Request) -> None:
             problems.refuse(f"No {job} host answers. Bring one back, or put a blank one in the inventory.")
     if not request.resumed:
         _check_source(cluster, request, problems)
-        fenced(cluster, request, request.known.servers if request.known else {}, problems)
+    fenced(cluster, request, request.known.servers if request.known else {}, problems)
     problems.stop_if_any()
 
 
@@ -147,7 +153,9 @@ def _check_source(cluster: Cluster, request: Request, problems: Problems) -> Non
 
 
 def _check_survivor(members: list[Host], request: Request, problems: Problems) -> None:
-    token = request.known.etcd_token if request.known else None
+    # From the hosts' records, since a restore that was abandoned early has a token that no data bears.
+    records = [host.seen.record for host in members if host.seen.record]
+    token = max(records, key=lambda record: record.generation).etcd_token if records else None
     holders = [host for host in members if host.seen.etcd.has_data and host.seen.etcd.token == token]
     if request.member not in (host.name for host in holders):
         remedy = f"Choose from {', '.join(host.name for host in holders)}." if holders else "Restore from a backup."

@@ -45,12 +45,20 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
     steps["etcd_join"] = {host.name: _member_order(draft, members, host) for host in joining}
     # Healthy members restart only after the joins.
     voters = max(members.voters, len(members.keepers) + len(joining))
-    for host in draft.sick_first("etcd", members.keepers):
+    serving = [host.name for host in cluster.control_plane if host.part(control_plane.APISERVER).healthy]
+    for host in draft.sick_first("etcd", sorted(members.keepers, key=lambda host: host.name in serving)):
         peers = {peer.name: etcd.probe(peer) for peer in cluster.etcd if peer is not host}
         gates = {"etcd": Gate(peers, voters // 2 + 1)} if voters > 2 else None
         draft.assign("etcd", host, gates, [control_plane.probe(cluster.local_api_url)] if host.is_control_plane else [])
         if not gates and host.name in steps["etcd_roll"]:
             draft.problems.warn("etcd has too few members to restart one unnoticed: the API will pause.", host.name)
+        elif serving == [host.name] and host.name in steps["etcd_roll"]:
+            draft.problems.warn(
+                "Its API server is the only healthy one, and pauses while its etcd restarts.", host.name
+            )
+    if not any(host.part("etcd").healthy for host in members.keepers):
+        # There is no quorum to protect, and a member that is mended alone would wait for the others in vain.
+        steps["etcd_start"].update(steps.pop("etcd_roll", {}))
     sick = [host.name for host in members.keepers if host.name in steps["etcd_roll"] and not host.part("etcd").healthy]
     steps["etcd_in_turn"] = dict.fromkeys([*sick, *steps["etcd_join"], *steps["etcd_roll"]])
 

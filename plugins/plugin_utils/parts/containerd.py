@@ -21,6 +21,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if not host.is_node:
         return []
     settings, program = host.settings, cluster.program("containerd", "containerd")
+    config = _config(cluster, host)
     service = Service("containerd.service", formats.watching("containerd", CONFIG))
     body = {
         "Type": "notify",
@@ -40,7 +41,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         {"ctr": cluster.program("containerd", "ctr")},
     )
     files = [
-        formats.file(CONFIG, formats.NOTICE + formats.as_toml(_config(cluster, host)), 0o600, secret=_is_secret(host)),
+        formats.file(CONFIG, formats.NOTICE + formats.as_toml(config), 0o600, secret=_is_secret(host)),
         formats.service_file(service, "containerd", body, mounts),
     ]
     if settings.registry_mirror:
@@ -59,6 +60,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
             files=files,
             links={f"{layout.COMMANDS}/{name}": target for name, target in links.items()},
             service=service,
+            facts={"root": config["root"]},
         )
     ]
 

@@ -73,6 +73,9 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
     config = kubelet_config(cluster, host)
     health = Probe(f"http://127.0.0.1:{config['healthzPort']}/healthz") if config.get("healthzPort") else None
     ports = [config[name] for name in ("port", "healthzPort") if config.get(name)]
+    # Pods on the host network follow the kubelet: kube-proxy's metrics and health, and flannel's health.
+    ports += [] if host.values.get("kube_proxy_remove") else [10249, 10256]
+    ports += [8081] if host.settings.kube_network_plugin == "flannel" else []
     service = Service("kubelet.service", formats.watching("kubelet", KUBELET_CONFIG, layout.CA), health, ports)
     flags = {
         "bootstrap-kubeconfig": layout.BOOTSTRAP_KUBECONFIG,

@@ -141,6 +141,8 @@ def url(value: Any) -> str:
     found = re.fullmatch(r"(https?://)([^\s/]\S*)", _word(value), re.IGNORECASE)
     if not found:
         raise ValueError("Give a URL that starts with https:// or http://.")
+    if "@" in found[2].partition("/")[0]:
+        raise ValueError("Give a URL without user and password: downloads do not log in.")
     return found[1].lower() + found[2].rstrip("/")
 
 

@@ -1,4 +1,9 @@
 ---
+- name: Install Helm, if this run leaves out the control plane that would
+  keelson.k8s.converge:
+    order: "{{ keelson_plan.steps.tools[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.tools | default([])
+
 - name: Apply the add-ons
   keelson.k8s.addons:
     order: "{{ keelson_plan.steps.addons[inventory_hostname].order }}"

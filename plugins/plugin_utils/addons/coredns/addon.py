@@ -93,6 +93,11 @@ class CoreDns(Addon[CoreDnsSettings]):
         )
 
     def check(self, problems: Problems) -> None:
+        network = self.cluster.settings.kube_network_plugin
+        if network in ("flannel", "bridge") and any(
+            host.values.get("kube_proxy_remove") for host in self.cluster.hosts
+        ):
+            problems.refuse(f"kube_proxy_remove is true, but {network} cannot serve Services without it. Set it false.")
         domain = self.cluster.settings.dns_domain
         given = {"upstream_dns_servers": self.settings.upstream_dns_servers}
         for zone, servers in self.settings.coredns_stub_zones.items():
