@@ -3,6 +3,7 @@
 import base64
 import json
 
+import jinja2
 import pytest
 import yaml
 
@@ -63,6 +64,12 @@ def test_one_network_comes_before_dns_and_the_operators_own_come_last(network):
     assert set(titles[:-2]) == {"kube-proxy", network} - {"bridge", "none"}
     assert titles[-2:] == ["coredns", "app"]
     assert found[-2].wait == (network != "none")
+
+
+def test_a_template_is_compiled_once(monkeypatch):
+    first = ordered()
+    monkeypatch.delattr(jinja2.Environment, "compile")
+    assert ordered() == first
 
 
 def test_kube_proxy_follows_its_settings():

@@ -38,6 +38,11 @@ def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 
+@functools.cache
+def compiled(path: Path, **options: Any) -> jinja2.Template:
+    return jinja2.Environment(undefined=jinja2.StrictUndefined, **options).from_string(path.read_text())
+
+
 class Addon(Generic[S]):
     Settings: type[S]
     # Add-ons that must work before this one can.
@@ -96,12 +101,8 @@ class Addon(Generic[S]):
 
     def rendered(self, **values: Any) -> list[dict[str, Any]]:
         """The objects of manifests.yml.j2. Each {{ value }} is written as JSON, so text stays text."""
-        template = jinja2.Template(
-            (self.directory() / "manifests.yml.j2").read_text(),
-            undefined=jinja2.StrictUndefined,
-            finalize=as_json,
-        )
-        return list(yaml.safe_load_all(template.render(values)))
+        template = compiled(self.directory() / "manifests.yml.j2", finalize=as_json)
+        return list(yaml.load_all(template.render(values), yaml.CSafeLoader))
 
     def remote(self, url: str, sha256: str = "") -> Source:
         settings = self.cluster.settings

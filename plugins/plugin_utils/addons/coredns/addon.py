@@ -6,15 +6,13 @@ import ipaddress
 from dataclasses import dataclass
 from typing import Any
 
-import jinja2
-
 from ....module_utils.addons.order import Step
 from ... import catalogue
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
 from ...spec import Host
-from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template, compiled
 
 NODES_PER_REPLICA = 16
 MOST_UPSTREAMS = 15
@@ -79,12 +77,7 @@ class CoreDns(Addon[CoreDnsSettings]):
         return [self.step(definitions=definitions)]
 
     def corefile(self) -> str:
-        template: jinja2.Template = jinja2.Template(
-            (self.directory() / "Corefile.j2").read_text(),
-            undefined=jinja2.StrictUndefined,
-            trim_blocks=True,
-            keep_trailing_newline=True,
-        )
+        template = compiled(self.directory() / "Corefile.j2", trim_blocks=True, keep_trailing_newline=True)
         return template.render(
             domain=self.cluster.settings.dns_domain,
             zones={".": self._upstreams(), **dict(sorted(self.settings.coredns_stub_zones.items()))},
