@@ -1,0 +1,71 @@
+"""The clients that measure downtime count each failure, and forgive only what any HTTP client does."""
+
+import http.client
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.cluster.traffic_clients import Clients
+
+HANG_UP = None
+
+
+@pytest.fixture
+def answering():
+    """Clients of a server that gives these statuses in turn."""
+    script = []
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status = script.pop(0)
+            self.close_connection = status is HANG_UP
+            if status:
+                self.send_response(status)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+
+        do_PATCH = do_GET
+
+    def connect():
+        return http.client.HTTPConnection(*server.server_address, timeout=10)
+
+    def clients(*statuses):
+        script.extend(statuses)
+        return Clients(connect, connect, ["/ledger"])
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield clients
+        server.shutdown()
+    assert not script
+
+
+def kinds(clients):
+    return [kind for kind, _ in clients.failures]
+
+
+def test_a_write_is_retried_once(answering):
+    clients = answering(200, HANG_UP, 200, 500, 429)
+    for number in range(3):
+        clients.write(number)
+    assert clients.acknowledged == [0, 1]
+    assert kinds(clients) == ["write", "write", "retry"]
+    assert "429" in clients.failures[-1][1]
+
+
+def test_a_read_is_sent_again_only_if_a_kept_connection_was_closed(answering):
+    clients = answering(HANG_UP, 200, HANG_UP, 200, 503)
+    for number in range(4):
+        clients.read(number)
+    assert (clients.reads, clients.reader.resent, kinds(clients)) == (4, 1, ["read", "read"])
+
+
+def test_a_call_is_not_retried(answering):
+    clients = answering(503, HANG_UP, 200)
+    for number in range(3):
+        clients.call(number)
+    assert (clients.calls, kinds(clients)) == (3, ["call", "call"])
