@@ -1,6 +1,9 @@
 ---
 - name: Observe and decide
-  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
+  # A restore that is only checked has no cluster to build.
+  hosts: >-
+    {{ '!all' if keelson_restoring is defined and ansible_check_mode
+       else ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}
   gather_facts: false
   tags: [always, preflight]
   tasks:
@@ -8,6 +11,16 @@
       ansible.builtin.import_role: {name: keelson.k8s.preflight}
     - name: Publish
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: publish}
+
+- name: Catch up with a restore
+  hosts: "{{ hostvars.localhost.keelson_plays.missed_restore | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tags: [always]
+  tasks:
+    - name: Fence
+      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_missed}
 
 - name: Prepare, disturbing nothing that runs
   hosts: "{{ hostvars.localhost.keelson_plays.prepare | default('!all', true) }}"

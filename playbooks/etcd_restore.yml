@@ -35,7 +35,8 @@
   ansible.builtin.import_playbook: cluster.yml
   vars:
     keelson_restoring: true
-  when: not ansible_check_mode
+    kube_version: "{{ hostvars.localhost.keelson_restore_versions.kube_version }}"
+    etcd_version: "{{ hostvars.localhost.keelson_restore_versions.etcd_version }}"
 
 - name: Finish the restore
   hosts: "{{ hostvars.localhost.keelson_restore_hosts | default('!all', true) }}"

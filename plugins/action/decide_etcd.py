@@ -6,7 +6,7 @@ from typing import Any
 
 from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding.etcd_care import Planner
+from ..plugin_utils.deciding.etcd_care import Planner, relevant
 
 OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.start, "defrag": Planner.defrag}
 
@@ -14,8 +14,9 @@ OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.s
 class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         found, node = survey.take(self, task_vars), str(self._task.args["node"]).strip()
-        planner = Planner(found.cluster, node, task_vars["ansible_play_hosts_all"], found.problems)
+        problems = relevant(found.problems, self._task.args["operation"])
+        planner = Planner(found.cluster, node, task_vars["ansible_play_hosts_all"], problems)
         orders = OPERATIONS[self._task.args["operation"]](planner)
-        found.problems.stop_if_any()
-        self.warn(found.problems.warnings)
+        problems.stop_if_any()
+        self.warn(problems.warnings)
         return {"orders": orders, "plays": {"etcd_care": list(orders)}, "complete": planner.complete}

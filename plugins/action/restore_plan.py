@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils.errors import Failure
 from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import restore_plan, restore_request, restore_source
+from ..plugin_utils.deciding import restore_plan, restore_request, restore_source, restore_versions
 from ..plugin_utils.variables import Variables
 
 
@@ -19,14 +19,20 @@ class ActionModule(Action):
         # The later stages run in a play without the workers, and decide from the same observations.
         first = task_vars if stage == "look" else task_vars["keelson_restore_look"]
         hosts = {name: list(first[name]) for name in ("ansible_play_hosts", "ansible_play_hosts_all")}
-        found = survey.take(self, {**task_vars, **hosts})
+        found = restore_versions.set_aside(survey.take(self, {**task_vars, **hosts}))
         request = restore_request.read(found, set(hosts["ansible_play_hosts_all"]))
+        result: Result
         if stage == "look":
             restore_request.check(found, request)
             steps = {"look": restore_source.searches(found.cluster, request)}
             result = {**hosts, "steps": steps, "hosts": [host.name for host in restore_plan.taking_part(found.cluster)]}
         else:
             result = self._with_source(found, request, stage)
+        # The run of cluster.yml that follows gets the versions as variables, which -e would beat.
+        for setting, version in result.get("versions", {}).items():
+            given = found.cluster.hosts[0].values.get(setting)
+            if setting in self._task.get_variable_manager().extra_vars and given != version:
+                found.problems.refuse(f"This restore has to run {version}. Leave out -e {setting}.")
         found.problems.stop_if_any()
         self.warn(found.problems.warnings)
         return result

@@ -7,8 +7,8 @@ DOCUMENTATION = r"""
 module: restore_step
 short_description: Take one step of a restore (internal)
 description:
-  - Internal to the playbook etcd_restore. Its options may change in any release.
-  - Only the step C(look) runs in check mode.
+  - Internal to the playbooks etcd_restore and cluster. Its options may change in any release.
+  - Only the steps C(look), C(halt) and C(finish) run in check mode.
 author: The keelson.k8s maintainers
 options:
   step:
@@ -50,7 +50,7 @@ STEPS = {
 
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
-    if check and params["step"] != "look":
+    if check and params["step"] not in ("look", "halt", "finish"):
         return {"skipped": True}
     changes = Changes(check)
     with nullcontext() if check else lock.held():

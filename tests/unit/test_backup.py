@@ -113,10 +113,10 @@ def test_another_clusters_backup_is_refused(packed, name, cluster_id):
         open_backup(packed, name, cluster_id)
 
 
-def test_versions_and_fixed_settings_must_fit():
-    opening.require_fit(CLUSTER, {"etcd": "3.6.1", "kubernetes": "v1.35.0"}, CLUSTER.fixed)
-    with pytest.raises(Failure, match=r"etcd 3\.6\.14, which 3\.5\.30.*kubernetes 1\.34\.3.*its pods is"):
-        opening.require_fit(CLUSTER, {"etcd": "3.5.30", "kubernetes": "1.36.0"}, {"pods": "10.1.0.0/16"})
+def test_fixed_settings_must_fit():
+    opening.require_fit(CLUSTER, CLUSTER.fixed)
+    with pytest.raises(Failure, match=r"its pods is"):
+        opening.require_fit(CLUSTER, {"pods": "10.1.0.0/16"})
 
 
 def test_an_older_generation_never_wins_and_the_next_passes_all():

@@ -9,11 +9,13 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils.backup import labels
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
+    etcd_care,
     hosts,
     identity,
     restore_plan,
     restore_request,
     restore_source,
+    restore_versions,
 )
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster
@@ -40,7 +42,7 @@ def survey(fleet, **given):
 
 
 def asked(fleet, limit=None, **given):
-    found = survey(fleet, **{"confirm": "lab", **given})
+    found = restore_versions.set_aside(survey(fleet, **{"confirm": "lab", **given}))
     request = restore_request.read(found, limit or fleet.seen)
     restore_request.check(found, request)
     return found, request
@@ -177,3 +179,103 @@ def test_other_playbooks_refuse_until_the_restore_is_over(fleet):
     # cp3 was away at the end, and still has its note.
     fleet.finds_record("cp1", "cp2", **intent["record"]).finds("cp1", "cp2", restore=None)
     assert restore_request.unfinished(survey(fleet).cluster) is None
+
+
+@pytest.mark.parametrize("named", [None, "1.35.2", "1.37.0"])
+def test_the_backup_from_before_a_failed_upgrade_runs_its_own_versions(fleet, named):
+    made_from = replace(fleet.seen["w1"].record)
+    made_from = replace(made_from, versions={**made_from.versions, "kubernetes": "1.34.1", "etcd": "3.5.30"})
+    fleet.finds_record(*fleet.seen, versions={**made_from.versions, "kubernetes": "1.35.2", "etcd": "3.6.14"})
+    fleet.settings["kube_version"] = named
+    steps, intent = planned(fleet, made_from)
+    assert intent["record"]["versions"] == made_from.versions
+    assert "/3.5.30/" in steps["seed"]["cp1"]["etcdutl"]
+
+    found, request = asked(fleet.finds(*SERVERS, restore=intent))
+    versions = restore_plan.resumed(found, request, request.resumed)["versions"]
+    assert versions == {"kube_version": "1.34.1", "etcd_version": "3.5.30"} and not found.problems.errors
+
+
+def test_within_the_backups_minor_the_inventorys_patch_counts_and_then_the_clusters(fleet):
+    versions = fleet.seen["w1"].record.versions
+    made_from = replace(fleet.seen["w1"].record, versions={**versions, "kubernetes": "1.34.1"})
+    fleet.finds_record(*fleet.seen, versions={**versions, "kubernetes": "1.34.2"})
+    for named, runs in (("1.34.3", "1.34.3"), (None, "1.34.2"), ("1.35.0", "1.34.2")):
+        fleet.settings["kube_version"] = named
+        assert planned(fleet, made_from)[1]["record"]["versions"]["kubernetes"] == runs
+
+
+def test_a_whole_etcd_keeps_its_data_and_a_backup_brings_the_lost_keys(tmp_path):
+    fleet = running("cp1", "etcd1", "etcd2", "etcd3", "w1", kube_cluster_name="lab").wipe("cp1")
+    fleet.settings["etcd_backup_store"] = str(tmp_path)
+    assert fleet.refusal().endswith("-e confirm=lab -e etcd_restore_from_member=etcd1")
+    found, request = asked(fleet, etcd_restore_from_member="etcd2")
+    held = label(request.known, 1)
+    source = restore_source.choose(found.cluster, request, looked(found, etcd2=[held]), found.problems)
+    order = restore_source.opening(found.cluster, request, source)["open"]["etcd2"]
+    assert order["survivor"] and order["path"].endswith(held.file)
+    with pytest.raises(Failure, match="Choose from etcd1, etcd3"):
+        asked(fleet.finds_part("etcd", "etcd2", healthy=False), etcd_restore_from_member="etcd2")
+
+
+@pytest.mark.parametrize(
+    ("settings", "stopped"),
+    [
+        ({"kube_version": "1.99.0"}, []),
+        ({"dns_domain": "other.local"}, []),
+        ({"kubelet_max_pods": "many"}, []),
+        ({"etcd_backup_recipients": "nobody"}, ["backup"]),
+        ({"ip": "192.0.2.200"}, ["backup", "defrag"]),
+    ],
+)
+def test_only_errors_that_concern_it_stop_the_care_of_etcd(fleet, settings, stopped):
+    fleet.settings.update(settings)
+    found = survey(fleet).problems
+    assert found.errors
+    for operation in ("backup", "defrag"):
+        problems = etcd_care.relevant(found, operation)
+        assert (bool(problems.errors), bool(problems.warnings)) == (operation in stopped, operation not in stopped)
+
+
+def after_a_restore_without(fleet, *fenced):
+    kept = {name: fleet.seen[name] for name in fenced}
+    _, intent = planned(fleet.switch_off(*fenced), fleet.seen["w1"].record, etcd_restore_fenced=list(fenced))
+    for name in (name for name, seen in fleet.seen.items() if seen):
+        fleet.finds_record(name, **intent["record"])
+        fleet.finds(name, etcd=replace(fleet.seen[name].etcd, token=intent["record"]["etcd_token"], members=[]))
+    return kept, intent
+
+
+@pytest.mark.parametrize("variables", [{}, {"ip": "192.0.2.11"}])
+def test_a_fenced_server_is_in_no_balancer_until_it_is_back_and_stopped(fleet, variables):
+    old, _ = after_a_restore_without(fleet.set("cp1", **variables), "cp1")
+    outcome = fleet.plan()
+    assert "192.0.2.11" not in outcome.text("w1", "balancer.cfg") + outcome.text("cp2", "backup.json")
+    assert "claim" not in outcome.work and "fence" not in outcome.work
+
+    fleet.seen.update(old)
+    outcome = fleet.plan(limit=["w1"])
+    assert "192.0.2.11" not in outcome.text("w1", "balancer.cfg") and "cp1: It has missed a restore" in outcome.warnings
+
+    outcome = fleet.plan()
+    assert outcome.work["fence"] == outcome.work["etcd_join"] == outcome.work["control_plane_start"] == ["cp1"]
+    assert "192.0.2.11" in outcome.text("w1", "balancer.cfg") and "cp1" in outcome.record.servers
+
+
+def test_no_api_server_asks_a_fenced_etcd_host():
+    fleet = running("cp1", "etcd1", "etcd2", "etcd3", "w1", kube_cluster_name="lab").set("etcd3", ip="192.0.2.14")
+    after_a_restore_without(fleet, "etcd3")
+    assert "--etcd-servers=https://192.0.2.12:2379,https://192.0.2.13:2379 " in " ".join(
+        fleet.plan().text("cp1", "kube-apiserver.service").replace('"', "").split()
+    )
+
+
+def test_a_server_that_is_merely_down_stays_in_the_balancers(fleet):
+    after_a_restore_without(fleet)
+    assert "192.0.2.11" in fleet.switch_off("cp1").plan().text("w1", "balancer.cfg")
+
+
+def test_what_a_restore_left_is_cleared_only_once_it_is_over(fleet):
+    _, intent = after_a_restore_without(fleet)
+    assert fleet.finds("cp1", restore=intent).plan().work["restore_leftovers"] == ["cp1"]
+    assert "restore_leftovers" not in fleet.finds(*SERVERS, restore=intent).plan(limit=["cp2"]).work

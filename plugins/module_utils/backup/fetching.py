@@ -61,9 +61,7 @@ def open_source(order: Order, changes: Changes) -> dict[str, Any]:
     files.make_directory(WORK, 0o700)
     files.make_directory(ATTEMPT, 0o700)
     opened = opening.Opened(OPENED)
-    if order["survivor"]:
-        _from_survivor(Programs(**order["survivor"]["programs"]), order["survivor"]["data_dir"])
-    else:
+    if order["path"] or order["remote"]:
         source = _obtain(order)
         try:
             opening.open_backup(
@@ -73,6 +71,9 @@ def open_source(order: Order, changes: Changes) -> dict[str, Any]:
             raise Failure(str(error).replace(str(source), order["source"], 1)) from None
         if ATTEMPT in source.parents:
             source.unlink()
+    if order["survivor"]:
+        # In place of the backup's snapshot, if one was opened for its keys.
+        _from_survivor(Programs(**order["survivor"]["programs"]), order["survivor"]["data_dir"])
     manifest = opened.manifest
     return {"cluster": asdict(manifest.cluster) if manifest else None, "size": opened.snapshot.stat().st_size}
 
@@ -127,7 +128,7 @@ def _obtain(order: Order) -> Path:
 
 
 def _from_survivor(programs: Programs, data_dir: str) -> None:
-    """Without a quorum the member serves nobody, so its pause goes unnoticed."""
+    """Without a quorum or an API server the member serves nobody, so its pause goes unnoticed."""
     was_running = systemd.unit("etcd.service").running
     systemd.control("stop", "etcd.service")
     try:

@@ -5,7 +5,6 @@ Two steps, because blank hosts learn from the first which programs the second ne
 
 from __future__ import annotations
 
-import re
 import shutil
 import time
 from collections.abc import Iterable, Mapping
@@ -84,15 +83,9 @@ def open_backup(
     return Opened(directory)
 
 
-def require_fit(cluster: ClusterRecord, versions: Mapping[str, str], fixed: Mapping[str, Any]) -> None:
-    """Whether data backed up from `cluster` can run under these versions and unchangeable settings."""
+def require_fit(cluster: ClusterRecord, fixed: Mapping[str, Any]) -> None:
+    """Whether data backed up from `cluster` can run under these unchangeable settings."""
     problems = []
-    for component in ("etcd", "kubernetes"):
-        made, wanted = cluster.versions.get(component), versions.get(component)
-        if made and wanted:
-            major, minor = _minor(made)
-            if _minor(wanted) not in ((major, minor), (major, minor + 1)):
-                problems.append(f"it was made with {component} {made}, which {wanted} cannot take over")
     for setting in sorted(cluster.fixed.keys() & fixed.keys()):
         if cluster.fixed[setting] != fixed[setting]:
             problems.append(f"its {setting} is {cluster.fixed[setting]!r}, not {fixed[setting]!r}")
@@ -151,10 +144,3 @@ def _require_same_cluster(cluster: ClusterRecord, name: str | None, cluster_id: 
     if name not in (None, cluster.name) or cluster_id not in (None, cluster.id):
         wanted = " ".join(filter(None, (name, cluster_id and f"(ID {cluster_id})")))
         raise Failure(f"it is of another cluster, {cluster.name} (ID {cluster.id}), and this one is {wanted}")
-
-
-def _minor(version: str) -> tuple[int, int]:
-    found = re.match(r"[vV]?(\d+)\.(\d+)", version)
-    if not found:
-        raise Failure(f"{version!r} is not a version.")
-    return int(found[1]), int(found[2])

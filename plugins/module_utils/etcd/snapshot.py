@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import fcntl
-import grp
 import hashlib
 import json
 import os
-import pwd
 import shutil
 import signal
 import socket
@@ -24,6 +22,7 @@ from typing import Any
 
 from .. import commands, files
 from ..errors import Failure
+from ..host import packages
 from ..waiting import NotYet, wait_for
 from .ctl import Etcdctl, Status, cause
 
@@ -292,12 +291,9 @@ def require_space(directory: str | Path, needed: int, what: str) -> None:
 
 
 def _check_owner(owner: str | None, group: str | None) -> None:
-    for kind, name, look_up in (("user", owner, pwd.getpwnam), ("group", group, grp.getgrnam)):
-        try:
-            if name:
-                look_up(name)
-        except KeyError:
-            raise Failure(f"This host has no {kind} named {name}.") from None
+    for kind, name, look_up in (("user", owner, packages.user_id), ("group", group, packages.group_id)):
+        if name and look_up(name) is None:
+            raise Failure(f"This host has no {kind} named {name}.")
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,6 +17,22 @@ from ..spec import Cluster, Host
 from . import work
 
 Orders = dict[str, dict[str, Any]]
+# An error that has one of these leaves it open which members are meant, or how a backup is to be protected.
+OF_MEMBERS = r"different clusters|\bip\b|kube_override_hostname|etcd_(advertise_address|data_dir|member_name)"
+OF_BACKUPS = r"etcd_backup_|rclone|download_"
+
+
+def relevant(found: Problems, operation: str) -> Problems:
+    """What only cluster.yml would trip over becomes a warning: it must not stand in the way of a backup."""
+    problems, needed = Problems(), f"{OF_MEMBERS}|{OF_BACKUPS}" if operation == "backup" else OF_MEMBERS
+    for warning in found.warnings:
+        problems.warn(warning)
+    for error in found.errors:
+        if re.search(needed, error):
+            problems.refuse(error)
+        else:
+            problems.warn(f"cluster.yml would refuse this: {error}")
+    return problems
 
 
 class Planner:

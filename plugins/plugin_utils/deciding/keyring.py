@@ -36,9 +36,16 @@ def decide(cluster: Cluster, problems: Problems) -> Handover:
     complete = len(keys) == len(layout.CLUSTER_KEYS)
     if not complete and not forming:
         if not any("etcd_restore" in error for error in problems.errors):
+            restore = RESTORE.format(name=cluster.record.name)
+            whole = next((h.name for h in cluster.etcd if cluster.is_current(h) and h.part("etcd").healthy), None)
             problems.refuse(
                 f"The cluster {cluster.record.name} exists, but no control-plane host that answers holds its keys. "
-                f"Bring one back, or restore from a backup: {RESTORE.format(name=cluster.record.name)}"
+                + (
+                    f"Bring one back, or keep etcd's data and take the keys from a backup: {restore} "
+                    f"-e etcd_restore_from_member={whole}"
+                    if whole
+                    else f"Bring one back, or restore from a backup: {restore}"
+                )
             )
         return Handover()
     wishes = {}

@@ -11,7 +11,7 @@ from ..parts import backup, bridge, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import addressing, api_steps, keyring, membership, preflight, server_steps, work
+from . import addressing, api_steps, fencing, keyring, membership, preflight, server_steps, work
 from .draft import Draft, Steps
 
 ROLES = ("host", "containerd", "pki", "etcd", "control_plane", "node", "addons")
@@ -42,10 +42,11 @@ def parts_of(cluster: Cluster, host: Host, seats: dict[str, bridge.Seat]) -> dic
 
 class Planner:
     def __init__(self, cluster: Cluster, roles: Collection[str], problems: Problems) -> None:
+        self.clustered = not MACHINE_ROLES.issuperset(roles)
+        cluster, self.first = fencing.decide(cluster, problems) if self.clustered else (cluster, {})
         self.cluster, self.roles, self.problems = cluster, roles, problems
         # For the end of the run.
         self.notes: list[str] = []
-        self.clustered = not MACHINE_ROLES.issuperset(roles)
         preflight.check(cluster, problems)
         addressing.check(cluster, problems)
         self.members = membership.decide(cluster, problems) if self.clustered else membership.Membership()
@@ -66,6 +67,7 @@ class Planner:
         for host in (host for host in described if host.in_reach):
             _check_host(draft, host)
         problems.stop_if_any()
+        draft.steps.update(self.first)
         _plan_machines(draft)
         if self.clustered:
             draft.steps["reach"] = addressing.probes(cluster)

@@ -18,7 +18,7 @@ from ..parts.control_plane import APISERVER, CONTROLLER_MANAGER, SCHEDULER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
 from ..survey import Survey
-from . import identity, keyring, preflight, restore_request, restore_source, work
+from . import fencing, keyring, preflight, restore_request, restore_source, restore_versions, work
 from .draft import Steps
 from .plan import parts_of
 from .restore_request import Request
@@ -44,16 +44,20 @@ def fresh(
             f"Nothing was changed, because {source} is a bare snapshot, which holds no keys, and no host has them. "
             "Restore a backup's .tar."
         )
-    wanted = identity.wanted(before, hosts, problems)
+    # A survivor's backup only brings the keys.
+    wanted = restore_versions.fitting(
+        before, made_from if made_from and not request.member else before, hosts, problems
+    )
     lost = restore_request.fenced(found.cluster, request, before.servers, problems)
     problems.stop_if_any()
     if made_from:
-        opening.require_fit(made_from, wanted.versions, wanted.fixed)
+        opening.require_fit(made_from, wanted.fixed)
     offered = [each.label for each in restore_source.offered(found.cluster, request, seen) if each.label]
     generation = labels.next_generation(offered, [before, made_from or before])
-    record = replace(wanted, generation=generation, etcd_token=secrets.token_hex(8))
+    cluster = _in_reach(hosts, replace(wanted, generation=generation, etcd_token=secrets.token_hex(8)))
+    record = cluster.record
     intent = Intent(record, seed, request.words, source, lost)
-    plan = _plan(Cluster(hosts, record), intent, opened["size"], problems)
+    plan = _plan(cluster, intent, opened["size"], problems)
     plan["steps"]["prepare"][seed]["proof"] = {
         "intent": asdict(intent),
         "programs": asdict(Programs.installed(record.versions)),
@@ -63,9 +67,16 @@ def fresh(
 
 
 def resumed(found: Survey, request: Request, intent: Intent) -> dict[str, Any]:
+    assert request.known
     hosts = found.cluster.hosts
-    cluster = Cluster(hosts, identity.wanted(request.known, hosts, found.problems))
+    cluster = _in_reach(hosts, restore_versions.pinned(request.known, hosts, intent.record.versions, found.problems))
     return {**_plan(cluster, intent, 0, found.problems), "intent": asdict(intent)}
+
+
+def _in_reach(hosts: list[Host], record: ClusterRecord) -> Cluster:
+    return fencing.without(
+        Cluster(hosts, record), [host.name for host in hosts if host.is_server and not host.in_reach]
+    )
 
 
 def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> dict[str, Any]:
@@ -109,9 +120,9 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
     if intent.fenced:
         summary.append(
             f"Fenced, and left as they are: {listed(sorted(intent.fenced))}. Wipe them, or if they are in the "
-            "inventory, start one at a time and run cluster.yml."
+            "inventory, start them and run cluster.yml."
         )
-    return {"steps": dict(steps), "summary": summary}
+    return {"steps": dict(steps), "summary": summary, "versions": restore_versions.as_settings(cluster.versions)}
 
 
 def _through_the_api(

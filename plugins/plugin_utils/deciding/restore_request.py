@@ -6,14 +6,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import layout
 from ...module_utils.backup import intent
 from ...module_utils.backup.intent import Intent
 from ...module_utils.record import FORMED, ClusterRecord
 from ..addons import registry
 from ..parts import backup
+from ..parts.control_plane import APISERVER
 from ..problems import Problems
 from ..settings import kinds
-from ..spec import Cluster, Host
+from ..spec import Cluster
 from ..survey import Survey
 from . import addressing, preflight
 from .membership import RESTORE
@@ -119,12 +121,17 @@ def fenced(cluster: Cluster, request: Request, old: Mapping[str, str], problems:
     return lost
 
 
+def keys_are_lost(cluster: Cluster) -> bool:
+    return not any(host.in_reach and len(host.seen.keys) == len(layout.CLUSTER_KEYS) for host in cluster.hosts)
+
+
 def _words(file: str, member: str) -> str:
-    return f"etcd_restore_from_member={member}" if member else f"etcd_backup={file}" if file else ""
+    given = {"etcd_restore_from_member": member, "etcd_backup": file}
+    return " -e ".join(f"{name}={value}" for name, value in given.items() if value)
 
 
 def _seed_is_there(cluster: Cluster, begun: Intent) -> bool:
-    notes = [host.seen.restore for host in cluster.etcd if host.name == begun.seed and host.in_reach]
+    notes = [host.seen.restore for host in cluster.etcd if host.name == begun.seed and host.observation]
     return any(note and note["record"]["etcd_token"] == begun.record.etcd_token for note in notes)
 
 
@@ -146,24 +153,32 @@ def _check_source(cluster: Cluster, request: Request, problems: Problems) -> Non
             f"The restore of {begun.source} cannot go on without {begun.seed}, which had opened it. "
             f"Begin anew with -e {begun.request}, or with another source."
         )
-    if request.member and request.file:
-        problems.refuse("etcd_backup and etcd_restore_from_member are both given. Choose one.")
+    if request.member and request.file and not keys_are_lost(cluster):
+        problems.refuse(
+            "etcd_backup and etcd_restore_from_member are both given, and the hosts need no keys from a backup. "
+            "Choose one."
+        )
     elif request.member:
-        _check_survivor([host for host in cluster.etcd if host.in_reach], request, problems)
+        _check_survivor(cluster, request, problems)
 
 
-def _check_survivor(members: list[Host], request: Request, problems: Problems) -> None:
+def _check_survivor(cluster: Cluster, request: Request, problems: Problems) -> None:
+    members = [host for host in cluster.etcd if host.in_reach]
+    unused = keys_are_lost(cluster) and not any(host.part(APISERVER).running for host in cluster.hosts)
     # From the hosts' records, since a restore that was abandoned early has a token that no data bears.
     records = [host.seen.record for host in members if host.seen.record]
     token = max(records, key=lambda record: record.generation).etcd_token if records else None
     holders = [host for host in members if host.seen.etcd.has_data and host.seen.etcd.token == token]
+    healthy = [host.name for host in holders if host.part("etcd").healthy]
     if request.member not in (host.name for host in holders):
         remedy = f"Choose from {', '.join(host.name for host in holders)}." if holders else "Restore from a backup."
         problems.refuse(
             f"etcd_restore_from_member is {request.member}, which is no etcd host that answers and holds the "
             f"cluster's data. {remedy}"
         )
-    elif any(host.part("etcd").healthy for host in holders):
+    elif healthy and unused and request.member not in healthy:
+        problems.refuse(f"{request.member} is not healthy, and may lack writes. Choose from {', '.join(healthy)}.")
+    elif healthy and not unused:
         problems.refuse(
             "etcd has a quorum, and a rebuild from one member would lose the writes that it takes meanwhile. "
             "Run cluster.yml, which mends the members that are broken."

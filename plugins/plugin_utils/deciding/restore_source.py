@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from ..settings import kinds
 from ..spec import Cluster, Host
 from . import work
 from .draft import Steps
-from .restore_request import Request
+from .restore_request import Request, keys_are_lost
 
 # By host, the result of the step `look`.
 Seen = Mapping[str, Mapping[str, Any]]
@@ -80,16 +80,24 @@ def offered(cluster: Cluster, request: Request, seen: Seen) -> list[Source]:
 
 
 def choose(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -> Source:
+    if not request.member:
+        return _backup(cluster, request, seen, problems)
+    survivor = Source(f"the data of {request.member}", next(h for h in cluster.etcd if h.name == request.member))
+    if not keys_are_lost(cluster):
+        return survivor
+    keys = _backup(cluster, request, seen, problems)
+    return replace(keys, words=f"{survivor.words} with the keys of {keys.words}", seed=survivor.seed)
+
+
+def _backup(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -> Source:
     seed, sources = _usual_seed(cluster), offered(cluster, request, seen)
     if error := seen[seed.name]["store_error"]:
-        if not request.words:
+        if not request.file:
             raise Failure(
                 f"Nothing was changed, because the store cannot be read, and may hold the newest backup. {error} "
                 "Mend that, or name a backup with -e etcd_backup=FILE."
             )
         problems.warn(f"The store cannot be read. {error}")
-    if request.member:
-        return Source(f"the data of {request.member}", next(h for h in cluster.etcd if h.name == request.member))
     if request.file:
         return _named(request.file, sources, seed)
     where = f"{cluster.settings.etcd_backup_store} or on {listed(seen)}"
@@ -105,7 +113,7 @@ def opening(cluster: Cluster, request: Request, source: Source) -> Steps:
     if donor := _donor(cluster, request.known):
         receivers = {seed.name: {"names": sorted(donor.seen.keys), "transport_key": seed.seen.transport_key}}
         steps["lend"] = {donor.name: {"make": False, "receivers": receivers}}
-    identity = b"" if request.member else _read_identity(cluster.settings.etcd_backup_identity)
+    identity = _read_identity(cluster.settings.etcd_backup_identity) if source.upload or source.label else b""
     survivor = None
     if request.member and request.known:
         programs = asdict(Programs.installed(request.known.versions))
@@ -121,7 +129,7 @@ def opening(cluster: Cluster, request: Request, source: Source) -> Steps:
             "remote": _remote(cluster, request, seed) if source.is_remote else None,
             "survivor": survivor,
             "identity": work.seal(seed, identity) if identity else "",
-            "tools": _tools(cluster, seed, age=bool(identity)),
+            "tools": _tools(cluster, seed, age=bool(identity), rclone=source.is_remote),
         }
     }
     return steps

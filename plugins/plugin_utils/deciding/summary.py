@@ -7,6 +7,7 @@ from ..spec import Cluster
 from .draft import Steps
 
 PLAYS = {
+    "missed_restore": ("fence", "restore_leftovers"),
     "prepare": (
         *("host_start", "containerd_stage", "containerd_start", "etcd_stage", "control_plane_stage", "node_stage"),
         *("claim", "keys_offer", "keys_accept", "pki_start"),
@@ -20,6 +21,8 @@ PLAYS = {
     "api": ("api",),
 }
 WORDS = {
+    "fence": "stop what has missed a restore",
+    "restore_leftovers": "clear what a restore has left",
     "host_start": "prepare the system",
     "containerd_start": "set up containerd",
     "keys_accept": "hand over keys",

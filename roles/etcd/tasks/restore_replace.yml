@@ -25,9 +25,12 @@
   when: inventory_hostname in keelson_restore.steps.tidy | default([])
   register: keelson_restore_tidied
 
-- name: Name the nodes that the backup lacks
+- name: Hand on the versions, and the nodes that the backup lacks  # noqa: run-once[task]
   ansible.builtin.set_fact:
-    keelson_restore_unknown: "{{ keelson_restore_tidied.unknown }}"
+    keelson_restore_versions: "{{ keelson_restore.versions }}"
+    keelson_restore_unknown: "{{ keelson_tidied | map(attribute='unknown') | flatten }}"
+  vars:
+    keelson_tidied: "{{ keelson_restore.steps.tidy | default([]) | map('extract', hostvars, 'keelson_restore_tidied') }}"
   delegate_to: localhost
   delegate_facts: true
-  when: keelson_restore_tidied.unknown is defined
+  run_once: true
