@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from lab import hosts, lifecycle, mirror, ssh, workstation
+from lab import copies, hosts, lifecycle, mirror, ssh, workstation
 from lab.layout import INVENTORY, Topology, address
 from lab.shell import LabError
 
@@ -55,6 +55,7 @@ def main(arguments: argparse.Namespace) -> None:
             lifecycle.build(arguments.full)
         case "down":
             lifecycle.down()
+            copies.discard()
         case "mirror":
             {"stop": mirror.stop, "start": mirror.start}[arguments.state]()
         case _:

@@ -1,4 +1,4 @@
-"""Programs that only `--full` needs, built from their Go modules."""
+"""Programs that only slow tests need, built from their Go modules."""
 
 import os
 import shutil
@@ -45,3 +45,15 @@ METRICS_SERVER = Program(
     "0.8.1",
     "k8s.io/client-go/pkg/version.gitVersion",
 )
+
+ETCD_VERSION = "3.6.15"
+ETCD = [
+    Program(name, f"go.etcd.io/etcd/{module}/v3", ETCD_VERSION)
+    for name, module in {"etcd": "server", "etcdctl": "etcdctl", "etcdutl": "etcdutl"}.items()
+]
+CONTAINERD_VERSION = "2.3.4"
+_CONTAINERD = "github.com/containerd/containerd/v2"
+CONTAINERD = [
+    Program(name, f"{_CONTAINERD}/cmd/{name}", CONTAINERD_VERSION, f"{_CONTAINERD}/version.Version")
+    for name in ("containerd", "containerd-shim-runc-v2", "ctr")
+]

@@ -11,13 +11,26 @@ from lab.shell import LabError, remove, run, wait_for
 BOOT_SECONDS = 120
 
 
-def create(host: str) -> None:
+def create(host: str, copy: Path | None = None) -> None:
+    """A blank host, or the one that `copy` holds under this name."""
     home = HOSTS / host
     for folder in ("upper", "work", "root", *container.VOLUMES):
         (home / folder).mkdir(parents=True)
+    saved = copy / host if copy and (copy / host).exists() else None
+    lower = f"{saved}/upper:{disk.root()}" if saved else disk.root()
     # `volatile` skips fsync: hosts share one disk, and their power cuts lose no page cache anyway.
-    layers = f"lowerdir={disk.root()},upperdir={home}/upper,workdir={home}/work,volatile"
+    # Without `redirect_dir`, a directory of a lower layer cannot be renamed.
+    layers = f"lowerdir={lower},upperdir={home}/upper,workdir={home}/work,volatile,redirect_dir=on"
     run("mount", "-t", "overlay", "-o", layers, "overlay", home / "root")
+    if saved:
+        run("cp", "--archive", *(saved / volume for volume in container.VOLUMES), home)
+    else:
+        _personalise(host, home / "root")
+    ssh.install_keys(home / "root")
+    (home / "config.json").write_text(json.dumps(container.specification(host, home)))
+
+
+def _personalise(host: str, root: Path) -> None:
     for path, text in {
         "etc/hostname": f"{host}\n",
         "etc/hosts": f"127.0.0.1 localhost\n{address(host)} {host}\n",
@@ -27,10 +40,8 @@ def create(host: str) -> None:
         "etc/apt/sources.list": f"deb [trusted=yes] {MIRROR_URL}/apt ./\n",
         "etc/sudoers.d/lab": f"{USER} ALL=(ALL) NOPASSWD: ALL\n",
     }.items():
-        (home / "root" / path).parent.mkdir(exist_ok=True)
-        (home / "root" / path).write_text(text)
-    ssh.install_keys(home / "root")
-    (home / "config.json").write_text(json.dumps(container.specification(host, home)))
+        (root / path).parent.mkdir(exist_ok=True)
+        (root / path).write_text(text)
 
 
 def destroy(host: str) -> None:

@@ -10,11 +10,13 @@ from lab import golang, images, ssh
 from lab.layout import INVENTORY, MIRROR_URL, REGISTRY_URL, USER, Topology, address
 from lab.releases import Release
 
+SETTINGS = "group_vars/all/lab.yml"
+
 
 def write(topology: Topology, releases: Sequence[Release], full: bool) -> None:
     (INVENTORY / "group_vars/all").mkdir(parents=True)
-    for name, content in {"hosts.yml": hosts(topology), "group_vars/all/lab.yml": settings(releases, full)}.items():
-        (INVENTORY / name).write_text(yaml.safe_dump(content, sort_keys=False, width=200))
+    _save("hosts.yml", hosts(topology))
+    _save(SETTINGS, settings(releases, full))
 
 
 def hosts(topology: Topology) -> dict[str, Any]:
@@ -42,5 +44,19 @@ def settings(releases: Sequence[Release], full: bool) -> dict[str, Any]:
         "kube_proxy_config_extra_args": {"conntrack": {"maxPerCore": 0}},
         "download_mirror": MIRROR_URL,
         "registry_mirror": REGISTRY_URL,
-        "download_checksums": {file.url: file.sha256() for release in releases for file in release.downloads},
+        "download_checksums": _checksums(releases),
     }
+
+
+def add_checksums(releases: Sequence[Release]) -> None:
+    content = yaml.safe_load((INVENTORY / SETTINGS).read_text())
+    content["download_checksums"].update(_checksums(releases))
+    _save(SETTINGS, content)
+
+
+def _checksums(releases: Sequence[Release]) -> dict[str, str]:
+    return {file.url: file.sha256() for release in releases for file in release.downloads}
+
+
+def _save(name: str, content: dict[str, Any]) -> None:
+    (INVENTORY / name).write_text(yaml.safe_dump(content, sort_keys=False, width=200))

@@ -13,6 +13,8 @@ LOGS = STATE / "logs"  # mirror.log and registry.log list every request
 INVENTORY = STATE / "inventory"
 KUBECONFIG = INVENTORY / ".artifacts/admin.conf"
 EXTRA_FILES = STATE / "extra-files"  # the mirror serves these in preference to its own
+REGISTRY_FILES = STATE / "registry"
+COPIES = Path("/var/lib/keelson-lab-copies")
 
 NETWORK = "10.77.0"  # a /24; nothing here uses .200 to .250
 WORKSTATION = f"{NETWORK}.1"

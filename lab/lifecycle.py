@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lab import disk, hosts, images, inventory, mirror, network, releases, ssh, tools
+from lab import copies, disk, hosts, images, inventory, mirror, network, releases, ssh, tools
 from lab.layout import LOGS, STATE, Topology, host_names
 from lab.shell import LabError, remove
 
@@ -17,7 +17,7 @@ def build(full: bool = False) -> None:
         image.directory()
 
 
-def up(topology: Topology, full: bool = False) -> None:
+def up(topology: Topology, full: bool = False, copy: Path | None = None) -> None:
     if not Path("/proc/sys/net/bridge").exists():
         raise LabError("Hosts cannot load kernel modules, and need br_netfilter. Run `modprobe br_netfilter` first.")
     upstream_files = _upstream_files()
@@ -30,12 +30,13 @@ def up(topology: Topology, full: bool = False) -> None:
         LOGS.mkdir()
         ssh.create_keys()
         inventory.write(topology, releases.everything(full), full)
+        if copy:
+            copies.furnish_workstation(copy)
         network.create()
         mirror.create([*_served_directories(full), *upstream_files])
         mirror.start()
-        for host in topology.hosts():
-            hosts.create(host)
         with ThreadPoolExecutor(2) as pool:
+            list(pool.map(lambda host: hosts.create(host, copy), topology.hosts()))
             pushes = pool.map(mirror.push, images.everything(full))
             hosts.start(*topology.hosts())
             list(pushes)
@@ -44,8 +45,18 @@ def up(topology: Topology, full: bool = False) -> None:
         raise
 
 
+def offer_newest() -> dict[str, str]:
+    """Add etcd and containerd from their Go modules to the running lab. Return the settings that choose them."""
+    newest = releases.newest()
+    for release in newest:
+        for download in release.downloads:
+            mirror.add(download.directory())
+    inventory.add_checksums(newest)
+    return {release.setting: release.version for release in newest}
+
+
 def down() -> None:
-    """Remove what `up` made, however far it got. The caches stay."""
+    """Remove what `up` made, however far it got. The caches and the copies stay."""
     if not STATE.exists():
         return
     with ThreadPoolExecutor() as pool:

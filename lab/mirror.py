@@ -6,7 +6,17 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lab import conda, debian, network
-from lab.layout import EXTRA_FILES, LOGS, MIRROR_PORT, MIRROR_URL, REGISTRY, REGISTRY_URL, STATE, WORKSTATION
+from lab.layout import (
+    EXTRA_FILES,
+    LOGS,
+    MIRROR_PORT,
+    MIRROR_URL,
+    REGISTRY,
+    REGISTRY_FILES,
+    REGISTRY_URL,
+    STATE,
+    WORKSTATION,
+)
 from lab.oci import Image
 from lab.shell import run, wait_for
 
@@ -19,7 +29,7 @@ def create(directories: Iterable[Path]) -> None:
     registry = {
         "version": "0.1",
         "log": {"level": "warn"},
-        "storage": {"filesystem": {"rootdirectory": str(STATE / "registry")}},
+        "storage": {"filesystem": {"rootdirectory": str(REGISTRY_FILES)}},
         "http": {"addr": REGISTRY},
     }
     (STATE / "registry.json").write_text(json.dumps(registry))
@@ -29,6 +39,11 @@ def create(directories: Iterable[Path]) -> None:
         "registry": (debian.stable() / "usr/bin/docker-registry", "serve", STATE / "registry.json"),
     }
     COMMANDS.write_text(json.dumps(commands, default=str))
+
+
+def add(directory: Path) -> None:
+    """Serve another tree from a running mirror."""
+    run("cp", "--recursive", "--symbolic-link", "--force", "--no-target-directory", directory, EXTRA_FILES)
 
 
 def start() -> None:

@@ -58,9 +58,16 @@ class Release:
 
 def everything(full: bool) -> list[Release]:
     """Where a setting has two releases, the inventory names the first."""
-    plain = [*map(_kubernetes, conda.KUBERNETES_VERSIONS), _etcd(debian.testing()), _etcd(debian.stable())]
-    makers: list[Callable[[], Release]] = [_containerd, _runc, _cni, _helm, _rclone, *([_crictl] if full else [])]
+    testing, stable = ((tree / "usr/bin").joinpath for tree in (debian.testing(), debian.stable()))
+    plain = [*map(_kubernetes, conda.KUBERNETES_VERSIONS), _etcd(testing), _etcd(stable), _containerd(testing)]
+    makers: list[Callable[[], Release]] = [_runc, _cni, _helm, _rclone, *([_crictl] if full else [])]
     return plain + [make() for make in makers]
+
+
+def newest() -> list[Release]:
+    """These take minutes to build, so a lab has them only once a test asks."""
+    built = {program.name: program.path() for program in (*golang.ETCD, *golang.CONTAINERD)}
+    return [_etcd(built.__getitem__), _containerd(built.__getitem__)]
 
 
 def version_of(program: Path, argument: str = "--version") -> str:
@@ -81,18 +88,17 @@ def _kubernetes(version: str) -> Release:
     return Release("kube_version", version, downloads)
 
 
-def _etcd(tree: Path) -> Release:
-    version = version_of(tree / "usr/bin/etcd")
+def _etcd(program: Callable[[str], Path]) -> Release:
+    version = version_of(program("etcd"))
     folder = f"etcd-v{version}-{PLATFORM}"
-    members = {f"{folder}/{name}": tree / "usr/bin" / name for name in ("etcd", "etcdctl", "etcdutl")}
+    members = {f"{folder}/{name}": program(name) for name in ("etcd", "etcdctl", "etcdutl")}
     url = _github("etcd-io/etcd", version, f"{folder}.tar.gz")
     return Release("etcd_version", version, [Download(url, members, {"SHA256SUMS": PAIR})])
 
 
-def _containerd() -> Release:
-    programs = debian.testing() / "usr/bin"
-    version = version_of(programs / "containerd")
-    members = {f"bin/{name}": programs / name for name in ("containerd", "containerd-shim-runc-v2", "ctr")}
+def _containerd(program: Callable[[str], Path]) -> Release:
+    version = version_of(program("containerd"))
+    members = {f"bin/{name}": program(name) for name in ("containerd", "containerd-shim-runc-v2", "ctr")}
     url = _github("containerd/containerd", version, f"containerd-{version}-{PLATFORM}.tar.gz")
     return Release("containerd_version", version, [Download(url, members, {"{name}.sha256sum": PAIR})])
 

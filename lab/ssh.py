@@ -35,7 +35,7 @@ def create_keys() -> None:
 
 def install_keys(root: Path) -> None:
     shutil.copy(DIRECTORY / "host", root / "etc/ssh/ssh_host_ed25519_key")
-    (root / f"home/{USER}/.ssh").mkdir()
+    (root / f"home/{USER}/.ssh").mkdir(exist_ok=True)
     shutil.copy(DIRECTORY / "user.pub", root / f"home/{USER}/.ssh/authorized_keys")
 
 

@@ -1,15 +1,17 @@
 """Tests share one lab, and as far as they leave it sound, one cluster.
 
-With KEELSON_KEEP_LAB=1 that cluster outlives the session, and the next one starts with it.
+With KEELSON_KEEP_LAB=1 that cluster and the copies of its disks outlive the session, and the next one starts with them.
 """
 
 import os
 
 import pytest
 
-from lab import layout, lifecycle
+from lab import copies, layout, lifecycle
+from tests.cluster import ready_made
 from tests.cluster.site import Site
 
+KEEP = bool(os.environ.get("KEELSON_KEEP_LAB"))
 SOUND = layout.STATE / "shared-cluster-is-sound"
 PASSED = pytest.StashKey[bool]()
 
@@ -29,12 +31,14 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def lab_session():
-    keep = os.environ.get("KEELSON_KEEP_LAB")
-    if not keep:
-        lifecycle.down()
+    def clear():
+        if not KEEP:
+            lifecycle.down()
+            copies.discard()
+
+    clear()
     yield
-    if not keep:
-        lifecycle.down()
+    clear()
 
 
 @pytest.fixture
@@ -50,7 +54,8 @@ def cluster(site, request):
     A test leaves it so, or has the mark `spoils`. After that or a failure, the next test gets a new one.
     """
     if not SOUND.exists():
-        site.boot(spare=3).play()
+        needed_again = KEEP or any(item.get_closest_marker("spoils") for item in users(request, "cluster")[:-1])
+        ready_made.provide(site, "cluster", needed_again, spare=3)
     SOUND.unlink(missing_ok=True)
     hosts = (layout.INVENTORY / "hosts.yml").read_text()
     yield site
@@ -59,3 +64,15 @@ def cluster(site, request):
         path.unlink()
     if request.node.stash.get(PASSED, False) and not request.node.get_closest_marker("spoils"):
         SOUND.touch()
+
+
+@pytest.fixture
+def single(site, request):
+    """cp1 alone as a working cluster, and two blank spares. Each test gets a new one."""
+    needed_again = KEEP or len(users(request, "single")) > 1
+    ready_made.provide(site, "single", needed_again, control_planes=1, workers=0, spare=2)
+    return site
+
+
+def users(request, fixture):
+    return [item for item in request.session.items if fixture in item.fixturenames]

@@ -56,10 +56,14 @@ class Site:
     def __init__(self, directory):
         self.directory = directory
 
-    def boot(self, full=False, **topology):
+    def boot(self, full=False, copy=None, **topology):
         lifecycle.down()
-        lifecycle.up(layout.Topology(**topology), full)
+        lifecycle.up(layout.Topology(**topology), full, copy)
         return self
+
+    def offer_newest(self):
+        """For slow tests: puts etcd 3.6 and containerd 2.3 on the mirror, and returns the settings that choose them."""
+        return lifecycle.offer_newest()
 
     def start(self, *words, env=None, **streams):
         settings = {
