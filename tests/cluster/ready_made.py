@@ -42,11 +42,10 @@ def _wait_until_working(site, nodes, booted):
 
     def pods_run_again():
         for pod in site.get("pods", "--all-namespaces")["items"]:
-            started = [
-                each["state"].get("running", {}).get("startedAt", "") for each in pod["status"]["containerStatuses"]
-            ]
-            ready = {each["type"]: each["status"] for each in pod["status"]["conditions"]}["Ready"]
-            assert min(started) >= booted and ready == "True", pod["status"]
+            running = [each["state"].get("running", {}) for each in pod["status"].get("containerStatuses", ())]
+            started = min((each.get("startedAt", "") for each in running), default="")
+            conditions = {each["type"]: each["status"] for each in pod["status"].get("conditions", ())}
+            assert started >= booted and conditions.get("Ready") == "True", pod["status"]
         return True
 
     eventually("the pods to run again", pods_run_again, 180)

@@ -25,6 +25,6 @@ def test_traffic_counts_each_kind_of_harm(single):
     print(counts)
     assert counts.writes_lost == 1
     assert min(counts.writes_not_mended_by_a_retry, counts.reads_failed, counts.calls_failed) > 0
-    with pytest.raises(AssertionError, match="read failed after .*ConnectionRefusedError"):
+    with pytest.raises(AssertionError, match=r"read failed after .*ConnectionRefusedError"):
         traffic.assert_unharmed()
     assert single.get("all,configmaps,poddisruptionbudgets", "--selector=app=traffic")["items"] == []
