@@ -169,3 +169,13 @@ def test_members_that_are_all_sick_are_mended_together():
 def test_nothing_is_founded_while_no_worker_answers():
     with pytest.raises(Failure, match="No worker answers"):
         Fleet("cp1", "w1").switch_off("w1").plan()
+
+
+def test_a_full_quota_is_named_with_its_remedy_and_can_still_be_raised():
+    fleet = running()
+    assert "NOSPACE" not in fleet.plan().warnings
+    outcome = fleet.finds("cp2", etcd=replace(fleet.seen["cp2"].etcd, is_full=True)).plan(
+        etcd_quota_backend_bytes=1 << 33
+    )
+    assert "NOSPACE" in outcome.warnings and "keelson.k8s.etcd_defrag" in outcome.warnings
+    assert len(outcome.work["etcd_roll"]) == 3

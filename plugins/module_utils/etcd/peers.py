@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import https, layout, record
+from ..host.part import recorded
 from ..waiting import NotYet
 
 
@@ -21,6 +22,18 @@ def data_token() -> str:
 def mark_data(token: str) -> None:
     """Apart from the cluster's record, which a host takes over before its data is replaced."""
     record.store(layout.ETCD_DATA_RECORD, {"token": token})
+
+
+def is_full() -> bool:
+    """/readyz, the member's probe, stays green under the alarm NOSPACE."""
+    part = recorded("etcd")
+    if not (part and part.service and (probe := part.service.probe)):
+        return False
+    try:
+        _, body = https.request(probe.url.replace("/readyz", "/health?serializable=true"), probe.ca, probe.client)
+    except NotYet:
+        return False
+    return b"NOSPACE" in body
 
 
 def members(peer_url: str) -> list[dict[str, Any]]:

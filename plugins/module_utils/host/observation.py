@@ -32,6 +32,8 @@ class EtcdState:
     token: str = ""
     # Name, peer_url and is_learner of each member, if this one runs.
     members: list[dict[str, Any]] = field(default_factory=list)
+    # Whether it has the alarm NOSPACE.
+    is_full: bool = False
 
 
 @dataclass(frozen=True)

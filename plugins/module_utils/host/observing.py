@@ -153,6 +153,7 @@ def _etcd(data_dir: str, state: PartState) -> EtcdState:
         has_data=peers.has_data(data_dir),
         token=peers.data_token(),
         members=peers.members(state.facts["peer_url"]) if state.running else [],
+        is_full=state.running and peers.is_full(),
     )
 
 

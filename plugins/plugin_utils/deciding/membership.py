@@ -45,6 +45,13 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
     seen = [host for host in cluster.etcd if host.observation]
     holders = [host for host in seen if host.seen.etcd.has_data and host.seen.etcd.token == cluster.record.etcd_token]
     healthy = [host for host in holders if host.part("etcd").healthy]
+    if any(host.seen.etcd.is_full for host in holders):
+        # No refusal: this playbook is the way to a larger quota.
+        problems.warn(
+            "etcd has the alarm NOSPACE, so every write to the API fails, those of this run too. Run "
+            "ansible-playbook keelson.k8s.etcd_defrag. If the live data alone fills the quota, raise "
+            "etcd_quota_backend_bytes and run cluster.yml with --tags etcd first."
+        )
     members = next((host.seen.etcd.members for host in (*healthy, *holders) if host.seen.etcd.members), [])
     learning = {member["peer_url"]: member["is_learner"] for member in members}
     if healthy and members:
