@@ -9,7 +9,7 @@ from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import plan, restore_request, summary
 
-ROLLING = ("containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
+ROLLING = ("fence", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
 
 
 class ActionModule(Action):
