@@ -19,13 +19,15 @@ def request(
     headers: dict[str, str] | None = None,
     timeout: float = 3,
 ) -> tuple[int, bytes]:
-    """Status and body. `client` is a path without .crt and .key."""
+    """Status and body. `client` is a path without .crt and .key, or a .pem file that holds both."""
     target = urllib.parse.urlsplit(url)
     try:
         connection = http.client.HTTPConnection(target.netloc, timeout=timeout)
         if target.scheme == "https":
             context = ssl.create_default_context(cafile=ca)
-            if client:
+            if client.endswith(".pem"):
+                context.load_cert_chain(client)
+            elif client:
                 context.load_cert_chain(f"{client}.crt", f"{client}.key")
             connection = http.client.HTTPSConnection(target.netloc, timeout=timeout, context=context)
         try:

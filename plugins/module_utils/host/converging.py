@@ -10,6 +10,8 @@ from typing import Any
 
 from .. import commands, layout
 from ..errors import Failure
+from ..etcd import handover
+from ..kube.own_node import OwnNode
 from ..waiting import NotYet, wait_for
 from . import health, staging, systemd
 from .changes import Changes
@@ -30,6 +32,12 @@ class Gate:
 
 
 @dataclass(frozen=True)
+class Member:
+    etcdctl: str
+    client_url: str
+
+
+@dataclass(frozen=True)
 class Order:
     timeout: int
     # Only staged.
@@ -41,6 +49,10 @@ class Order:
     passes: list[File] = field(default_factory=list)
     # Others that suffer from a restart. One that was healthy has to be so again before the next host's turn.
     dependants: list[Probe] = field(default_factory=list)
+    # The member of etcd that the part is. It hands over the lead before it restarts.
+    member: Member | None = None
+    # The Node whose kubelet the part is. If it was Ready, it has to be so again.
+    node: OwnNode | None = None
 
 
 def order_from(data: dict[str, Any]) -> Order:
@@ -50,7 +62,9 @@ def order_from(data: dict[str, Any]) -> Order:
     }
     staged, parts = ([parsed(part) for part in data[name]] for name in ("staged", "parts"))
     passes, dependants = [File(**file) for file in data["passes"]], [Probe(**probe) for probe in data["dependants"]]
-    return Order(data["timeout"], staged, parts, gates, passes, dependants)
+    member = Member(**data["member"]) if data.get("member") else None
+    node = OwnNode(**data["node"]) if data.get("node") else None
+    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node)
 
 
 def converge(order: Order, changes: Changes) -> None:
@@ -93,29 +107,48 @@ def restart(service: Service) -> float:
     return began
 
 
+def _reload(service: Service) -> float:
+    began = time.time()
+    systemd.control("reload", service.unit)
+    return began
+
+
 def _converge_service(placement: Placement, service: Service, order: Order, changes: Changes) -> None:
     gate, timeout = order.gates.get(placement.part.name), order.timeout
     running = systemd.unit(service.unit).running
     # Ask in the old way: the new address or port is not served yet.
     former = placement.former.service or service
     healthy = running and _recovers(former, 0 if changes.check else RECOVERY_SECONDS)
-    inputs = {*service.watch, *former.watch, os.path.join(layout.UNITS, service.unit)}
+    unit_file = os.path.join(layout.UNITS, service.unit)
+    inputs = {*service.watch, *former.watch, unit_file}
     restarting = not healthy or bool(order.passes or inputs & placement.rewritten) or systemd.is_stale(service)
-    if gate and healthy and (restarting or placement.certificates) and not changes.check:
+    disturbs = healthy and not changes.check
+    if gate and disturbs and (restarting or placement.certificates):
         _pass(gate, service)
+    if order.member and disturbs and restarting:
+        if heir := handover.step_down(order.member.etcdctl, order.member.client_url):
+            changes.make(f"hand the lead to {heir}")
+    pods = order.node.ready_pods() if order.node and disturbs and restarting else None
+    same_unit = any(systemd.started_from(service).get(unit_file) == file.digest for file in placement.part.files)
+    reloads = healthy and same_unit and systemd.unit(service.unit).can_reload
     try:
         place(placement, changes)
         began = None
-        if restarting and changes.make(f"{'restart' if running else 'start'} {service.unit}"):
-            began = restart(service)
+        if restarting and changes.make(f"{'reload' if reloads else 'restart' if running else 'start'} {service.unit}"):
+            if order.member and order.dependants and healthy:
+                systemd.control("daemon-reload")
+                handover.stop_promptly(service.unit)
+            began = _reload(service) if reloads else restart(service)
         if not changes.check and (restarting or placement.certificates):
             health.await_healthy(service, timeout, began)
+        if order.node and began and pods is not None:
+            order.node.await_return(began, pods, timeout)
     except Failure as error:
         if not (healthy and placement.paths):
             raise
         placement.put_back()
         try:
-            health.await_healthy(former, timeout, restart(former))
+            health.await_healthy(former, timeout, _reload(former) if reloads else restart(former))
         except Failure as worse:
             raise Failure(f"{error}\nIts previous files were put back, to no avail: {worse}") from None
         raise Failure(f"{error}\nIts previous files were put back, and it is healthy again.") from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .. import commands
+from .. import commands, layout, record
 from ..errors import Failure
 
 # A kernel with these built in may show no module, so look for what they bring.
@@ -30,10 +30,26 @@ def differing_sysctls(wanted: Mapping[str, str]) -> list[str]:
 
 
 def set_sysctl(key: str, value: str) -> None:
+    originals, found = original_sysctls(), _read(key)
+    if key not in originals and found is not None:
+        record.store(layout.SYSCTL_RECORD, {"originals": {**originals, key: " ".join(found)}})
     try:
-        _path(key).write_text(value)
+        _path(key).write_text(value + "\n")
     except OSError as error:
         raise Failure(f"The kernel refuses {key} = {value}: {error.strerror}. Check host_sysctls.") from None
+
+
+def original_sysctls() -> dict[str, str]:
+    """What each parameter was before we first set it."""
+    return dict((record.read_stored(layout.SYSCTL_RECORD) or {}).get("originals", {}))
+
+
+def restore_sysctl(key: str) -> None:
+    originals = original_sysctls()
+    if _path(key).is_file():
+        set_sysctl(key, originals[key])
+    del originals[key]
+    record.store(layout.SYSCTL_RECORD, {"originals": originals})
 
 
 def _is_there(name: str) -> bool:

@@ -9,6 +9,9 @@ from typing import Any
 
 from .. import layout, record
 
+# The fact that holds a digest of each setting that shaped the part, so that a plan can name those that have changed.
+SHAPED_BY = "settings"
+
 
 @dataclass(frozen=True)
 class Download:
@@ -96,7 +99,8 @@ class Part:
         )
 
     def digest(self) -> str:
-        return digest_of(asdict(self.outline()))
+        facts = {name: value for name, value in self.facts.items() if name != SHAPED_BY}
+        return digest_of(asdict(replace(self.outline(), facts=facts)))
 
 
 def digest_of(data: Any) -> str:

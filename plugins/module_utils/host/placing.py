@@ -36,6 +36,9 @@ class Placement:
         for key in kernel.differing_sysctls(self.part.sysctls):
             if changes.make(f"set {key}"):
                 kernel.set_sysctl(key, self.part.sysctls[key])
+        for key in sorted(self.former.sysctls.keys() - self.part.sysctls.keys()):
+            if key in kernel.original_sysctls() and changes.make(f"set {key} back"):
+                kernel.restore_sysctl(key)
         for directory in drift.directories(self.part):
             if changes.make(f"make {directory.path}"):
                 files.make_directory(directory.path, directory.mode)

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import commands, files, layout
 from .part import Service
 
-PROPERTIES = "--property=ActiveState,UnitFileState,LoadState,NRestarts"
+PROPERTIES = "--property=ActiveState,UnitFileState,LoadState,NRestarts,CanReload"
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Unit:
     running: bool
     failed: bool
     restarts: int
+    can_reload: bool
 
 
 def units(names: Sequence[str]) -> dict[str, Unit]:
@@ -32,6 +33,7 @@ def units(names: Sequence[str]) -> dict[str, Unit]:
             running=found["ActiveState"] in ("active", "reloading"),
             failed=found["ActiveState"] == "failed",
             restarts=int(found.get("NRestarts") or 0),
+            can_reload=found.get("CanReload") == "yes",
         )
         for name, found in zip(names, shown)
     }

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ...module_utils.kube.approval import Applicant
+from ...module_utils.kube.own_node import OwnNode
 from ..addons import registry
 from ..parts import node
 from ..parts.bridge import Seat
@@ -57,7 +58,8 @@ def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
                 host, [kubelet], passes=[node.bootstrap_kubeconfig(cluster, token)]
             )
         elif need := work.need(host, [kubelet]):
-            steps[f"node_{need.name.lower()}"][host.name] = work.converging(host, [kubelet])
+            own = OwnNode(cluster.balancer_url, host.node_name)
+            steps[f"node_{need.name.lower()}"][host.name] = work.converging(host, [kubelet], node=own)
     for host in nodes:
         rolls = host.name in steps["node_roll"] or host.name in steps["containerd_roll"]
         if rolls and (cluster.live_nodes or {}).get(host.node_name, {}).get("ready") == "True":

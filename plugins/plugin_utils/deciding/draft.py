@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...module_utils.host.converging import Gate
-from ...module_utils.host.part import Part, Probe
+from ...module_utils.host.part import Part
 from ..problems import Problems
 from ..spec import Cluster, Host
 from . import work
@@ -31,13 +30,11 @@ class Draft:
     def hosts(self) -> list[Host]:
         return [host for host in self.cluster.hosts if host.in_reach]
 
-    def assign(
-        self, role: str, host: Host, gates: dict[str, Gate] | None = None, dependants: Sequence[Probe] = ()
-    ) -> None:
+    def assign(self, role: str, host: Host, **care: Any) -> None:
         """Put the host in the step ROLE_start or ROLE_roll, if its parts need that."""
         parts = self.parts[host.name][role]
         if need := work.need(host, parts):
-            order = work.converging(host, parts, gates, dependants=dependants if need == work.Need.ROLL else ())
+            order = work.converging(host, parts, **(care if need == work.Need.ROLL else {}))
             self.steps[f"{role}_{need.name.lower()}"][host.name] = order
 
     def sick_first(self, role: str, hosts: Iterable[Host]) -> list[Host]:

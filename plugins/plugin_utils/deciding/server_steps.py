@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils.etcd import member
-from ...module_utils.host.converging import Gate
+from ...module_utils.host.converging import Gate, Member
 from ...module_utils.record import FORMED
 from ..parts import control_plane, etcd
 from ..spec import Host
@@ -48,8 +48,10 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
     serving = [host.name for host in cluster.control_plane if host.part(control_plane.APISERVER).healthy]
     for host in draft.sick_first("etcd", sorted(members.keepers, key=lambda host: host.name in serving)):
         peers = {peer.name: etcd.probe(peer) for peer in cluster.etcd if peer is not host}
-        gates = {"etcd": Gate(peers, voters // 2 + 1)} if voters > 2 else None
-        draft.assign("etcd", host, gates, [control_plane.probe(cluster.local_api_url)] if host.is_control_plane else [])
+        gates = {"etcd": Gate(peers, voters // 2 + 1)} if voters > 2 else {}
+        dependants = [control_plane.probe(cluster.local_api_url)] if host.is_control_plane else []
+        own = Member(cluster.program("etcd", "etcdctl"), host.client_url)
+        draft.assign("etcd", host, gates=gates, dependants=dependants, member=own)
         if not gates and host.name in steps["etcd_roll"]:
             draft.problems.warn("etcd has too few members to restart one unnoticed: the API will pause.", host.name)
         elif serving == [host.name] and host.name in steps["etcd_roll"]:
@@ -67,7 +69,7 @@ def plan_control_plane(draft: Draft) -> None:
     servers = draft.cluster.control_plane
     for host in draft.sick_first("control_plane", servers):
         peers = {peer.name: control_plane.probe(peer.api_url) for peer in servers if peer is not host}
-        draft.assign("control_plane", host, {control_plane.APISERVER: Gate(peers, 1)} if peers else None)
+        draft.assign("control_plane", host, gates={control_plane.APISERVER: Gate(peers, 1)} if peers else {})
         draft.assign("backup", host)
         if not peers and host.name in draft.steps["control_plane_roll"]:
             draft.problems.warn("It is the only control-plane host: the API pauses if its server restarts.", host.name)

@@ -9,8 +9,8 @@ from enum import IntEnum
 from typing import Any
 
 from ...module_utils import sealing
-from ...module_utils.host.converging import Gate, Order
-from ...module_utils.host.part import File, Part, Probe, digest_of
+from ...module_utils.host.converging import Order
+from ...module_utils.host.part import File, Part, digest_of
 from ..spec import Host
 
 
@@ -23,20 +23,33 @@ class Need(IntEnum):
 
 
 def need(host: Host, parts: Sequence[Part]) -> Need:
+    return max(needs(host, parts).values(), default=Need.NOTHING)
+
+
+def needs(host: Host, parts: Sequence[Part]) -> dict[str, Need]:
     # A service may watch the files of another part.
     digests = {file.path: file.digest for part in parts for file in part.files}
-    return max((_need(host, part, digests) for part in parts), default=Need.NOTHING)
+    return {part.name: _need(host, part, digests) for part in parts}
+
+
+def outdated(host: Host, part: Part, digests: Mapping[str, str]) -> list[str]:
+    """The watched files that are to be other than its process has read."""
+    watched, read = part.service.watch if part.service else (), host.part(part.name).started_from
+    return [path for path in watched if path in digests and read.get(path) != digests[path]]
+
+
+def reissues(host: Host, part: Part) -> bool:
+    state = host.part(part.name)
+    return state.certificates_due or state.certificates_digest != digest_of(part.certificates)
 
 
 def _need(host: Host, part: Part, digests: Mapping[str, str]) -> Need:
     state, service = host.part(part.name), part.service
     if service and not state.running:
         return Need.START
-    reissue = state.certificates_due or state.certificates_digest != digest_of(part.certificates)
-    if service:
-        edited = any(state.started_from.get(path) != digests[path] for path in service.watch if path in digests)
-        if edited or reissue or state.stale or not state.healthy:
-            return Need.START if service.gentle else Need.ROLL
+    reissue = reissues(host, part)
+    if service and (outdated(host, part, digests) or reissue or state.stale or not state.healthy):
+        return Need.START if service.gentle else Need.ROLL
     differs = state.digest != part.digest() or state.drift or reissue or not is_staged(host, part)
     return Need.START if differs else Need.NOTHING
 
@@ -54,16 +67,11 @@ def staging(host: Host, parts: Sequence[Part]) -> dict[str, Any] | None:
     return asdict(Order(host.settings.kube_wait_timeout, staged=due)) if due else None
 
 
-def converging(
-    host: Host,
-    parts: Sequence[Part],
-    gates: dict[str, Gate] | None = None,
-    passes: Sequence[File] = (),
-    dependants: Sequence[Probe] = (),
-) -> dict[str, Any]:
+def converging(host: Host, parts: Sequence[Part], passes: Sequence[File] = (), **care: Any) -> dict[str, Any]:
+    """`care` has the fields of the order that make a restart safe."""
     sealed = [replace(part, files=[_sealed(host, file) for file in part.files]) for part in parts]
     tokens = [_sealed(host, file) for file in passes]
-    return asdict(Order(host.settings.kube_wait_timeout, [], sealed, gates or {}, tokens, list(dependants)))
+    return asdict(Order(host.settings.kube_wait_timeout, parts=sealed, passes=tokens, **care))
 
 
 def seal(host: Host, data: bytes) -> str:

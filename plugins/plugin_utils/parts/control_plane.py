@@ -101,8 +101,7 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
         "service-cluster-ip-range": settings.kube_service_addresses,
         "service-node-port-range": settings.kube_apiserver_node_port_range,
         # Time for the balancers to see /readyz fail; then watches end, or they would hold it for a minute.
-        "shutdown-delay-duration": "3s",
-        "shutdown-send-retry-after": "true",
+        "shutdown-delay-duration": "4s",
         "shutdown-watch-termination-grace-period": "2s",
         "tls-cert-file": f"{PKI}/apiserver.crt",
         "tls-private-key-file": f"{PKI}/apiserver.key",

@@ -14,6 +14,7 @@ from .containerd import SOCKET
 
 BALANCER = "keelson-balancer"
 BALANCER_CONFIG = f"{layout.CONFIG}/balancer.cfg"
+HAPROXY_PROGRAM = "/usr/sbin/haproxy"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 STATIC_PODS = f"{layout.KUBERNETES}/manifests"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
@@ -51,9 +52,17 @@ def balancer(cluster: Cluster, host: Host) -> Part:
     servers = "".join(f"    server {each.address} {each.address}:{api_port}\n" for each in cluster.control_plane)
     watch = formats.watching(BALANCER, BALANCER_CONFIG, layout.CA)
     service = Service(f"{BALANCER}.service", watch, Probe(f"tcp://127.0.0.1:{port}"), [port], gentle=True)
-    body = {
+    body: formats.Section = {
         "User": BALANCER,
-        "ExecStart": formats.command("/usr/sbin/haproxy", "-db", "-f", BALANCER_CONFIG),
+        "Type": "notify",
+        "ExecStart": formats.command(HAPROXY_PROGRAM, "-Ws", "-f", BALANCER_CONFIG),
+        # The old worker keeps its connections until they end.
+        "ExecReload": [
+            formats.command(HAPROXY_PROGRAM, "-c", "-q", "-f", BALANCER_CONFIG),
+            "/bin/sh -c 'kill -USR2 $MAINPID'",
+            f"+{formats.noting(service)}",
+        ],
+        "KillMode": "mixed",
         "SuccessExitStatus": "143",
         "LimitNOFILE": "16384",
         "OOMScoreAdjust": "-997",

@@ -1,0 +1,65 @@
+"""A node as the API shows it to its own kubelet, before and after that restarts."""
+
+from __future__ import annotations
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from .. import https, layout
+from ..errors import Failure
+from ..waiting import NotYet, wait_for
+
+# A kubelet that starts calls its pods unready until it has probed them again, and says so within this time.
+REPORT_SECONDS = 2
+POD_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class OwnNode:
+    url: str
+    name: str
+
+    def ready_pods(self) -> set[str] | None:
+        """None if the node is not Ready, or the API does not say."""
+        try:
+            self._check_ready(0)
+            return {uid for uid, ready in self._pods().items() if ready}
+        except NotYet:
+            return None
+
+    def await_return(self, since: float, pods: set[str], timeout: float) -> None:
+        wait_for(f"the Node {self.name} to be Ready again", lambda: self._check_ready(since), timeout)
+        reported = time.monotonic() + REPORT_SECONDS
+
+        def serving() -> None:
+            if time.monotonic() < reported or not all(self._pods().get(uid, True) for uid in pods):
+                raise NotYet("some are not")
+
+        # So that two replicas are not unready at once. A pod may also fail for reasons of its own.
+        with suppress(Failure):
+            wait_for("its pods to be ready again", serving, POD_SECONDS if pods else 0)
+
+    def _check_ready(self, since: float) -> None:
+        ready = _ready(self._get(f"nodes/{self.name}"))
+        if not ready or datetime.strptime(ready["lastHeartbeatTime"], "%Y-%m-%dT%H:%M:%S%z").timestamp() < int(since):
+            raise NotYet("its kubelet has not reported")
+        if ready["status"] != "True":
+            raise NotYet(ready.get("message", ""))
+
+    def _pods(self) -> dict[str, bool]:
+        pods = self._get(f"pods?fieldSelector=spec.nodeName={self.name},status.phase=Running&resourceVersion=0")
+        return {pod["metadata"]["uid"]: _ready(pod).get("status") == "True" for pod in pods["items"]}
+
+    def _get(self, path: str) -> Any:
+        status, body = https.request(f"{self.url}/api/v1/{path}", layout.CA, layout.KUBELET_CLIENT, timeout=10)
+        if status != 200:
+            raise NotYet(f"the API answers {status}")
+        return json.loads(body)
+
+
+def _ready(thing: dict[str, Any]) -> dict[str, str]:
+    return next((each for each in thing["status"].get("conditions", ()) if each["type"] == "Ready"), {})
