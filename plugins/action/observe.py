@@ -1,17 +1,20 @@
-"""Read one host, and name those outside the limit that have to be read too."""
+"""Hold and read one host, and name those outside the limit that have to be read too."""
 
 from __future__ import annotations
 
 import time
+from dataclasses import asdict, replace
 from typing import Any
 
-from ..plugin_utils import survey
+from ..module_utils.host.hold import REFUSED, Answer
+from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding.hosts import WORKERS
+from ..plugin_utils.deciding.hosts import CONTROL_PLANE, ETCD, WORKERS
 from ..plugin_utils.problems import Problems
 from ..plugin_utils.settings import reading
 from ..plugin_utils.settings.core import EtcdSettings
 from ..plugin_utils.settings.declaration import declarations, filled
+from ..plugin_utils.settings.hold import HoldSettings
 from ..plugin_utils.variables import Variables
 
 # They are read one after another, so of a large cluster's only some are.
@@ -26,14 +29,39 @@ class ActionModule(Action):
         if name == "localhost" and name not in survey.members(task_vars):
             return {"outside": []}
         # The decision reports a bad value.
-        declared, ignored = {"etcd_data_dir": declarations(EtcdSettings)["etcd_data_dir"]}, Problems()
+        declared = {"etcd_data_dir": declarations(EtcdSettings)["etcd_data_dir"], **declarations(HoldSettings)}
+        ignored = Problems()
         values = reading.read(declared, {name: Variables(self, name).settings(declared, ignored)}, ignored)[name]
         arguments = {"etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir}
-        result: Result = self._execute_module("keelson.k8s.observe", arguments, task_vars=task_vars)
+        if any(name in task_vars["groups"].get(group, ()) for group in (ETCD, CONTROL_PLANE)):
+            result = self._hold_and_read(name, arguments, filled(HoldSettings, values), task_vars)
+        else:
+            result = self._execute_module("keelson.k8s.observe", arguments, task_vars=task_vars)
         if "observation" in result:
             result["observation"]["clock_offset"] -= time.time()
         if "host" not in self._task.args:
             result["outside"] = _outside(task_vars)
+        return result
+
+    def _hold_and_read(
+        self, name: str, arguments: dict[str, Any], settings: HoldSettings, task_vars: dict[str, Any]
+    ) -> Result:
+        claim = this_run.claim(task_vars, settings.kube_hold_timeout)
+
+        def ask(overridden: list[str]) -> tuple[Result, Answer | None]:
+            asked = {**arguments, "claim": asdict(claim), "overridden": overridden}
+            result = self._execute_module("keelson.k8s.observe", asked, task_vars=task_vars)
+            return result, Answer.parsed(result.pop("hold")) if "hold" in result else None
+
+        result, answer = ask(settings.kube_hold_take_over)
+        if answer and answer.other and this_run.is_dead(answer.other.process):
+            if answer.state == REFUSED:
+                result, answer = ask([answer.other.run.id])
+            else:
+                answer = replace(answer, other=None)
+        if answer:
+            this_run.remember(name, answer, claim.seconds)
+            self.warn([f"{name}: {caution}" for caution in answer.cautions])
         return result
 
 

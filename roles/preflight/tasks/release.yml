@@ -1,2 +1,10 @@
 ---
-[]
+# A restore goes on after the cluster.yml that it imports.
+- name: Release the cluster and note the run
+  keelson.k8s.hold:
+    step: release
+    host: "{{ item }}"
+  become: true
+  delegate_to: "{{ item }}"
+  loop: "{{ [] if keelson_restoring | default(false) else query('keelson.k8s.held') }}"
+  ignore_unreachable: true

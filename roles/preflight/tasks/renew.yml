@@ -1,2 +1,10 @@
 ---
-[]
+- name: Renew the hold on the cluster
+  keelson.k8s.hold:
+    step: renew
+    host: "{{ item }}"
+  become: true
+  delegate_to: "{{ item }}"
+  loop: "{{ query('keelson.k8s.held', 'due') }}"
+  ignore_unreachable: true
+  any_errors_fatal: true

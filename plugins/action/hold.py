@@ -1,0 +1,32 @@
+"""Renew or release this run's hold on one server."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..module_utils.host.hold import Answer
+from ..plugin_utils import this_run
+from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.deciding import hold
+
+
+class ActionModule(Action):
+    _requires_connection = True
+
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        name, step = self._task.args["host"], self._task.args["step"]
+        note = this_run.notes()[name]
+        # Noted first, so that a dead server costs one attempt a period and not one a batch.
+        this_run.remember(name, note.answer, note.seconds)
+        arguments = {"step": step, "claim": asdict(this_run.claim(task_vars, note.seconds))}
+        result = self._execute_module("keelson.k8s.hold", arguments, task_vars=task_vars)
+        if "hold" not in result:
+            self.warn([f"{name}: The hold stays as it is, until it expires: {result.get('msg')}"])
+            return {}
+        answer = Answer.parsed(result["hold"])
+        this_run.remember(name, answer, note.seconds)
+        self.warn([f"{name}: {caution}" for caution in answer.cautions])
+        if step == "renew":
+            hold.stop_if_lost(this_run.answers())
+        return {}
