@@ -185,5 +185,5 @@ def _alone() -> Iterator[None]:
             except BlockingIOError:
                 raise NotYet(f"a process holds {stream.name}") from None
 
-        wait_for("another run to finish writing the hold", lock, 60, 0.02)
+        wait_for("another run to finish writing the hold", lock, 20, 0.02)
         yield

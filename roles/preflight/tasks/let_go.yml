@@ -7,4 +7,3 @@
   become: true
   delegate_to: "{{ item }}"
   loop: "{{ [] if keelson_restoring | default(false) else query('keelson.k8s.held') }}"
-  ignore_unreachable: true

@@ -6,5 +6,4 @@
   become: true
   delegate_to: "{{ item }}"
   loop: "{{ query('keelson.k8s.held', 'due') }}"
-  ignore_unreachable: true
   any_errors_fatal: true

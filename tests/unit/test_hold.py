@@ -1,0 +1,244 @@
+"""The hold's file and the history on one host, and what a run makes of the servers' answers."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from ansible_collections.keelson.k8s.plugins.module_utils import layout
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.host import history, hold
+from ansible_collections.keelson.k8s.plugins.module_utils.host.history import Run
+from ansible_collections.keelson.k8s.plugins.module_utils.host.hold import FREE, HELD, LOST, REFUSED, Answer, Hold
+from ansible_collections.keelson.k8s.plugins.plugin_utils import this_run
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hold as deciding
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.hold import HoldSettings
+
+NOON = 1_767_268_800
+
+
+def claim(name):
+    return Hold(Run(f"run-{name}", f"{name}@desk", "cluster.yml", "0.1.0"), hold.Process("desk", 1, "1"), 900)
+
+
+A, B = claim("a"), claim("b")
+
+
+@pytest.fixture
+def blank(tmp_path, monkeypatch):
+    """A host whose time is `now`."""
+    host = SimpleNamespace(now=NOON, run=tmp_path / "run", state=tmp_path / "state")
+    monkeypatch.setattr(layout, "RUNTIME", str(host.run))
+    monkeypatch.setattr(layout, "CLUSTER_RECORD", str(host.state / "cluster.json"))
+    monkeypatch.setattr(hold, "PATH", str(host.run / "hold.json"))
+    monkeypatch.setattr(hold, "COPY", str(host.state / "hold.json"))
+    monkeypatch.setattr(history, "PATH", str(host.state / "history.json"))
+    monkeypatch.setattr(hold.time, "time", lambda: host.now)
+    return host
+
+
+@pytest.fixture
+def host(blank):
+    join(blank)
+    return blank
+
+
+def join(host):
+    host.state.mkdir()
+    (host.state / "cluster.json").touch()
+
+
+def test_a_second_run_is_refused_until_the_hold_expires(host):
+    assert hold.take(A).state == HELD
+    host.now += 899
+    answer = hold.take(B)
+    assert (answer.state, answer.other.run.who, answer.other.expires) == (REFUSED, "a@desk", NOON + 900)
+    assert Answer.parsed(asdict(answer)) == answer
+    host.now += 1
+    assert hold.take(B).state == HELD
+    assert [(run.id, run.finished) for run in history.load()] == [("run-a", False), ("run-b", False)]
+
+
+def test_of_runs_that_come_together_one_gets_the_host(host):
+    with ThreadPoolExecutor(8) as pool:
+        states = [answer.state for answer in pool.map(hold.take, map(claim, range(8)))]
+    assert sorted(states) == [HELD] + [REFUSED] * 7
+
+
+def test_the_override_takes_only_the_run_that_it_names(host):
+    hold.take(A)
+    assert hold.take(B, ["run-c"]).state == REFUSED
+    assert hold.take(B, ["run-a"]).state == HELD
+    assert hold.renew(A).state == LOST
+    hold.release(A)
+    assert hold.look(B).state == HELD
+
+
+def test_renewal_extends_even_an_expired_hold_and_keeps_the_start(host):
+    hold.take(A)
+    host.now += 2000
+    assert hold.renew(A).state == HELD
+    found = hold.look(B).other
+    assert (found.run.started, found.expires) == (NOON, NOON + 2900)
+
+
+def test_a_hold_is_lost_to_a_run_that_came_and_went_but_not_to_one_that_was_refused(host):
+    hold.take(A)
+    host.now += 900
+    hold.take(B)
+    hold.release(B, refused=True)
+    assert hold.renew(A).state == HELD
+    host.now += 900
+    hold.take(B)
+    hold.release(B)
+    assert hold.renew(A).state == LOST
+
+
+def test_a_members_hold_outlives_a_reboot(host):
+    hold.take(A)
+    shutil.rmtree(host.run)
+    assert hold.take(B).state == REFUSED
+    hold.release(A)
+    assert hold.take(B).state == HELD
+
+
+def test_a_blank_host_keeps_nothing_on_disk_and_a_cleaned_one_nothing_at_all(blank):
+    assert hold.look(A).state == FREE and not blank.run.exists()
+    hold.take(A)
+    assert hold.take(B).state == REFUSED and not blank.state.exists()
+    shutil.rmtree(blank.run)
+    hold.release(A)
+    assert not blank.run.exists() and not blank.state.exists()
+
+
+def test_the_run_that_makes_the_cluster_is_the_first_in_its_history(blank):
+    hold.take(A)
+    join(blank)
+    blank.now += 60
+    hold.release(A)
+    assert json.loads(Path(history.PATH).read_text()) == {
+        "format": 1,
+        "runs": [
+            {"id": "run-a", "who": "a@desk", "playbook": "cluster.yml", "release": "0.1.0", "limit": "", "tags": ""}
+            | {"skip_tags": "", "started": NOON, "ended": NOON + 60, "finished": True}
+        ],
+    }
+
+
+def test_several_roles_are_one_run_which_a_later_refusal_does_not_strike(host):
+    hold.take(A)
+    host.now += 10
+    hold.release(A)
+    hold.take(A)
+    assert [run.finished for run in history.load()] == [False]
+    host.now += 10
+    hold.release(A, refused=True)
+    assert history.load() == [replace(A.run, started=NOON, ended=NOON + 10, finished=True)]
+
+
+def test_the_history_is_bounded(host, monkeypatch):
+    monkeypatch.setattr(history, "KEPT", 3)
+    for number in range(5):
+        history.note(claim(number).run)
+    assert [run.id for run in history.load()] == ["run-2", "run-3", "run-4"]
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"format": 1}', '{"format": 1, "runs": [3]}', '{"format": 2}'])
+def test_unreadable_files_keep_no_run_out_and_the_history_is_left_as_it_is(host, text):
+    for path in (hold.COPY, history.PATH):
+        Path(path).write_text(text)
+    answer = hold.take(A)
+    assert answer.state == HELD and history.PATH in answer.cautions[0]
+    assert hold.release(A).cautions and Path(history.PATH).read_text() == text
+
+
+def test_the_hold_of_a_newer_release_is_obeyed_until_it_expires(host):
+    Path(hold.COPY).write_text(json.dumps({"format": 2, "expires": NOON + 1}))
+    with pytest.raises(Failure, match="newer release"):
+        hold.take(A)
+    host.now += 1
+    assert hold.take(A).state == HELD
+
+
+def test_a_timer_waits_for_the_release_but_not_for_ever(host):
+    told = []
+    hold.await_free(told.append)
+    assert not told
+    hold.take(A)
+    hold.await_free(told.append, 0)
+    assert told[-1].startswith("Going on regardless") and "a@desk" in told[-1]
+    told.clear()
+    hold.await_free(lambda line: (told.append(line), hold.release(A)), 30)
+    assert told == ["Waiting, because the cluster is held by a@desk with cluster.yml, since 2026-01-01 12:00:00 UTC."]
+
+
+def test_one_refusing_server_stops_a_run_and_one_answering_server_is_enough():
+    deciding.stop_if_held({"cp1": Answer(HELD)})
+    other = replace(B, run=replace(B.run, started=NOON), expires=NOON + 900)
+    deciding.stop_if_held({"cp1": Answer(FREE, other)})
+    answers = {"cp1": Answer(HELD), "cp2": Answer(REFUSED, other), "cp3": Answer(REFUSED, replace(other, expires=1))}
+    with pytest.raises(Failure, match=r"cp2, cp3: .* b@desk with cluster.yml, since .*12:00:00.*12:15:00.*over=run-b"):
+        deciding.stop_if_held(answers)
+
+
+def test_a_run_stops_when_it_has_lost_half_of_its_servers():
+    lost = Answer(LOST, last=B.run)
+    deciding.stop_if_lost({"cp1": Answer(HELD), "cp2": Answer(HELD), "cp3": lost})
+    with pytest.raises(Failure, match="lost its hold on cp2 to b@desk"):
+        deciding.stop_if_lost({"cp1": Answer(HELD), "cp2": lost})
+
+
+def test_the_last_run_is_told_from_the_server_that_knows_most():
+    begun = replace(B.run, started=NOON + 1, limit="w1")
+    ended = replace(begun, started=NOON, ended=NOON + 42, finished=True)
+    answers = {"cp1": Answer(HELD), "cp2": Answer(HELD, last=A.run), "cp3": Answer(HELD, last=begun)}
+    assert deciding.in_words({"cp1": answers["cp1"]}) == []
+    assert deciding.in_words(answers)[0].endswith("not finished.")
+    assert deciding.in_words({**answers, "cp4": Answer(HELD, last=ended)}) == [
+        "Last run: cluster.yml --limit w1, by b@desk with release 0.1.0, 2026-01-01 12:00:00 UTC, took 42 s."
+    ]
+
+
+def test_only_a_process_of_this_controller_is_known_to_be_dead():
+    with subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE) as child:
+        living = this_run.process(child.pid)
+        assert not this_run.is_dead(living)
+        assert this_run.is_dead(replace(living, start="1"))
+        child.kill()
+        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+        assert this_run.is_dead(living)
+    assert this_run.is_dead(living)
+    assert not this_run.is_dead(replace(living, controller="another"))
+
+
+def test_a_batch_shares_the_held_servers_out_and_renews_after_a_third_of_the_time(blank, tmp_path, monkeypatch):
+    monkeypatch.setattr(this_run.constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+    for name, state in {"cp1": HELD, "cp2": HELD, "cp3": REFUSED}.items():
+        this_run.remember(name, Answer(state), 900)
+    batch = ["w1", "cp2", "cp3"]
+    assert [this_run.share(name, batch, False) for name in batch] == [["cp1"], ["cp2"], []]
+    blank.now += 299
+    assert this_run.share("w1", ["w1"], True) == []
+    blank.now += 1
+    assert this_run.share("w1", ["w1"], True) == ["cp1", "cp2"]
+
+
+def test_the_release_of_an_installed_collection(tmp_path):
+    (tmp_path / "MANIFEST.json").write_text('{"collection_info": {"version": "1.2.3"}}')
+    assert this_run.release(tmp_path) == "1.2.3"
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("kube_hold_timeout", 0), ("kube_hold_timeout", "2d"), ("kube_hold_take_over", True)]
+)
+def test_bad_settings(name, value):
+    with pytest.raises(ValueError, match="Give"):
+        declarations(HoldSettings)[name].kind.parse(value)
