@@ -8,13 +8,16 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure
 
-from ..module_utils.errors import Failure
 from ..module_utils.host.hold import Answer
 from ..plugin_utils import this_run
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import hold
 
 PATIENCE = 30
+
+
+class Silence(BaseException):
+    """Ansible's search for an interpreter would swallow an Exception."""
 
 
 class ActionModule(Action):
@@ -41,13 +44,13 @@ class ActionModule(Action):
         """An SSH connection kept open to a host that has since died never answers. A task's timeout would fail it."""
 
         def give_up(*_: object) -> None:
-            raise Failure(f"It has not answered in {PATIENCE} s.")
+            raise Silence(f"It has not answered in {PATIENCE} s.")
 
         before = signal.signal(signal.SIGALRM, give_up)
         signal.alarm(PATIENCE)
         try:
             result: Result = self._execute_module("keelson.k8s.hold", arguments, task_vars=task_vars)
-        except (AnsibleConnectionFailure, Failure) as error:
+        except (AnsibleConnectionFailure, Silence) as error:
             result = {"msg": str(error)}
         finally:
             signal.alarm(0)
