@@ -64,6 +64,9 @@
   become: true
   any_errors_fatal: true
   tasks:
+    - name: Renew the hold
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+      tags: [always]
     - name: Roll
       ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: roll}
       tags: [etcd]
@@ -88,6 +91,9 @@
   become: true
   any_errors_fatal: true
   tasks:
+    - name: Renew the hold
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+      tags: [always]
     - name: Roll
       ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: roll}
       tags: [control_plane]
@@ -127,6 +133,9 @@
     - name: Add-ons
       ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: apply}
       tags: [addons]
+
+- name: Release the cluster
+  ansible.builtin.import_playbook: plays/release.yml
 
 - name: Conclude
   hosts: "{{ hostvars.localhost.keelson_plays.conclude | default('!all', true) }}"

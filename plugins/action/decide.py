@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils import survey
+from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import plan, restore_request, summary
+from ..plugin_utils.deciding import hold, plan, restore_request, summary
 
 ROLLING = ("fence", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
 
@@ -30,7 +30,7 @@ class ActionModule(Action):
                 )
         found.problems.stop_if_any()
         self.warn(found.problems.warnings)
-        self.say(*summary.of_plan(found.cluster, steps, found.exists))
+        self.say(*hold.in_words(this_run.answers()), *summary.of_plan(found.cluster, steps, found.exists))
         plays = {**summary.plays(steps), "conclude": list(steps.get("api", [task_vars["inventory_hostname"]]))}
         return {"steps": steps, "plays": plays, "summary": summary.of_run(found.cluster, steps, planner.notes)}
 

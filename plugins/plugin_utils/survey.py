@@ -11,7 +11,8 @@ from ansible.plugins.action import ActionBase
 
 from ..module_utils.errors import Failure
 from ..module_utils.host import observation
-from .deciding import hosts, identity
+from . import this_run
+from .deciding import hold, hosts, identity
 from .problems import Problems
 from .settings import reading
 from .spec import Cluster
@@ -37,6 +38,7 @@ def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:
 
 def take(action: ActionBase, task_vars: Mapping[str, Any], needs_cluster: bool = True) -> Survey:
     """Raises for the problems that leave no spec to check further."""
+    hold.stop_if_held(this_run.answers())
     problems, declared = Problems(), hosts.all_declarations()
     in_limit = set(task_vars["ansible_play_hosts_all"])
     grouped = members(task_vars)

@@ -125,9 +125,9 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     disturbs = healthy and not changes.check
     if gate and disturbs and (restarting or placement.certificates):
         _pass(gate, service)
-    if order.member and disturbs and restarting:
-        if heir := handover.step_down(order.member.etcdctl, order.member.client_url):
-            changes.make(f"hand the lead to {heir}")
+    leaving = order.member if disturbs and restarting else None
+    if leaving and (heir := handover.step_down(leaving.etcdctl, leaving.client_url)):
+        changes.make(f"hand the lead to {heir}")
     pods = order.node.ready_pods() if order.node and disturbs and restarting else None
     same_unit = any(systemd.started_from(service).get(unit_file) == file.digest for file in placement.part.files)
     reloads = healthy and same_unit and systemd.unit(service.unit).can_reload

@@ -42,7 +42,10 @@ def register(api: Api, wanted: list[Node], changes: Changes) -> None:
     live = {node["metadata"]["name"]: node for node in api.insist("GET", NODES)["items"]}
     for node in wanted:
         found = live.get(node.name)
-        if (not found or patch(found, node)) and changes.make(f"{'update' if found else 'register'} Node {node.name}"):
+        edit = patch(found or {}, node)
+        if edit and changes.make(
+            f"update Node {node.name}: {_settings(edit)}" if found else f"register Node {node.name}"
+        ):
             _store(api, node)
 
 
@@ -80,6 +83,16 @@ def _store(api: Api, node: Node) -> None:
             api.call("POST", NODES, edit)
 
     wait_for(f"the API server to store Node {node.name}", attempt, 60)
+
+
+def _settings(edit: Object) -> str:
+    edits = {**edit["metadata"], **edit["spec"]}
+    differs = {
+        "node_labels": edits["labels"],
+        "node_annotations": edits["annotations"].keys() - {MANAGED},
+        "node_taints": "taints" in edits,
+    }
+    return ", ".join(name for name, holds in differs.items() if holds) or MANAGED
 
 
 def _name(taint: dict[str, str]) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 from . import kinds
 from .backup import BackupSettings
 from .declaration import setting
+from .hold import HoldSettings
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
 
 Flags = dict[str, list[str]]
@@ -17,7 +18,7 @@ NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", 
 
 
 @dataclass(frozen=True)
-class ClusterSettings:
+class ClusterSettings(HoldSettings):
     kube_cluster_name: str | None = setting(
         matching("name", r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "Give letters, digits, dots and hyphens.", True),
         None,

@@ -11,6 +11,7 @@
     - inventory_hostname in keelson_plan.steps.addons | default([])
     - keelson_plan.steps.addons[inventory_hostname].live or not ansible_check_mode
   delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] | default(inventory_hostname) }}"
+  register: keelson_addons
 
 - name: Verify that nodes are Ready and a name resolves
   keelson.k8s.enrol:

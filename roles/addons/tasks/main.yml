@@ -12,3 +12,6 @@
 
     - name: Apply
       ansible.builtin.import_tasks: apply.yml
+
+    - name: Release the cluster
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

@@ -12,3 +12,6 @@
 
     - name: Prepare
       ansible.builtin.import_tasks: prepare.yml
+
+    - name: Release the cluster
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

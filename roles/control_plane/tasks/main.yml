@@ -15,3 +15,6 @@
 
     - name: Start
       ansible.builtin.import_tasks: start.yml
+
+    - name: Release the cluster
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

@@ -24,3 +24,6 @@
 
     - name: Approve
       ansible.builtin.import_tasks: approve.yml
+
+    - name: Release the cluster
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}
