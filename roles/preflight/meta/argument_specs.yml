@@ -5,6 +5,16 @@ argument_specs:
     short_description: The settings of the role preflight
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      kube_hold_timeout:
+        type: raw
+        description:
+          - How long a run that has died keeps runs from other controllers off the cluster.
+          - 'Type: duration. Default: `15m`.'
+      kube_hold_take_over:
+        type: raw
+        description:
+          - IDs of dead runs whose hold to take before it expires. A refused run names them; give them with `-e`.
+          - 'Type: list of run. Default: `[]`.'
       kube_cluster_name:
         type: raw
         description:
