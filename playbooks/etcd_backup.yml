@@ -13,6 +13,11 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Make, verify and store the backup
-      keelson.k8s.etcd_backup:
-        order: "{{ keelson_plan.orders[inventory_hostname] }}"
+    - name: Back up, and hold nobody up if that fails
+      block:
+        - name: Make, verify and store the backup
+          keelson.k8s.etcd_backup:
+            order: "{{ keelson_plan.orders[inventory_hostname] }}"
+      always:
+        - name: Release
+          ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

@@ -13,10 +13,15 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Compact and defragment, one member at a time
-      keelson.k8s.etcd_defrag:
-        order: "{{ keelson_plan.orders[inventory_hostname] }}"
-      register: keelson_defrag
-    - name: Summary
-      keelson.k8s.conclude:
-        lines: "{{ keelson_defrag.lines }}"
+    - name: Defragment, and hold nobody up if that fails
+      block:
+        - name: Compact and defragment, one member at a time
+          keelson.k8s.etcd_defrag:
+            order: "{{ keelson_plan.orders[inventory_hostname] }}"
+          register: keelson_defrag
+        - name: Summary
+          keelson.k8s.conclude:
+            lines: "{{ keelson_defrag.lines }}"
+      always:
+        - name: Release
+          ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

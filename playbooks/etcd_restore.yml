@@ -16,7 +16,13 @@
   any_errors_fatal: true
   tasks:
     - name: Prove the backup, disturbing nothing that runs
-      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_prove}
+      block:
+        - name: Prove
+          ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_prove}
+      always:
+        - name: Let go of the cluster if the backup is refused
+          ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: let_go}
+          when: keelson_restore_begun is not defined
     - name: Replace the data
       ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_replace}
       when: not ansible_check_mode
@@ -47,3 +53,6 @@
     - name: Finish
       ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_finish}
       when: not ansible_check_mode
+
+- name: Release the cluster
+  ansible.builtin.import_playbook: plays/release.yml

@@ -21,3 +21,6 @@
       keelson.k8s.etcd_switch:
         step: await
         order: "{{ keelson_plan.orders[inventory_hostname] }}"
+
+- name: Release the cluster
+  ansible.builtin.import_playbook: plays/release.yml

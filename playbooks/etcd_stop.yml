@@ -17,3 +17,6 @@
       keelson.k8s.etcd_switch:
         step: stop
         order: "{{ keelson_plan.orders[inventory_hostname] }}"
+
+- name: Release the cluster
+  ansible.builtin.import_playbook: plays/release.yml

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .backup import config, making, stores
 from .errors import Failure
+from .host import hold
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -39,7 +40,9 @@ def _parser() -> argparse.ArgumentParser:
 
     backup = commands.add_parser("backup", parents=[common], help="back up etcd and the cluster's keys")
     backup.add_argument("--drill", action="store_true", help="prove the backup on a scratch etcd and API server")
-    backup.add_argument("--scheduled", action="store_true", help="send it to the store only if this period has none")
+    backup.add_argument(
+        "--scheduled", action="store_true", help="wait for a playbook to end, and send the store one copy a period"
+    )
     backup.add_argument("--wait", type=int, default=0, metavar="SECONDS", help="wait so long for a healthy member")
     backup.set_defaults(work=_backup)
 
@@ -49,6 +52,9 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _backup(args: argparse.Namespace) -> None:
+    if args.scheduled:
+        # Before the configuration is read, which that run may replace.
+        hold.await_free(lambda line: print(line, file=sys.stderr))
     settings = config.load(args.config)
     if args.wait:
         making.await_etcd(settings, args.wait)

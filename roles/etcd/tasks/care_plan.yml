@@ -4,12 +4,18 @@
   vars:
     keelson_servers_only: true
 
-- name: Decide  # noqa: run-once[task]
-  keelson.k8s.decide_etcd:
-    operation: "{{ keelson_operation }}"
-    node: "{{ node | default('', true) }}"
-  run_once: true
-  register: keelson_plan
+- name: Decide, and let go of the cluster if the run is refused
+  block:
+    - name: Decide  # noqa: run-once[task]
+      keelson.k8s.decide_etcd:
+        operation: "{{ keelson_operation }}"
+        node: "{{ node | default('', true) }}"
+      run_once: true
+      register: keelson_plan
+  always:
+    - name: Let go
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: let_go}
+      when: keelson_plan | default({}) is failed
 
 - name: Publish
   ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: publish}

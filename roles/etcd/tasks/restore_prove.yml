@@ -50,6 +50,9 @@
       when: inventory_hostname in keelson_restore.steps.prepare
       register: keelson_restore_proved
 
+    - name: Renew the hold, as a large backup takes long to prove
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+
     - name: Record the restore, so that another run can finish it
       keelson.k8s.restore_step:
         step: begin

@@ -18,6 +18,9 @@
     order: "{{ keelson_restore.steps.seed[inventory_hostname] }}"
   when: inventory_hostname in keelson_restore.steps.seed
 
+- name: Renew the hold
+  ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+
 - name: Start an API server, and remove the Nodes of lost servers
   keelson.k8s.restore_step:
     step: tidy
