@@ -121,7 +121,7 @@ def _notes(declared: Declaration) -> str:
     notes = {
         "per host": declared.per_host,
         "layers": reading.takes_layers(declared),
-        "cannot change": declared.fixed,
+        f"cannot change: {declared.fixed}": bool(declared.fixed),
         "secret": declared.secret,
         **{f"alias `{alias}`": True for alias in declared.aliases},
     }

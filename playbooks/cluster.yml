@@ -145,3 +145,5 @@
     - name: Summary
       keelson.k8s.conclude:
         lines: "{{ keelson_plan.summary + (['Kubeconfig: ' ~ keelson_kubeconfig.path] if keelson_kubeconfig.path is defined else []) }}"
+    - name: Preview
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: preview}

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import hold, plan, restore_request, summary
+from ..plugin_utils.deciding import hold, identity, plan, restore_request, summary
 
 ROLLING = ("fence", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
 
@@ -19,6 +19,7 @@ class ActionModule(Action):
         found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
         if not task_vars.get("keelson_restoring"):
             restore_request.refuse_unfinished(found.cluster, found.problems)
+            identity.check_encryption_key(found.cluster, found.problems)
         planner = plan.Planner(found.cluster, roles, found.problems)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():
@@ -32,7 +33,13 @@ class ActionModule(Action):
         self.warn(found.problems.warnings)
         self.say(*hold.in_words(this_run.answers()), *summary.of_plan(found.cluster, steps, found.exists))
         plays = {**summary.plays(steps), "conclude": list(steps.get("api", [task_vars["inventory_hostname"]]))}
-        return {"steps": steps, "plays": plays, "summary": summary.of_run(found.cluster, steps, planner.notes)}
+        return {
+            "steps": steps,
+            "plays": plays,
+            "summary": summary.of_run(found.cluster, steps, planner.notes),
+            "preview": planner.preview,
+            "fail_on_drift": found.cluster.settings.kube_fail_on_drift,
+        }
 
 
 def _tagged(task_vars: Mapping[str, Any]) -> list[str]:

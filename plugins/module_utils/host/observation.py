@@ -66,6 +66,8 @@ class Observation:
     restore: dict[str, Any] | None = None
     # Digests of those of layout.CLUSTER_KEYS that are here.
     keys: dict[str, str] = field(default_factory=dict)
+    # Digests of the keys in the encryption configuration.
+    encryption_keys: list[str] = field(default_factory=list)
     parts: dict[str, PartState] = field(default_factory=dict)
     etcd: EtcdState = field(default_factory=EtcdState)
     enrolled: bool = False

@@ -22,7 +22,7 @@ from ..kube import nodes
 from ..kube.api import Api
 from . import drift, lock, systemd
 from .observation import EtcdState, Observation, PartState
-from .part import Part, recorded
+from .part import Part, digest_of, recorded
 
 OTHER_INSTALLERS = {
     "/etc/kubernetes/manifests/kube-apiserver.yaml": "kubeadm",
@@ -81,6 +81,7 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         record=cluster,
         restore=record.read_stored(layout.RESTORE_RECORD),
         keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
+        encryption_keys=_encryption_keys(),
         parts=states,
         etcd=etcd,
         enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
@@ -146,6 +147,11 @@ def _foreign(parts: dict[str, Part], units: dict[str, systemd.Unit], ours: bool,
         found += [path for path in (layout.CA, layout.ETCD_CA, layout.KUBELET_KUBECONFIG) if os.path.exists(path)]
         found += [f"{etcd_data}/member"] if etcd_data else []
     return found
+
+
+def _encryption_keys() -> list[str]:
+    path = Path(layout.ENCRYPTION_CONFIG)
+    return [digest_of(key) for key in re.findall(r"[A-Za-z0-9+/]{43}=", path.read_text())] if path.exists() else []
 
 
 def _etcd(data_dir: str, state: PartState) -> EtcdState:

@@ -14,7 +14,7 @@ from .api import Api
 def carry_out(step: str, order: dict[str, Any], check: bool) -> dict[str, Any]:
     api, changes, refusals = Api(order["url"]), Changes(check), []
     if check and not order["live"]:
-        return {"changed": step != "verify"}
+        return {"changed": step != "verify", "changes": ["register the Nodes"] if step == "register" else []}
     if step == "register":
         access.grant(api, changes)
         nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], changes)

@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...module_utils.host.observation import Observation
+from ...module_utils.host.part import digest_of
 from ...module_utils.record import FORMED, FORMING, ClusterRecord
 from ..problems import Problems, listed
-from ..spec import Host
+from ..spec import Cluster, Host
 from . import versions
 from .hosts import all_declarations
 
@@ -36,17 +37,14 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
     if before is None:
         born = secrets.token_hex(8)
         before = ClusterRecord(born, f"k8s-{born[:6]}", FORMING)
-    fixed = {
-        name: hosts[0].values.get(name, declared.kind.parse(declared.default))
-        for name, declared in all_declarations().items()
-        if declared.fixed
-    }
+    declared = {name: each for name, each in all_declarations().items() if each.fixed}
+    fixed = {name: hosts[0].values.get(name, each.kind.parse(each.default)) for name, each in declared.items()}
     formed = before.state == FORMED
     for name, born_with in before.fixed.items() if formed else ():
         if fixed[name] != born_with:
             problems.refuse(
-                f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change. "
-                f"Set it to {born_with}."
+                f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change: "
+                f"{declared[name].fixed}. Set it to {born_with}."
             )
     record = replace(
         before,
@@ -58,3 +56,13 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
         etcd_token=before.etcd_token if formed else secrets.token_hex(8),
     )
     return before if record == before else replace(record, revision=before.revision + 1)
+
+
+def check_encryption_key(cluster: Cluster, problems: Problems) -> None:
+    given = cluster.settings.kube_encryption_key
+    used = [key for host in cluster.control_plane if cluster.is_current(host) for key in host.seen.encryption_keys]
+    if given and used and digest_of(given) not in used:
+        problems.refuse(
+            "kube_encryption_key is not the cluster's key, and that cannot change: its Secrets could no longer be "
+            "read. Unset it, or set it to the key that the cluster was built with."
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 from ...module_utils.host.part import Part
 from ...module_utils.record import FORMING
@@ -11,7 +12,7 @@ from ..parts import backup, bridge, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import addressing, api_steps, fencing, keyring, membership, preflight, server_steps, work
+from . import addressing, api_steps, causes, fencing, keyring, membership, preflight, preview, server_steps, work
 from .draft import Draft, Steps
 
 ROLES = ("host", "containerd", "pki", "etcd", "control_plane", "node", "addons")
@@ -62,7 +63,8 @@ class Planner:
         bridged = cluster.settings.kube_network_plugin == "bridge" and not problems.errors
         self.seats = seats = bridge.seats(cluster, problems) if bridged else {}
         described = [host for host in cluster.hosts if host.observation and host.interface]
-        self.parts = {host.name: parts_of(cluster, host, seats) for host in described}
+        tracer = causes.Tracer(cluster, partial(parts_of, seats=seats))
+        self.parts = {host.name: tracer.traced(host) for host in described}
         draft = Draft(cluster, roles, problems, self.parts)
         for host in (host for host in described if host.in_reach):
             _check_host(draft, host)
@@ -85,6 +87,7 @@ class Planner:
             self.notes += registry.notes(cluster)
         self.notes += _left_alone(draft)
         problems.stop_if_any()
+        self.preview = preview.of_hosts(draft)
         return {step: orders for step, orders in draft.steps.items() if orders}
 
 

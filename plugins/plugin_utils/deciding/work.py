@@ -27,9 +27,13 @@ def need(host: Host, parts: Sequence[Part]) -> Need:
 
 
 def needs(host: Host, parts: Sequence[Part]) -> dict[str, Need]:
-    # A service may watch the files of another part.
-    digests = {file.path: file.digest for part in parts for file in part.files}
+    digests = digests_of(parts)
     return {part.name: _need(host, part, digests) for part in parts}
+
+
+def digests_of(parts: Sequence[Part]) -> dict[str, str]:
+    """Of all their files, as a service may watch those of another part."""
+    return {file.path: file.digest for part in parts for file in part.files}
 
 
 def outdated(host: Host, part: Part, digests: Mapping[str, str]) -> list[str]:

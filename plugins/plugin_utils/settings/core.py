@@ -14,6 +14,10 @@ from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
 Flags = dict[str, list[str]]
 Gates = dict[str, bool]
 KEPT = "Unset, it keeps what the cluster runs; a new cluster gets the catalogue's."
+IN_PODS = "running pods and their tokens hold the name"
+IN_NODES = "every Node keeps its pod range"
+IN_KUBECONFIGS = "kubeconfigs and running clients hold the port"
+CUTS_OFF_PODS = "pods on the old network would not reach those on the new"
 NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", "none")
 
 
@@ -26,14 +30,19 @@ class ClusterSettings(HoldSettings):
     )
     kube_version: str | None = setting(kinds.version, None, f"Version of Kubernetes. {KEPT}")
     dns_domain: str = setting(
-        kinds.dns_name, "cluster.local", "DNS suffix of Services.", fixed=True, aliases=("cluster_name",)
+        kinds.dns_name, "cluster.local", "DNS suffix of Services.", fixed=IN_PODS, aliases=("cluster_name",)
     )
     kube_service_addresses: str = setting(
-        kinds.cidr, "10.233.0.0/18", "Range of Services. The cluster's DNS takes its third address.", fixed=True
+        kinds.cidr,
+        "10.233.0.0/18",
+        "Range of Services. The cluster's DNS takes its third address.",
+        fixed="every Service keeps its address from it",
     )
-    kube_pods_subnet: str = setting(kinds.cidr, "10.233.64.0/18", "Range of pods.", fixed=True)
-    kube_network_node_prefix: int = setting(integer(8, 30), 24, "Prefix length of each node's pod range.", fixed=True)
-    kube_network_plugin: str = setting(choice(*NETWORKS), "flannel", "The pod network.", fixed=True)
+    kube_pods_subnet: str = setting(kinds.cidr, "10.233.64.0/18", "Range of pods.", fixed=IN_NODES)
+    kube_network_node_prefix: int = setting(
+        integer(8, 30), 24, "Prefix length of each node's pod range.", fixed=IN_NODES
+    )
+    kube_network_plugin: str = setting(choice(*NETWORKS), "flannel", "The pod network.", fixed=CUTS_OFF_PODS)
     ip: str | None = setting(
         kinds.address,
         None,
@@ -52,6 +61,7 @@ class ClusterSettings(HoldSettings):
         boolean, True, "Write the admin kubeconfig to `.artifacts/admin.conf` beside the inventory."
     )
     artifacts_dir: str | None = setting(kinds.local_path, None, "Another directory for the admin kubeconfig.")
+    kube_fail_on_drift: bool = setting(boolean, False, "Make `cluster.yml --check` fail if anything would change.")
     render_dir: str = setting(kinds.local_path, "./rendered", "Where `render` writes.")
     smoke_image: str = setting(
         matching("image", r"\w[\w.:/@-]*", "Give an image, such as registry.example.com/busybox:1.37."),
@@ -162,7 +172,7 @@ class EtcdSettings:
 
 @dataclass(frozen=True)
 class ControlPlaneSettings(BackupSettings):
-    kube_apiserver_port: int = setting(kinds.port, 6443, "Port of the API servers.", fixed=True)
+    kube_apiserver_port: int = setting(kinds.port, 6443, "Port of the API servers.", fixed=IN_KUBECONFIGS)
     apiserver_loadbalancer_domain_name: str | None = setting(
         kinds.dns_name, None, "The API's name: in its certificate, and the server of the admin kubeconfig."
     )
@@ -225,7 +235,10 @@ class NodeSettings:
     )
     kube_proxy_mode: str = setting(choice("iptables", "nftables", "ipvs"), "iptables", "How kube-proxy works.")
     kube_apiserver_local_port: int = setting(
-        kinds.port, 6444, "Port of each node's balancer, on loopback, in front of the API servers.", fixed=True
+        kinds.port,
+        6444,
+        "Port of each node's balancer, on loopback, in front of the API servers.",
+        fixed=IN_KUBECONFIGS,
     )
 
 

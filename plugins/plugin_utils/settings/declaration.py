@@ -20,8 +20,8 @@ class Declaration:
     description: str
     # Whether hosts may differ in it. Otherwise the hosts that set it must agree, and it holds for all.
     per_host: bool
-    # Whether it keeps for good the value that the cluster was born with.
-    fixed: bool
+    # If it keeps for good the value that the cluster was born with, the reason.
+    fixed: str
     # Whether errors must not show its value.
     secret: bool
     aliases: tuple[str, ...]
@@ -33,7 +33,7 @@ def setting(
     description: str,
     *,
     per_host: bool = False,
-    fixed: bool = False,
+    fixed: str = "",
     secret: bool = False,
     aliases: tuple[str, ...] = (),
 ) -> Any:

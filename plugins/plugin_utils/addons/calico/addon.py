@@ -8,6 +8,7 @@ from typing import Any
 from ....module_utils.addons.order import Step
 from ...problems import Problems
 from ...settings import kinds
+from ...settings.core import CUTS_OFF_PODS
 from ...settings.declaration import setting
 from ..base import Addon, Template
 from ..overrides import pod_patch
@@ -21,8 +22,12 @@ mode = kinds.Kind(" | ".join(MODES.values()), lambda value: MODES[kinds.choice(*
 
 @dataclass(frozen=True)
 class CalicoSettings:
-    calico_vxlan_mode: str = setting(mode, "Always", "When Calico wraps packets in VXLAN (UDP 4789).", fixed=True)
-    calico_ipip_mode: str = setting(mode, "Never", "When it wraps them in IP-in-IP, with BGP (TCP 179).", fixed=True)
+    calico_vxlan_mode: str = setting(
+        mode, "Always", "When Calico wraps packets in VXLAN (UDP 4789).", fixed=CUTS_OFF_PODS
+    )
+    calico_ipip_mode: str = setting(
+        mode, "Never", "When it wraps them in IP-in-IP, with BGP (TCP 179).", fixed=CUTS_OFF_PODS
+    )
 
     def check(self, problems: Problems) -> None:
         if "Never" not in (self.calico_vxlan_mode, self.calico_ipip_mode):

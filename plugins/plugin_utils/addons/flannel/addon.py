@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
 from ...settings import kinds
+from ...settings.core import CUTS_OFF_PODS
 from ...settings.declaration import setting
 from ..base import Addon, Template
 
@@ -28,7 +29,7 @@ class FlannelSettings:
         kinds.choice("vxlan", "host-gw"),
         "vxlan",
         "`vxlan` needs UDP 8472 between nodes; `host-gw` needs all nodes on one layer 2 network.",
-        fixed=True,
+        fixed=CUTS_OFF_PODS,
     )
 
 

@@ -1,0 +1,243 @@
+"""Every declared setting, changed on a running cluster and then taken away."""
+
+import functools
+import json
+
+import pytest
+
+from ansible_collections.keelson.k8s.plugins.module_utils.host.part import digest_of
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, identity
+from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from tests.unit.fleet import Fleet, running
+
+DECLARED = hosts.all_declarations()
+COMPONENTS = "kube-apiserver! kube-controller-manager! kube-scheduler!"
+SECOND_ADDRESS = "192.0.2.99"
+GATE, FLAG, URL = ["Example=true"], {"v": 2}, "https://example.com/a.yaml"
+RECIPIENT = "age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p"
+REMOTE = {
+    "etcd_backup_store": "s3:bucket",
+    "etcd_backup_rclone_config": "[s3]\ntype = s3",
+    "etcd_backup_recipients": RECIPIENT,
+}
+OBJECT = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+
+# They steer a run or another playbook, and leave nothing on the cluster.
+STEERING = """
+    artifacts_dir download_checksums etcd_backup_allow_unencrypted etcd_backup_identity etcd_skip_version_check
+    kube_fail_on_drift kube_hold_take_over kube_hold_timeout kube_wait_timeout kubeconfig_localhost
+    minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
+""".split()  # noqa: SIM905
+
+# What has to be on for the settings with that prefix to matter, and the add-on's workload.
+ADDONS = {
+    "kube_proxy": ({}, "DaemonSet/kube-proxy"),
+    "cilium": ({"kube_network_plugin": "cilium"}, ""),
+    "flannel": ({}, "DaemonSet/kube-flannel-ds"),
+    "calico_tigera": ({"kube_network_plugin": "calico-tigera"}, "Deployment/tigera-operator"),
+    "calico": ({"kube_network_plugin": "calico"}, "DaemonSet/calico-node"),
+    "custom_cni": ({"kube_network_plugin": "custom", "custom_cni_manifests": URL}, "DaemonSet/a"),
+    "coredns": ({}, "Deployment/coredns"),
+    "local_path_provisioner": ({"local_path_provisioner_enabled": True}, "Deployment/local-path-provisioner"),
+    "metallb": ({"metallb_addresses": "198.51.100.0/28"}, "Deployment/controller"),
+    "metrics_server": ({}, "Deployment/metrics-server"),
+    "dashboard": ({"dashboard_enabled": True}, "Deployment/headlamp"),
+    "headlamp": ({"dashboard_enabled": True}, ""),
+}
+
+# A value, all that it touches (with ! what restarts), and the other settings that it needs.
+CHANGES = {
+    "kube_cluster_name": ("other", "record"),
+    "kube_version": ("1.36.2", f"record tools backup kubelet! {COMPONENTS} addons", {"kube_version": "1.36.1"}),
+    "host_packages": ("jq", "host"),
+    "host_kernel_modules": ("dummy", "host"),
+    "host_sysctls": ({"vm.swappiness": 1}, "host"),
+    "host_swap": ("keep", "kubelet!"),
+    "containerd_version": ("2.3.9", "record containerd!"),
+    "runc_version": ("1.9.9", "record containerd!"),
+    "cni_version": ("1.9.9", "record containerd!"),
+    "containerd_extra_config": ({"debug": {"level": "debug"}}, "containerd!"),
+    "registry_mirror": ("https://example.com", "containerd"),
+    "crictl_enabled": (True, "containerd"),
+    "crictl_version": ("1.36.9", "record containerd", {"crictl_enabled": True}),
+    "etcd_version": ("3.6.99", "record etcd! tools backup"),
+    "etcd_listen_client_addresses": ("0.0.0.0", "etcd!"),
+    "etcd_listen_peer_addresses": ("0.0.0.0", "etcd!"),
+    "etcd_metrics_addresses": ("0.0.0.0", "etcd!"),
+    "etcd_metrics_port": (2390, "etcd!"),
+    "etcd_heartbeat_interval": (100, "etcd!"),
+    "etcd_election_timeout": (5000, "etcd!"),
+    "etcd_snapshot_count": (5000, "etcd!"),
+    "etcd_quota_backend_bytes": (4 << 30, "etcd!"),
+    "etcd_extra_args": ({"log-level": "warn"}, "etcd!"),
+    "etcd_extra_vars": ({"GOGC": 50}, "etcd!"),
+    "etcd_backup_store": ("s3:other", "backup", REMOTE),
+    "etcd_backup_rclone_config": ("[s3]\ntype = sftp", "backup", REMOTE),
+    "etcd_backup_recipients": (RECIPIENT, "backup"),
+    "etcd_backup_schedule": ("hourly", "backup"),
+    "etcd_backup_keep": (3, "backup"),
+    "etcd_backup_keep_days": (3, "backup"),
+    "etcd_backup_directory": ("/srv/backups", "backup"),
+    "etcd_backup_drill": (True, "backup"),
+    "rclone_version": ("1.99.0", "record backup", REMOTE),
+    "apiserver_loadbalancer_domain_name": ("api.example.com", "kube-apiserver!"),
+    "supplementary_addresses_in_ssl_keys": ("api.example.com", "kube-apiserver!"),
+    "kube_feature_gates": (GATE, f"{COMPONENTS} kubelet! addons"),
+    "kube_apiserver_feature_gates": (GATE, "kube-apiserver!"),
+    "kube_controller_feature_gates": (GATE, "kube-controller-manager!"),
+    "kube_scheduler_feature_gates": (GATE, "kube-scheduler!"),
+    "kube_apiserver_extra_args": (FLAG, "kube-apiserver!"),
+    "kube_controller_extra_args": (FLAG, "kube-controller-manager!"),
+    "kube_scheduler_extra_args": (FLAG, "kube-scheduler!"),
+    "kube_apiserver_enable_admission_plugins": ("AlwaysPullImages", "kube-apiserver!"),
+    "kube_apiserver_node_port_range": ("20000-30000", "kube-apiserver!"),
+    "kube_control_plane_extra_files": ({"a": "b"}, COMPONENTS),
+    "kube_schedule_on_control_plane": (True, "nodes"),
+    "node_labels": ({"a": "b"}, "nodes"),
+    "node_annotations": ({"a": "b"}, "nodes"),
+    "node_taints": ("a=b:NoSchedule", "nodes"),
+    "kubelet_max_pods": (50, "kubelet!"),
+    "kubelet_config_extra_args": ({"podsPerCore": 5}, "kubelet!"),
+    "kubelet_extra_args": (FLAG, "kubelet!"),
+    "kubelet_feature_gates": (GATE, "kubelet!"),
+    "kubelet_static_pods": ({"a": {"kind": "Pod"}}, "kubelet"),
+    "kube_proxy_mode": ("ipvs", "host addons"),
+    "kube_proxy_remove": (True, "kubelet addons", {"kube_network_plugin": "cilium"}),
+    "coredns_version": ("1.99.0", "record addons"),
+    "helm_enabled": (True, "tools"),
+    "helm_version": ("4.99.0", "record tools", {"helm_enabled": True}),
+    "dashboard_enabled": (True, "tools addons", {}),
+    "metrics_server_replicas": (2, "addons", {"workers": 2}),
+    "dashboard_url": (URL, "addons", {}),
+    "dashboard_sha256": ("a" * 64, "addons", {"dashboard_url": URL}),
+    "local_path_provisioner_enabled": (True, "addons", {}),
+    "kube_helm_releases": ([{"name": "a", "chart": "oci://example.com/a", "version": "1.0.0"}], "tools addons"),
+    **{
+        name: (value, "addons")
+        for name, value in {
+            "kube_proxy_strict_arp": True,
+            "kube_proxy_metrics_bind_address": "0.0.0.0:10249",
+            "kube_proxy_feature_gates": GATE,
+            "kube_proxy_config_extra_args": {"oomScoreAdj": -900},
+            "cilium_version": "1.20.9",
+            "cilium_values": {"a": 1},
+            "calico_tigera_installation": {"variant": "Calico"},
+            "custom_cni_preinstall_manifests": f"{URL}?first",
+            "custom_cni_rbac_manifests": f"{URL}?rbac",
+            "custom_cni_manifests": f"{URL}?other",
+            "coredns_replicas": 3,
+            "upstream_dns_servers": "192.0.2.54",
+            "coredns_stub_zones": {"example.com": "192.0.2.54"},
+            "coredns_hosts": {"a.example.com": "192.0.2.54"},
+            "local_path_provisioner_is_default_storageclass": False,
+            "local_path_provisioner_claim_root": "/srv/volumes",
+            "local_path_provisioner_helper_image": "example.com/busybox",
+            "metallb_enabled": False,
+            "metallb_addresses": "198.51.100.16/28",
+            "metallb_config": {"address_pools": {"more": {"ip_range": ["203.0.113.0/28"]}}},
+            "metrics_server_enabled": False,
+            "metrics_server_version": "0.99.0",
+            "metrics_server_metric_resolution": "30s",
+            "headlamp_version": "0.99.0",
+            "headlamp_values": {"a": 1},
+            "kube_extra_manifests": URL,
+        }.items()
+    },
+    **{
+        f"{addon}_{suffix}": (value, "addons")
+        for addon, (_, workload) in ADDONS.items()
+        for kind, _, name in [workload.partition("/")]
+        for suffix, value in {
+            "patches": [{"kind": kind, "metadata": {"name": name, "labels": {"a": "b"}}}],
+            "images": {"example.com/a": "example.com/b"},
+            "resources": {"requests": {"cpu": "7m"}},
+            "nodeselector": {"a": "b"},
+        }.items()
+        if f"{addon}_{suffix}" in DECLARED
+    },
+    "dashboard_patches": ([OBJECT], "addons", {"dashboard_url": URL}),
+    "dashboard_images": ({"example.com/a": "example.com/b"}, "addons", {"dashboard_url": URL}),
+}
+
+UNCHANGEABLE = {
+    "dns_domain": "other.local",
+    "kube_service_addresses": "10.96.0.0/16",
+    "kube_pods_subnet": "10.244.0.0/16",
+    "kube_network_node_prefix": 25,
+    "kube_network_plugin": "calico",
+    "kube_apiserver_port": 8443,
+    "kube_apiserver_local_port": 8444,
+    "flannel_backend_type": "host-gw",
+    "calico_vxlan_mode": "CrossSubnet",
+    "calico_ipip_mode": "CrossSubnet",
+    "ip": SECOND_ADDRESS,
+    "etcd_advertise_address": SECOND_ADDRESS,
+    "etcd_member_name": "other",
+    "etcd_data_dir": "/srv/etcd",
+    "containerd_storage_dir": "/srv/containerd",
+    "kube_override_hostname": "other",
+    "kube_encryption_key": "B" * 42 + "A=",
+}
+
+
+def needs(name):
+    return next((on for addon, (on, _) in ADDONS.items() if name.startswith(f"{addon}_")), {})
+
+
+def cluster_with(settings):
+    return _cluster_with(json.dumps(settings))
+
+
+@functools.cache
+def _cluster_with(settings):
+    given = json.loads(settings)
+    fleet = Fleet("cp1", *(f"w{number}" for number in range(given.pop("workers", 0))), **given).converge()
+    return fleet, through_the_api(fleet.plan())
+
+
+def through_the_api(outcome):
+    return {
+        "nodes": outcome.steps["register"]["cp1"]["nodes"],
+        "addons": registry.order(outcome.planner.cluster, str)["steps"],
+    }
+
+
+def touched(outcome, before):
+    items = outcome.planner.preview.get("cp1", [])
+    on_host = {item["what"].removeprefix("the cluster's ") + "!" * (item["action"] == "restart") for item in items}
+    return on_host | {name for name, now in through_the_api(outcome).items() if now != before[name]}
+
+
+def test_no_setting_is_forgotten():
+    assert sorted([*CHANGES, *UNCHANGEABLE, *STEERING]) == sorted(DECLARED)
+    assert {name for name, declared in DECLARED.items() if declared.fixed} <= UNCHANGEABLE.keys()
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(name):
+    value, concerns, others = (*CHANGES[name], needs(name))[:3]
+    fleet, before = cluster_with(others)
+    changed = fleet.plan(**{name: value})
+    assert touched(changed, before) == set(concerns.split())
+    for item in changed.planner.preview.get("cp1", ()):
+        assert item["because"] == [name] or item["what"] == "the cluster's record"
+
+    # Unset, a version or a name stays as it is.
+    if "record" not in concerns:
+        later, after = cluster_with({**others, name: value})
+        undone = later.plan(**{name: others.get(name)})
+        assert touched(undone, after) == set(concerns.split()) and through_the_api(undone) == before
+
+
+@pytest.mark.parametrize("name", UNCHANGEABLE)
+def test_what_cannot_change_is_refused_with_the_reason(name):
+    fleet = running("cp1").finds("cp1", encryption_keys=[digest_of("A" * 43 + "=")])
+    fleet.finds("cp1", addresses={**fleet.seen["cp1"].addresses, f"{SECOND_ADDRESS}/24": "eth0"})
+    if name == "kube_encryption_key":
+        problems = Problems()
+        identity.check_encryption_key(fleet.plan(**{name: UNCHANGEABLE[name]}).planner.cluster, problems)
+        refusals = problems.errors
+    else:
+        refusals = fleet.refusals(**{name: UNCHANGEABLE[name]})
+    assert any(name in line and "cannot change" in line and DECLARED[name].fixed in line for line in refusals)
