@@ -9,12 +9,14 @@ argument_specs:
         type: raw
         description:
           - When Calico wraps packets in VXLAN (UDP 4789).
-          - 'Type: Always | CrossSubnet | Never. Default: `Always`. Cannot change'
+          - 'Type: Always | CrossSubnet | Never. Default: `Always`. Cannot change: pods on the old network would
+            not reach those on the new'
       calico_ipip_mode:
         type: raw
         description:
           - When it wraps them in IP-in-IP, with BGP (TCP 179).
-          - 'Type: Always | CrossSubnet | Never. Default: `Never`. Cannot change'
+          - 'Type: Always | CrossSubnet | Never. Default: `Never`. Cannot change: pods on the old network would
+            not reach those on the new'
       calico_patches:
         type: raw
         description:
@@ -221,7 +223,8 @@ argument_specs:
         type: raw
         description:
           - '`vxlan` needs UDP 8472 between nodes; `host-gw` needs all nodes on one layer 2 network.'
-          - 'Type: vxlan | host-gw. Default: `vxlan`. Cannot change'
+          - 'Type: vxlan | host-gw. Default: `vxlan`. Cannot change: pods on the old network would not reach those
+            on the new'
       flannel_patches:
         type: raw
         description:

@@ -68,7 +68,7 @@ argument_specs:
         type: raw
         description:
           - Port of the API servers.
-          - 'Type: integer. Default: `6443`. Cannot change'
+          - 'Type: integer. Default: `6443`. Cannot change: kubeconfigs and running clients hold the port'
       apiserver_loadbalancer_domain_name:
         type: raw
         description:

@@ -65,4 +65,4 @@ argument_specs:
         type: raw
         description:
           - Port of each node's balancer, on loopback, in front of the API servers.
-          - 'Type: integer. Default: `6444`. Cannot change'
+          - 'Type: integer. Default: `6444`. Cannot change: kubeconfigs and running clients hold the port'

@@ -29,28 +29,29 @@ argument_specs:
         type: raw
         description:
           - DNS suffix of Services.
-          - 'Type: DNS name. Default: `cluster.local`. Cannot change, alias `cluster_name`'
+          - 'Type: DNS name. Default: `cluster.local`. Cannot change: running pods and their tokens hold the name,
+            alias `cluster_name`'
       kube_service_addresses:
         type: raw
         description:
           - Range of Services. The cluster's DNS takes its third address.
-          - 'Type: CIDR. Default: `10.233.0.0/18`. Cannot change'
+          - 'Type: CIDR. Default: `10.233.0.0/18`. Cannot change: every service keeps its address from it'
       kube_pods_subnet:
         type: raw
         description:
           - Range of pods.
-          - 'Type: CIDR. Default: `10.233.64.0/18`. Cannot change'
+          - 'Type: CIDR. Default: `10.233.64.0/18`. Cannot change: every node keeps its pod range'
       kube_network_node_prefix:
         type: raw
         description:
           - Prefix length of each node's pod range.
-          - 'Type: integer. Default: `24`. Cannot change'
+          - 'Type: integer. Default: `24`. Cannot change: every node keeps its pod range'
       kube_network_plugin:
         type: raw
         description:
           - The pod network.
           - 'Type: flannel | bridge | calico | calico-tigera | cilium | custom | none. Default: `flannel`. Cannot
-            change'
+            change: pods on the old network would not reach those on the new'
       ip:
         type: raw
         description:
@@ -77,6 +78,11 @@ argument_specs:
         description:
           - Another directory for the admin kubeconfig.
           - 'Type: path on the controller. Default: unset.'
+      kube_fail_on_drift:
+        type: raw
+        description:
+          - Make `cluster.yml --check` fail if anything would change.
+          - 'Type: boolean. Default: `false`.'
       render_dir:
         type: raw
         description:
