@@ -22,6 +22,8 @@ def assert_untouched(site):
 def test_check_mode_predicts_an_install(blank):
     run = blank.play("cluster", "--check", "--diff")
     assert run.changed_hosts == set(HOSTS) and "+++ after: /etc/systemd/system/etcd.service" in run.output
+    plan = run.output.partition("A real run would do this:")[2]
+    assert "  cp1:" in plan and "  w1, w2:" in plan and "install host, containerd" in plan, run.output[-3000:]
     assert_untouched(blank)
     assert not layout.KUBECONFIG.exists()
 
