@@ -12,7 +12,7 @@ from .api import Api, Object
 
 # Set in the patch that cordons. Its value is the purpose: upgrade, maintenance or removal.
 CORDONED_FOR = "keelson.k8s/cordoned-for"
-OPERATOR = "operator"
+UPGRADE, MAINTENANCE, OPERATOR = "upgrade", "maintenance", "operator"
 
 
 def cordon_of(node: Object) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from ..host.changes import Changes
 from ..waiting import wait_for
 from .api import Api, Object
+from .draining import cordon_of
 
 NODES = "/api/v1/nodes"
 # Lists what we have set, so that we take away only that.
@@ -30,6 +31,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
         node["metadata"]["name"]: {
             "pod_range": node["spec"].get("podCIDR", ""),
             "ready": next((c["status"] for c in node["status"].get("conditions", ()) if c["type"] == "Ready"), ""),
+            "cordon": cordon_of(node),
             "address": next(
                 (a["address"] for a in node["status"].get("addresses", ()) if a["type"] == "InternalIP"), ""
             ),

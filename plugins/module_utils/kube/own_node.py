@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from .. import https, layout
@@ -16,6 +17,7 @@ from ..waiting import NotYet, wait_for
 # A kubelet that starts calls its pods unready until it has probed them again, and says so within this time.
 REPORT_SECONDS = 2
 POD_SECONDS = 60
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,20 @@ class OwnNode:
 
     def await_return(self, since: float, pods: set[str], timeout: float) -> None:
         wait_for(f"the Node {self.name} to be Ready again", lambda: self._check_ready(since), timeout)
+        self._await_pods(pods)
+
+    def await_this_boot(self, timeout: float) -> None:
+        """After a quick reboot the Node still says Ready, from the boot before."""
+
+        def back() -> set[str]:
+            if self._get(f"nodes/{self.name}")["status"]["nodeInfo"]["bootID"] != Path(BOOT_ID).read_text().strip():
+                raise NotYet("its kubelet has not reported since the host booted")
+            self._check_ready(0)
+            return set(self._pods())
+
+        self._await_pods(wait_for(f"the Node {self.name} to be Ready", back, timeout))
+
+    def _await_pods(self, pods: set[str]) -> None:
         reported = time.monotonic() + REPORT_SECONDS
 
         def serving() -> None:
