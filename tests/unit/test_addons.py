@@ -66,6 +66,34 @@ def test_one_network_comes_before_dns_and_the_operators_own_come_last(network):
     assert found[-2].wait == (network != "none")
 
 
+def test_an_unset_version_stays_as_recorded_until_kubernetes_moves_to_another_minor():
+    born = registry.versions({"cilium_version": "1.21.3"}, {}, "1.33.4")
+    assert set(born) == {
+        "flannel",
+        "calico",
+        "cilium",
+        "metallb",
+        "metrics_server",
+        "headlamp",
+        "local_path_provisioner",
+    }
+    assert (born["metrics_server"], born["cilium"]) == ("0.8.1", "1.21.3")
+    running = {**born, "kubernetes": "1.33.4", "headlamp": "0.40.0"}
+    assert registry.versions({}, running, "1.33.9") == {**born, "headlamp": "0.40.0"}
+    assert registry.versions({}, running, "1.34.3") == {**born, "metrics_server": "0.9.0"}
+    assert registry.versions({"metrics_server_version": "0.8.0"}, running, "1.34.3")["metrics_server"] == "0.8.0"
+
+
+def test_the_recorded_version_is_the_one_that_is_applied():
+    url = "https://raw.githubusercontent.com/metallb/metallb/v0.15.0/config/manifests/metallb-native.yaml"
+    old = cluster(metallb_enabled=True, dashboard_enabled=True, download_checksums={url: "ab" * 32})
+    old.versions.update(metallb="0.15.0", headlamp="0.40.0", flannel="0.28.10")
+    found = {step.title: step for step in parsed(registry.order(old, None)).steps}
+    assert [(source.url, source.sha256) for source in found["metallb"].sources] == [(url, "ab" * 32)]
+    assert found["dashboard"].release.version == "0.40.0"
+    assert "flannel:v0.28.10" in json.dumps(found["flannel"].definitions)
+
+
 def test_a_template_is_compiled_once(monkeypatch):
     first = ordered()
     monkeypatch.delattr(jinja2.Environment, "compile")
@@ -177,6 +205,8 @@ def test_urls_go_through_the_mirror_and_are_verified_or_warned_of():
             {"metallb_config": {**POOL, "layer3": {"metallb_peers": {"a": {**PEER, "communities": ["x"]}}}}},
             "community x",
         ),
+        ({"metallb_enabled": True, "metallb_version": "V0.15.0"}, "no digest. Set it to 0.16.1, or give the digest"),
+        ({"flannel_version": "0.26.7"}, "Use 0.28.9 or later"),
         ({"kube_proxy_remove": True}, "cannot serve Services without it"),
         ({"kube_network_plugin": "custom"}, "custom_cni_manifests is empty"),
         ({"kube_network_plugin": "calico-tigera", "calico_ipip_mode": "always"}, "VXLAN or IP-in-IP"),

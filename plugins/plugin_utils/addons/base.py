@@ -53,6 +53,11 @@ class Addon(Generic[S]):
     overridable: ClassVar[tuple[str, ...]] = (*overrides.OF_MANIFESTS, *overrides.OF_WORKLOAD)
     # Kind, name and container that <name>_resources and <name>_nodeselector are for.
     workload: ClassVar[tuple[str, str, str]] = ("", "", "")
+    # Its name among the cluster's recorded versions. The setting is <component>_version.
+    component: ClassVar[str] = ""
+    newest: ClassVar[str] = ""
+    # Upstream's manifests, with their digest by version. An old one stays here while a cluster may have it recorded.
+    upstream: ClassVar[dict[str, dict[str, str]]] = {}
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
@@ -73,6 +78,16 @@ class Addon(Generic[S]):
         prefix, container = cls.directory().name, cls.workload[2]
         fields = [(f"{prefix}_{name}", Any, overrides.declared(name, container)) for name in cls.overridable]
         return dataclasses.make_dataclass(cls.Settings.__name__, fields, bases=(cls.Settings,), frozen=True)
+
+    @classmethod
+    def usual_version(cls, kubernetes: str) -> str:
+        return cls.newest
+
+    @property
+    def version(self) -> str:
+        recorded = self.cluster.versions.get(self.component)
+        given = self.cluster.hosts[0].values.get(f"{self.component}_version")
+        return given or recorded or self.usual_version(self.cluster.versions["kubernetes"])
 
     @property
     def enabled(self) -> bool:
@@ -108,6 +123,10 @@ class Addon(Generic[S]):
         settings = self.cluster.settings
         digest = (settings.download_checksums.get(url) or sha256).removeprefix("sha256:")
         return Source(shown(url), url=catalogue.mirrored(url, settings), sha256=digest)
+
+    def upstream_sources(self) -> list[Source]:
+        version = self.version if self.upstream else ""
+        return [self.remote(url.format(version), pins.get(version, "")) for url, pins in self.upstream.items()]
 
     def sources(self, entry: Entry, template: Template) -> list[Source]:
         """The manifests that an operator's entry names."""

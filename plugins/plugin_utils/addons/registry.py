@@ -7,10 +7,12 @@ import functools
 import graphlib
 import importlib
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ...module_utils.addons.order import Order, Step
+from ..catalogue import minor, numbers
 from ..problems import Problems
 from ..spec import Cluster
 from . import overrides, review
@@ -24,6 +26,23 @@ def setting_groups() -> dict[str, type]:
 def check(cluster: Cluster, problems: Problems) -> None:
     for addon in _enabled(cluster):
         addon.check(problems)
+        if unverified := [source.name for source in addon.upstream_sources() if not source.sha256]:
+            problems.refuse(
+                f"{addon.component}_version is {addon.version}, for which this release has no digest. "
+                f"Set it to {addon.newest}, or give the digest of {' and '.join(unverified)} in download_checksums."
+            )
+
+
+def versions(values: Mapping[str, Any], running: Mapping[str, str], kubernetes: str) -> dict[str, str]:
+    """The version given, else the one recorded. A new minor of Kubernetes raises that to the one that goes with it."""
+    is_new_minor = minor(running.get("kubernetes", kubernetes)) != minor(kubernetes)
+    found = {}
+    for addon in (addon for addon in _classes().values() if addon.component):
+        usual = addon.usual_version(kubernetes)
+        recorded = running.get(addon.component, usual)
+        unset = max(recorded, usual, key=numbers) if is_new_minor else recorded
+        found[addon.component] = values.get(f"{addon.component}_version") or unset
+    return found
 
 
 def needs_helm(cluster: Cluster) -> bool:

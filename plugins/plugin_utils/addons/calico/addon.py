@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from ....module_utils.addons.order import Step
 from ...problems import Problems
@@ -13,8 +13,7 @@ from ...settings.declaration import setting
 from ..base import Addon, Template
 from ..overrides import pod_patch
 
-MANIFESTS = "https://raw.githubusercontent.com/projectcalico/calico/v3.32.1/manifests"
-SHA256 = "a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744"
+MANIFESTS = "https://raw.githubusercontent.com/projectcalico/calico/v{}/manifests"
 MODES = {mode.lower(): mode for mode in ("Always", "CrossSubnet", "Never")}
 
 mode = kinds.Kind(" | ".join(MODES.values()), lambda value: MODES[kinds.choice(*MODES).parse(value)])
@@ -22,6 +21,7 @@ mode = kinds.Kind(" | ".join(MODES.values()), lambda value: MODES[kinds.choice(*
 
 @dataclass(frozen=True)
 class CalicoSettings:
+    calico_version: str | None = setting(kinds.version, None, "Version of Calico. Unset, it stays as recorded.")
     calico_vxlan_mode: str = setting(
         mode, "Always", "When Calico wraps packets in VXLAN (UDP 4789).", fixed=CUTS_OFF_PODS
     )
@@ -39,6 +39,10 @@ class Calico(Addon[CalicoSettings]):
     network = "calico"
     needs = ("kube_proxy",)
     workload = ("DaemonSet", "calico-node", "calico-node")
+    component, newest = "calico", "3.32.1"
+    upstream: ClassVar = {
+        f"{MANIFESTS}/calico.yaml": {"3.32.1": "a1df919d9721cf667accdc3e72848911b0cb25cfab7d2478ad0c996302c95744"}
+    }
 
     def steps(self, template: Template) -> list[Step]:
         environment = {
@@ -57,7 +61,7 @@ class Calico(Addon[CalicoSettings]):
             node["livenessProbe"] = {"exec": {"command": ["/bin/calico-node", "-felix-live"]}}
             node["readinessProbe"] = {"exec": {"command": ["/bin/calico-node", "-felix-ready"]}}
         patches.append(pod_patch("DaemonSet", "calico-node", {"containers": [node]}))
-        return [self.step(sources=[self.remote(f"{MANIFESTS}/calico.yaml", SHA256)], patches=patches)]
+        return [self.step(sources=self.upstream_sources(), patches=patches)]
 
     def check(self, problems: Problems) -> None:
         self.settings.check(problems)

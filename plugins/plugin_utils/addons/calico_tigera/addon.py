@@ -1,9 +1,9 @@
-"""Calico through the Tigera operator. It shares calico_vxlan_mode and calico_ipip_mode."""
+"""Calico through the Tigera operator. It shares calico_version, calico_vxlan_mode and calico_ipip_mode."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from ....module_utils.addons.order import Step
 from ....module_utils.apply.objects import reference
@@ -12,13 +12,8 @@ from ...settings import kinds
 from ...settings.declaration import setting
 from ...settings.reading import merged
 from ..base import Addon, Template
-from ..calico.addon import MANIFESTS, CalicoSettings
+from ..calico.addon import MANIFESTS, Calico, CalicoSettings
 from ..overrides import pod_patch
-
-DIGESTS = {
-    "operator-crds.yaml": "192f8b2d934ef24b62e86b7e1a6e1762d1c8af26a916f78057bc13fa5ed60f71",
-    "tigera-operator.yaml": "f18e073794207d372606bc3ea6f8fd73972f86d6828f4ba666dfe0d4aa8ab07f",
-}
 
 
 @dataclass(frozen=True)
@@ -31,6 +26,15 @@ class CalicoTigera(Addon[TigeraSettings]):
     network = "calico-tigera"
     needs = ("kube_proxy",)
     workload = ("Deployment", "tigera-operator", "tigera-operator")
+    component, newest = Calico.component, Calico.newest
+    upstream: ClassVar = {
+        f"{MANIFESTS}/operator-crds.yaml": {
+            "3.32.1": "192f8b2d934ef24b62e86b7e1a6e1762d1c8af26a916f78057bc13fa5ed60f71"
+        },
+        f"{MANIFESTS}/tigera-operator.yaml": {
+            "3.32.1": "f18e073794207d372606bc3ea6f8fd73972f86d6828f4ba666dfe0d4aa8ab07f"
+        },
+    }
 
     def steps(self, template: Template) -> list[Step]:
         # We apply the CRDs. If the operator wrote them too, the two would take turns.
@@ -42,7 +46,7 @@ class CalicoTigera(Addon[TigeraSettings]):
             "spec": merged({"calicoNetwork": self._network()}, self.settings.calico_tigera_installation),
         }
         step = self.step(
-            sources=[self.remote(f"{MANIFESTS}/{name}", digest) for name, digest in DIGESTS.items()],
+            sources=self.upstream_sources(),
             definitions=[installation],
             patches=[pod_patch("Deployment", "tigera-operator", operator)],
             proofs=[

@@ -16,7 +16,7 @@ from ..kube_proxy.addon import KubeProxy
 
 @dataclass(frozen=True)
 class CiliumSettings:
-    cilium_version: str = setting(kinds.version, "1.20.0", "Version of Cilium's chart.")
+    cilium_version: str | None = setting(kinds.version, None, "Version of the chart. Unset, it stays as recorded.")
     cilium_values: dict[str, Any] = setting(
         kinds.mapping, {}, "Merged into the chart's values.", secret=True, aliases=("cilium_extra_values",)
     )
@@ -27,6 +27,7 @@ class Cilium(Addon[CiliumSettings]):
     network = "cilium"
     overridable = overrides.OF_WORKLOAD
     workload = ("DaemonSet", "cilium", "cilium-agent")
+    component, newest = "cilium", "1.20.0"
 
     @property
     def uses_helm(self) -> bool:
@@ -44,9 +45,7 @@ class Cilium(Addon[CiliumSettings]):
             "operator": {"replicas": self.replicas(2), "rollOutPods": True},
         }
         values = merged(ours, self.settings.cilium_values)
-        release = Release(
-            "cilium", self.chart("https://helm.cilium.io", "cilium"), self.settings.cilium_version, values
-        )
+        release = Release("cilium", self.chart("https://helm.cilium.io", "cilium"), self.version, values)
         return [self.step(namespace="kube-system", release=release)]
 
 

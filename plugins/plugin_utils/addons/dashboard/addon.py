@@ -21,7 +21,7 @@ class DashboardSettings:
     dashboard_enabled: bool | None = setting(kinds.boolean, None, "Run a dashboard. Unset: only with `dashboard_url`.")
     dashboard_url: str | None = setting(kinds.url, None, "Manifests of a dashboard to apply in place of Headlamp.")
     dashboard_sha256: str | None = setting(kinds.sha256, None, "Digest of what `dashboard_url` holds.")
-    headlamp_version: str = setting(kinds.version, "0.45.0", "Version of Headlamp's chart.")
+    headlamp_version: str | None = setting(kinds.version, None, "Version of the chart. Unset, it stays as recorded.")
     headlamp_values: dict[str, Any] = setting(kinds.mapping, {}, "Merged into the chart's values.", secret=True)
 
 
@@ -29,6 +29,7 @@ class Dashboard(Addon[DashboardSettings]):
     Settings = DashboardSettings
     needs = ("coredns", NETWORK)
     workload = ("Deployment", "headlamp", "headlamp")
+    component, newest = "headlamp", "0.45.0"
 
     @property
     def enabled(self) -> bool:
@@ -45,7 +46,7 @@ class Dashboard(Addon[DashboardSettings]):
         # The chart would make its own account cluster-admin.
         ours = {"clusterRoleBinding": {"create": False}, "tolerations": CONTROL_PLANE_TOLERATIONS}
         values = merged(ours, self.settings.headlamp_values)
-        release = Release("headlamp", self.chart(REPOSITORY, "headlamp"), self.settings.headlamp_version, values)
+        release = Release("headlamp", self.chart(REPOSITORY, "headlamp"), self.version, values)
         return [self.step(namespace="kube-system", release=release)]
 
     def check(self, problems: Problems) -> None:

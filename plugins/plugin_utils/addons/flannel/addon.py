@@ -6,12 +6,14 @@ import json
 from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
+from ...catalogue import numbers
+from ...problems import Problems
 from ...settings import kinds
 from ...settings.core import CUTS_OFF_PODS
 from ...settings.declaration import setting
 from ..base import Addon, Template
 
-IMAGE = "ghcr.io/flannel-io/flannel:v0.28.9"
+OLDEST = "0.28.9"
 PLUGIN_IMAGE = "ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3"
 CNI_CONFIGURATION = {
     "name": "cbr0",
@@ -25,6 +27,7 @@ CNI_CONFIGURATION = {
 
 @dataclass(frozen=True)
 class FlannelSettings:
+    flannel_version: str | None = setting(kinds.version, None, "Version of flannel. Unset, it stays as recorded.")
     flannel_backend_type: str = setting(
         kinds.choice("vxlan", "host-gw"),
         "vxlan",
@@ -37,6 +40,7 @@ class Flannel(Addon[FlannelSettings]):
     Settings = FlannelSettings
     network = "flannel"
     workload = ("DaemonSet", "kube-flannel-ds", "kube-flannel")
+    component, newest = "flannel", "0.28.9"
 
     def steps(self, template: Template) -> list[Step]:
         core = self.cluster.settings
@@ -46,13 +50,17 @@ class Flannel(Addon[FlannelSettings]):
             "Backend": {"Type": self.settings.flannel_backend_type},
         }
         definitions = self.rendered(
-            image=IMAGE,
+            image=f"ghcr.io/flannel-io/flannel:v{self.version}",
             plugin_image=PLUGIN_IMAGE,
             cni_conf=json.dumps(CNI_CONFIGURATION, indent=2),
             net_conf=json.dumps(network, indent=2),
             balancer_port=str(core.kube_apiserver_local_port),
         )
         return [self.step(definitions=definitions)]
+
+    def check(self, problems: Problems) -> None:
+        if numbers(self.version) < numbers(OLDEST):
+            problems.refuse(f"flannel_version is {self.version}, which has no readiness probe. Use {OLDEST} or later.")
 
     def notes(self) -> list[str]:
         return [

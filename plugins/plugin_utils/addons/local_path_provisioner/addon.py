@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from ....module_utils.addons.order import Step
 from ....module_utils.smoke.order import VOLUME
@@ -13,13 +13,15 @@ from ...settings.declaration import setting
 from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
 from ..overrides import image, pod_patch
 
-URL = "https://raw.githubusercontent.com/rancher/local-path-provisioner/v0.0.37/deploy/local-path-storage.yaml"
-SHA256 = "9781b39c24f3f651bd6d6e41b561e04e4904bbdb6d4f8c7a6009df3a702dcd65"
+URL = "https://raw.githubusercontent.com/rancher/local-path-provisioner/v{}/deploy/local-path-storage.yaml"
 
 
 @dataclass(frozen=True)
 class LocalPathSettings:
     local_path_provisioner_enabled: bool = setting(kinds.boolean, False, "Offer the StorageClass `local-path`.")
+    local_path_provisioner_version: str | None = setting(
+        kinds.version, None, "Version of the provisioner. Unset, it stays as recorded."
+    )
     local_path_provisioner_is_default_storageclass: bool = setting(kinds.boolean, True, "Make it the default class.")
     local_path_provisioner_claim_root: str = setting(
         kinds.host_path, "/opt/local-path-provisioner", "Where the volumes lie on each node."
@@ -33,6 +35,8 @@ class LocalPath(Addon[LocalPathSettings]):
     Settings = LocalPathSettings
     needs = ("kube_proxy", NETWORK)
     workload = ("Deployment", "local-path-provisioner", "local-path-provisioner")
+    component, newest = "local_path_provisioner", "0.0.37"
+    upstream: ClassVar = {URL: {"0.0.37": "9781b39c24f3f651bd6d6e41b561e04e4904bbdb6d4f8c7a6009df3a702dcd65"}}
 
     @property
     def enabled(self) -> bool:
@@ -48,7 +52,7 @@ class LocalPath(Addon[LocalPathSettings]):
         }
         patches = [{"target": {"kind": kind}, "patch": patch} for kind, patch in changes.items()]
         patches.append(pod_patch("Deployment", "local-path-provisioner", {"tolerations": CONTROL_PLANE_TOLERATIONS}))
-        return [self.step(sources=[self.remote(URL, SHA256)], patches=patches)]
+        return [self.step(sources=self.upstream_sources(), patches=patches)]
 
     def smoke_checks(self) -> list[str]:
         return [VOLUME]

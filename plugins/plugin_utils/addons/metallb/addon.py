@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ....module_utils.addons.order import Step
 from ....module_utils.smoke.order import LOAD_BALANCER
@@ -17,14 +18,14 @@ from ..kube_proxy.addon import KubeProxy
 from ..overrides import pod_patch
 from . import config
 
-URL = "https://raw.githubusercontent.com/metallb/metallb/v0.16.1/config/manifests/metallb-native.yaml"
-SHA256 = "bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b"
+URL = "https://raw.githubusercontent.com/metallb/metallb/v{}/config/manifests/metallb-native.yaml"
 PLAIN_POOL = "default"
 
 
 @dataclass(frozen=True)
 class MetalLbSettings:
     metallb_enabled: bool | None = setting(kinds.boolean, None, "Run MetalLB. Unset, it runs if it has a pool.")
+    metallb_version: str | None = setting(kinds.version, None, "Version of MetalLB. Unset, it stays as recorded.")
     metallb_addresses: list[str] = setting(
         kinds.list_of(config.addresses), [], f"The pool `{PLAIN_POOL}`, announced on layer 2."
     )
@@ -35,6 +36,8 @@ class MetalLb(Addon[MetalLbSettings]):
     Settings = MetalLbSettings
     needs = ("kube_proxy", NETWORK)
     workload = ("Deployment", "controller", "controller")
+    component, newest = "metallb", "0.16.1"
+    upstream: ClassVar = {URL: {"0.16.1": "bf25feebb7582ca7df845efd52ffbc2960d6cbf4cfc972f47fded9f788b67f0b"}}
 
     @property
     def enabled(self) -> bool:
@@ -47,7 +50,7 @@ class MetalLb(Addon[MetalLbSettings]):
             # Every node is labelled as excluded from load balancers, so none would announce.
             flag = {"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--ignore-exclude-lb"}
             patches.append({"target": {"kind": "DaemonSet", "name": "speaker"}, "patch": [flag]})
-        steps = [self.step(sources=[self.remote(URL, SHA256)], patches=patches)]
+        steps = [self.step(sources=self.upstream_sources(), patches=patches)]
         if definitions := config.objects(self._config()):
             steps.append(self.step("-config", definitions=definitions, gated=True, prune_first=True))
         return steps

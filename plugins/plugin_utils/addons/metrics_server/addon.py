@@ -18,7 +18,9 @@ SHORTEST_RESOLUTION = 10
 @dataclass(frozen=True)
 class MetricsServerSettings:
     metrics_server_enabled: bool = setting(kinds.boolean, True, "Run metrics-server.")
-    metrics_server_version: str | None = setting(kinds.version, None, "Unset, it follows Kubernetes.")
+    metrics_server_version: str | None = setting(
+        kinds.version, None, "Version of metrics-server. Unset, it stays as recorded."
+    )
     metrics_server_replicas: int = setting(kinds.integer(1), 1, "Replicas; never more than there are nodes.")
     metrics_server_metric_resolution: int = setting(kinds.duration, "15s", "Time between two readings.")
 
@@ -27,15 +29,19 @@ class MetricsServer(Addon[MetricsServerSettings]):
     Settings = MetricsServerSettings
     needs = ("kube_proxy", NETWORK)
     workload = ("Deployment", "metrics-server", "metrics-server")
+    component, newest = "metrics_server", "0.9.0"
+
+    @classmethod
+    def usual_version(cls, kubernetes: str) -> str:
+        return cls.newest if catalogue.numbers(kubernetes) >= (1, 34) else "0.8.1"
 
     @property
     def enabled(self) -> bool:
         return self.settings.metrics_server_enabled
 
     def steps(self, template: Template) -> list[Step]:
-        usual = "0.9.0" if catalogue.numbers(self.cluster.versions["kubernetes"]) >= (1, 34) else "0.8.1"
         definitions = self.rendered(
-            image=f"registry.k8s.io/metrics-server/metrics-server:v{self.settings.metrics_server_version or usual}",
+            image=f"registry.k8s.io/metrics-server/metrics-server:v{self.version}",
             replicas=self.replicas(self.settings.metrics_server_replicas),
             resolution=f"--metric-resolution={self.settings.metrics_server_metric_resolution}s",
             timeout=f"--kubelet-request-timeout={min(10, self.settings.metrics_server_metric_resolution * 9 // 10)}s",
