@@ -5,6 +5,11 @@ argument_specs:
     short_description: The settings of the role addons
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      calico_version:
+        type: raw
+        description:
+          - Version of Calico. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       calico_vxlan_mode:
         type: raw
         description:
@@ -67,8 +72,8 @@ argument_specs:
       cilium_version:
         type: raw
         description:
-          - Version of Cilium's chart.
-          - 'Type: version. Default: `1.20.0`.'
+          - Version of the chart. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       cilium_values:
         type: raw
         description:
@@ -178,8 +183,8 @@ argument_specs:
       headlamp_version:
         type: raw
         description:
-          - Version of Headlamp's chart.
-          - 'Type: version. Default: `0.45.0`.'
+          - Version of the chart. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       headlamp_values:
         type: raw
         description:
@@ -219,6 +224,11 @@ argument_specs:
           - Your Helm releases.
           - 'Type: list of release. Default: `[]`. Secret'
         no_log: true
+      flannel_version:
+        type: raw
+        description:
+          - Version of flannel. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       flannel_backend_type:
         type: raw
         description:
@@ -307,6 +317,11 @@ argument_specs:
         description:
           - Offer the StorageClass `local-path`.
           - 'Type: boolean. Default: `false`.'
+      local_path_provisioner_version:
+        type: raw
+        description:
+          - Version of the provisioner. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       local_path_provisioner_is_default_storageclass:
         type: raw
         description:
@@ -348,6 +363,11 @@ argument_specs:
         description:
           - Run MetalLB. Unset, it runs if it has a pool.
           - 'Type: boolean. Default: unset.'
+      metallb_version:
+        type: raw
+        description:
+          - Version of MetalLB. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       metallb_addresses:
         type: raw
         description:
@@ -388,7 +408,7 @@ argument_specs:
       metrics_server_version:
         type: raw
         description:
-          - Unset, it follows Kubernetes.
+          - Version of metrics-server. Unset, it stays as recorded.
           - 'Type: version. Default: unset.'
       metrics_server_replicas:
         type: raw
