@@ -7,9 +7,9 @@ from typing import Any
 
 from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import hold, identity, plan, restore_request, summary
+from ..plugin_utils.deciding import hold, identity, plan, restore_request, summary, turns
 
-ROLLING = ("fence", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll")
+ROLLING = ("fence", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
 
 
 class ActionModule(Action):
@@ -33,6 +33,7 @@ class ActionModule(Action):
         self.warn(found.problems.warnings)
         self.say(*hold.in_words(this_run.answers()), *summary.of_plan(found.cluster, steps, found.exists))
         plays = {**summary.plays(steps), "conclude": list(steps.get("api", [task_vars["inventory_hostname"]]))}
+        plays.update(turns.plays(found.cluster, steps))
         return {
             "steps": steps,
             "plays": plays,

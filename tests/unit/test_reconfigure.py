@@ -28,6 +28,8 @@ STEERING = """
     artifacts_dir download_checksums etcd_backup_allow_unencrypted etcd_backup_identity etcd_skip_version_check
     kube_fail_on_drift kube_hold_take_over kube_hold_timeout kube_wait_timeout kubeconfig_localhost
     minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
+    kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
+    kube_maintenance_reboot_timeout
 """.split()  # noqa: SIM905
 
 # What has to be on for the settings with that prefix to matter, and the add-on's workload.

@@ -124,7 +124,7 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     restarting = not healthy or bool(order.passes or inputs & placement.rewritten) or systemd.is_stale(service)
     disturbs = healthy and not changes.check
     if gate and disturbs and (restarting or placement.certificates):
-        _pass(gate, service)
+        pass_gate(gate, service)
     leaving = order.member if disturbs and restarting else None
     if leaving and (heir := handover.step_down(leaving.etcdctl, leaving.client_url)):
         changes.make(f"hand the lead to {heir}")
@@ -162,7 +162,7 @@ def _recovers(service: Service, seconds: float) -> bool:
     return True
 
 
-def _pass(gate: Gate, service: Service) -> None:
+def pass_gate(gate: Gate, service: Service) -> None:
     def enough() -> None:
         sick = [name for name, probe in gate.peers.items() if not health.passes(probe)]
         if len(gate.peers) - len(sick) < gate.needed:

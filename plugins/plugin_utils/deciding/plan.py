@@ -12,7 +12,7 @@ from ..parts import backup, bridge, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import addressing, api_steps, causes, fencing, keyring, membership, preflight, preview, server_steps, work
+from . import addressing, api_steps, causes, fencing, keyring, membership, preflight, preview, server_steps, turns, work
 from .draft import Draft, Steps
 
 ROLES = ("host", "containerd", "pki", "etcd", "control_plane", "node", "addons")
@@ -82,6 +82,7 @@ class Planner:
         desk = api_steps.open_desk(draft) if {"node", "addons"}.intersection(roles) else None
         if desk and "node" in roles:
             api_steps.plan_nodes(draft, desk, seats)
+            turns.plan_upgrade(draft, desk.api)
         if desk and "addons" in roles:
             api_steps.plan_addons(draft, desk, template)
             self.notes += registry.notes(cluster)

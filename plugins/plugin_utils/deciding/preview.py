@@ -19,6 +19,7 @@ OTHER_STEPS = {
     "claim": ("update", "the cluster's record", ""),
     "keys_accept": ("copy", "the cluster's keys", ""),
     "etcd_join": ("join", "etcd", "it is no voting member"),
+    "drain": ("drain", "the node", "its kubelet goes up a minor version"),
 }
 
 

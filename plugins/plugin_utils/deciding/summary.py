@@ -35,6 +35,7 @@ WORDS = {
     "backup_start": "set up backups",
     "control_plane_roll": "restart the control plane in turn",
     "node_start": "set up the kubelet",
+    "drain": "drain in turn",
     "containerd_roll": "restart containerd in turn",
     "node_roll": "restart the kubelet in turn",
 }

@@ -10,6 +10,7 @@ from .backup import BackupSettings
 from .declaration import setting
 from .hold import HoldSettings
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
+from .turns import TurnSettings
 
 Flags = dict[str, list[str]]
 Gates = dict[str, bool]
@@ -212,7 +213,7 @@ class ControlPlaneSettings(BackupSettings):
 
 
 @dataclass(frozen=True)
-class NodeSettings:
+class NodeSettings(TurnSettings):
     kube_override_hostname: str | None = setting(
         kinds.dns_name, None, "Name of the Node. Unset, it is the inventory's name in lower case.", per_host=True
     )
