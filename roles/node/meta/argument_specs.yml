@@ -5,6 +5,37 @@ argument_specs:
     short_description: The settings of the role node
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      kube_upgrade_batch:
+        type: raw
+        description:
+          - How many workers have their kubelet or containerd replaced at once, after a first one alone. A percentage
+            is of all workers, rounded down, and at least one.
+          - 'Type: number or percentage. Default: `20%`.'
+      kube_drain_timeout:
+        type: raw
+        description:
+          - How long the pods of a node have to leave it. After that the node is uncordoned and the run stops.
+          - 'Type: duration. Default: `6m`. Per host, alias `drain_timeout`'
+      kube_maintenance_tasks:
+        type: raw
+        description:
+          - A file of Ansible tasks to run on each host while it is drained, by `maintain` and in a minor upgrade.
+          - 'Type: path on the controller. Default: unset. Per host'
+      kube_maintenance_check:
+        type: raw
+        description:
+          - A file of Ansible tasks that has to pass on each such host before it is uncordoned.
+          - 'Type: path on the controller. Default: unset. Per host'
+      kube_maintenance_reboot:
+        type: raw
+        description:
+          - When `maintain` reboots a host. `auto` is when the system asks for it.
+          - 'Type: auto | always | never. Default: `auto`. Per host'
+      kube_maintenance_reboot_timeout:
+        type: raw
+        description:
+          - How long a host has to answer again after a reboot.
+          - 'Type: duration. Default: `15m`. Per host'
       kube_override_hostname:
         type: raw
         description:
