@@ -14,6 +14,7 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Proble
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.core import NETWORKS, Settings
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
 from tests.unit.addon_clusters import cluster
+from tests.unit.fleet import running
 
 PASSWORD = "correct-horse-battery"
 CONFIG_MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: one}\n"
@@ -78,10 +79,25 @@ def test_an_unset_version_stays_as_recorded_until_kubernetes_moves_to_another_mi
         "local_path_provisioner",
     }
     assert (born["metrics_server"], born["cilium"]) == ("0.8.1", "1.21.3")
-    running = {**born, "kubernetes": "1.33.4", "headlamp": "0.40.0"}
-    assert registry.versions({}, running, "1.33.9") == {**born, "headlamp": "0.40.0"}
-    assert registry.versions({}, running, "1.34.3") == {**born, "metrics_server": "0.9.0"}
-    assert registry.versions({"metrics_server_version": "0.8.0"}, running, "1.34.3")["metrics_server"] == "0.8.0"
+    recorded = {**born, "kubernetes": "1.33.4", "headlamp": "0.40.0"}
+    assert registry.versions({}, recorded, "1.33.9") == {**born, "headlamp": "0.40.0"}
+    assert registry.versions({}, recorded, "1.34.3") == {**born, "metrics_server": "0.9.0"}
+    assert registry.versions({"metrics_server_version": "0.8.0"}, recorded, "1.34.3")["metrics_server"] == "0.8.0"
+
+
+def test_a_version_that_was_set_once_is_recorded():
+    fleet = running("cp1", "w1", headlamp_version="0.40.0")
+    outcome = fleet.plan(headlamp_version=None)
+    assert outcome.record.versions["headlamp"] == "0.40.0" and not outcome.work
+
+
+def test_a_record_without_the_add_ons_gains_them_and_nothing_restarts():
+    fleet = running("cp1", "w1", kube_version="1.33.4")
+    whole = fleet.seen["cp1"].record.versions
+    older = {name: whole[name] for name in whole.keys() - registry.versions({}, {}, "1.33.4").keys()}
+    outcome = fleet.finds_record("cp1", "w1", versions=older).plan()
+    assert outcome.work == {"claim": ["cp1", "w1"]}
+    assert outcome.record.versions == whole and whole["metrics_server"] == "0.8.1"
 
 
 def test_the_recorded_version_is_the_one_that_is_applied():

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ...module_utils.host.observation import Observation
 from ...module_utils.host.part import digest_of
 from ...module_utils.record import FORMED, FORMING, ClusterRecord
+from ..addons import registry
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
 from . import versions
@@ -46,10 +47,12 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
                 f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change: "
                 f"{declared[name].fixed}. Set it to {born_with}."
             )
+    running = before.versions if formed else {}
+    chosen = versions.chosen(hosts[0].values, running, problems)
     record = replace(
         before,
         name=settings.kube_cluster_name or before.name,
-        versions=versions.chosen(hosts[0].values, before.versions if formed else {}, problems),
+        versions={**chosen, **registry.versions(hosts[0].values, running, chosen["kubernetes"])},
         fixed=fixed,
         servers={host.name: host.address for host in hosts if host.is_server and host.address},
         # No API server has run yet, so each attempt founds etcd anew and nothing of a broken one lingers.
