@@ -38,19 +38,20 @@ class ActionModule(Action):
         return result
 
     def _with_source(self, found: survey.Survey, request: restore_request.Request, stage: str) -> Result:
-        cluster = found.cluster
+        cluster, check = found.cluster, bool(self._task.check_mode)
         if request.resumed:
             if stage == "open":
-                self.say(f"Finishing the restore of {request.resumed.source}.")
-                return {"seed": request.resumed.seed, "steps": {}}
+                self.say(f"{'Would finish' if check else 'Finishing'} the restore of {request.resumed.source}.")
+                return {"seed": request.resumed.seed, "steps": {}, "changed": check}
             return restore_plan.resumed(found, request, request.resumed)
         servers = [host.name for host in cluster.hosts if host.is_server and host.in_reach]
         seen = {name: Variables(self, name).value("keelson_restore_seen") for name in servers}
         if stage == "open":
             source = restore_source.choose(cluster, request, seen, found.problems)
-            self.say(f"{'Would restore' if self._task.check_mode else 'Restoring'} {source.words}.")
+            unproved = "Check mode does not open it, so a real run may still refuse it."
+            self.say(f"Would restore {source.words}. {unproved}" if check else f"Restoring {source.words}.")
             steps = restore_source.opening(cluster, request, source)
-            return {"seed": source.seed.name, "source": source.words, "steps": steps}
+            return {"seed": source.seed.name, "source": source.words, "steps": steps, "changed": check}
         chosen = Variables(self, servers[0]).value("keelson_restore_open")
         opened = Variables(self, chosen["seed"]).value("keelson_restore_opened")
         return restore_plan.fresh(found, request, chosen["seed"], chosen["source"], opened, seen)

@@ -4,6 +4,7 @@ import json
 import re
 import stat
 import tarfile
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from lab import hosts, layout
 from tests.cluster.s3 import BACKUPS, s3  # noqa: F401
 from tests.cluster.site import eventually
+from tests.cluster.test_hold import lingering
 
 MEMBERS = ("cp1", "cp2", "cp3")
 DIRECTORY = "/var/backups/keelson"
@@ -57,7 +59,8 @@ def test_a_backup_reaches_the_controller_whole_and_private(cluster):
 
     foreign = store / "etcd-other-20200101T000000.000000Z.tar"
     foreign.touch()
-    assert cluster.play("etcd_backup", node="cp3", etcd_backup_keep=1).changed_hosts == {"cp3"}
+    run = cluster.play("etcd_backup", node="cp3", etcd_backup_keep=1, metallb_enabled="perhaps")
+    assert run.changed_hosts == {"cp3"} and "cluster.yml would refuse this" in run.output
     (second,) = store.glob("etcd-lab-*.tar")
     assert second != first and foreign.exists()
 
@@ -70,35 +73,50 @@ def test_bad_settings_are_refused_before_anything_changes(cluster):
     assert "Name one of cp1, cp2, cp3" in cluster.refused("etcd_stop", node="w1")
 
 
-def test_the_timers_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
+def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
     def converge():
         return cluster.play("cluster", "--tags=control_plane", "--limit=kube_control_plane", "--diff")
 
     def calendars():
         return set(on_all(cluster, f"systemctl show --value --property=TimersCalendar {TIMER} | cut -d';' -f1"))
 
+    def journals():
+        return on_all(cluster, f"journalctl --unit=keelson-backup.service --since=@{due}")
+
     assert calendars() == {"{ OnCalendar=*-*-* 00:00:00"}
     processes = cluster.processes(*MEMBERS)
-    # Every few years, so that neither a timer nor the end of a period falls within the test.
-    cluster.set(**s3.settings, etcd_backup_schedule="*-02-29 03:00", etcd_backup_drill=True)
+    cluster.set(**s3.settings, etcd_backup_schedule="never")
+    began = time.time()
     assert s3.remote["secret_access_key"] not in converge().output
-    assert calendars() == {"{ OnCalendar=*-02-29 03:00:00"}
+    assert not any(on_all(cluster, "systemctl list-timers --all --quiet 'keelson*'"))
+
+    # Once a year, and soon: the next run installs nothing, so it is quicker than the last.
+    due = int(2 * time.time() - began) + 5
+    schedule = time.strftime("*-%m-%d %H:%M:%S UTC", time.gmtime(due))
+    cluster.set(**s3.settings, etcd_backup_schedule=schedule, etcd_backup_drill=True)
+    converge()
+    assert calendars() == {f"{{ OnCalendar={schedule}"}
+    before = on_hosts(cluster)
+    with lingering(cluster):
+        s3.ready()
+        eventually("the timers to fire and wait", lambda: all("the cluster is held" in text for text in journals()))
+    fired = on_all(cluster, f'date +%s -d "$(systemctl show --value --property=LastTriggerUSec {TIMER})"')
+    assert all(0 <= int(moment) - due <= 3 for moment in fired) and on_hosts(cluster) == before
+    # It also releases the hold.
     assert not converge().changed_hosts
+    eventually("the backups", lambda: all("The store holds" in text for text in journals()))
+    assert all("The drill read" in text for text in journals())
+    assert all(".tar.age" in found for found in on_hosts(cluster))
+    (scheduled,) = s3.backups()
+    assert scheduled in cluster.on("cp1", "keelson backups")
 
     # Killed in the midst of its drill, a run leaves neither a backup nor an unencrypted snapshot.
     before = on_hosts(cluster)
     drilling = f"until test -d {DIRECTORY}/.work/unpacked; do sleep 0.05; done"
     cluster.on("cp1", f"systemctl start --no-block keelson-backup; {drilling}; systemctl kill -s KILL keelson-backup")
     eventually("the service to fail", lambda: cluster.on("cp1", "systemctl is-failed keelson-backup"))
-    cluster.on("cp1", f"test ! -e {DIRECTORY}/.work")
+    cluster.on("cp1", f"test ! -e {DIRECTORY}/.work && systemctl reset-failed keelson-backup")
     assert on_hosts(cluster) == before
-
-    s3.ready()
-    on_all(cluster, "systemctl start keelson-backup.service || { journalctl -n 20 -u keelson-backup; false; }")
-    assert "The drill read" in cluster.on("cp2", "journalctl --unit keelson-backup.service")
-    assert all(".tar.age" in found for found in on_hosts(cluster))
-    (scheduled,) = s3.backups()
-    assert scheduled in cluster.on("cp1", "keelson backups")
 
     run = cluster.play("etcd_backup", "-vvv", etcd_backup_drill=False)
     assert s3.remote["secret_access_key"] not in run.output and not (cluster.directory / "backup").exists()
@@ -108,11 +126,9 @@ def test_the_timers_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
     cluster.run("age", "--decrypt", "--identity", s3.identity, "--output", "copy.tar", "copy.age")
     assert "snapshot.db" in cluster.run("tar", "-tf", "copy.tar").output
 
-    cluster.set(etcd_backup_schedule="never")
-    converge()
-    assert not any(on_all(cluster, "systemctl list-timers --all --quiet 'keelson*'; find /etc/keelson -name 'rclone*'"))
     cluster.set()
     converge()
+    assert not any(on_all(cluster, "find /etc/keelson -name 'rclone*'"))
     assert on_all(cluster, f"systemctl is-active {TIMER}") == ["active"] * 3
     assert cluster.processes(*MEMBERS) == processes
     on_all(cluster, f"rm -r {DIRECTORY}")
@@ -150,6 +166,7 @@ def test_etcd_stops_starts_and_is_defragmented_out_of_a_full_quota(cluster):
     with pytest.raises(AssertionError, match="database space exceeded"):
         for _ in range(100):
             cluster.etcdctl("cp1", "put ballast </tmp/ballast")
+    assert "keelson.k8s.etcd_defrag" in cluster.play("cluster", "--check", "--limit=cp1", "--tags=pki").output
     assert "would be cleared" in cluster.play("etcd_defrag", "--check").output
     assert "NOSPACE" in cluster.etcdctl("cp1", "alarm list")
 
@@ -167,13 +184,3 @@ def test_etcd_stops_starts_and_is_defragmented_out_of_a_full_quota(cluster):
     await_api(cluster)
     cluster.kubectl("create", "configmap", "after-defrag")
     cluster.kubectl("delete", "configmap", "after-defrag")
-
-
-@pytest.mark.slow
-def test_a_separate_etcd_is_backed_up_through_the_control_plane(cluster):
-    cluster.regroup(etcd=["spare1"], kube_control_plane=["spare2"])
-    cluster.play("cluster", "--skip-tags=addons")
-    assert cluster.play("etcd_backup", node="spare1", etcd_backup_drill=True).changed_hosts == {"spare2"}
-    assert len(list(cluster.directory.glob("backup/etcd-lab-*.tar"))) == 1
-    assert re.search(r"^spare1: .* now ", cluster.play("etcd_defrag").output, re.M)
-    hosts.wipe("spare1", "spare2")

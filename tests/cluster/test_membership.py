@@ -56,16 +56,25 @@ def test_an_emptied_member_does_not_start_and_joins_again(cluster):
 
 @pytest.mark.slow
 @pytest.mark.spoils
-def test_three_members_grow_to_five_and_a_lost_quorum_is_refused(cluster):
-    cluster_id, three = members(cluster, "cp1")
-    before = cluster.processes("cp1", "cp2", "cp3", "w1")
+def test_a_lost_host_is_replaced_under_another_name_three_grow_to_five_and_a_lost_quorum_is_refused(cluster):
+    cluster_id, _ = members(cluster, "cp2")
+    before = cluster.processes("cp2", "cp3", "w1")
+    hosts.stop("cp1")
+    (lost,) = (line.split(",")[0] for line in cluster.etcdctl("cp2", "member list").splitlines() if ", cp1," in line)
+    eventually("etcd to give up cp1", lambda: cluster.etcdctl("cp2", f"member remove {lost}"))
+    cluster.on("cp2", "kubectl delete node cp1")
+
+    three = ["cp2", "cp3", "spare3"]
     cluster.regroup(kube_control_plane=three, kube_node=["w1", "w2"], etcd=["spare1", *three, "spare2"])
     cluster.play()
-    assert members(cluster, "spare1") == (cluster_id, [*three, "spare1", "spare2"])
-    assert cluster.processes("cp1", "cp2", "cp3", "w1") == before
+    assert members(cluster, "spare1") == (cluster_id, sorted([*three, "spare1", "spare2"]))
+    assert cluster.processes("cp2", "cp3", "w1") == before
+    assert set(cluster.kubectl("--context=lab-spare3", "get", "nodes", "-oname").split()) == {
+        f"node/{name}" for name in (*three, "w1", "w2")
+    }
 
-    hosts.wipe("spare1", "spare2", "cp1")
+    hosts.wipe("spare1", "spare2", "spare3")
     assert "etcd_restore -e confirm=lab -e etcd_restore_from_member=HOST" in cluster.refused()
     hosts.wipe("cp2", "cp3")
     assert "restore it from a backup: ansible-playbook keelson.k8s.etcd_restore" in cluster.refused()
-    assert cluster.on("cp1", "ls /etc/kubernetes", status=2) == ""
+    assert cluster.on("cp2", "ls /etc/kubernetes", status=2) == ""

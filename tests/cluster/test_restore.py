@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import tarfile
@@ -21,10 +22,20 @@ from tests.cluster.s3 import s3  # noqa: F401
 from tests.cluster.site import BUSYBOX, Site, eventually
 
 SERVERS = ("cp1", "cp2", "cp3")
-SPARES = ("spare1", "spare2", "spare3")
+SPARES = ("spare1", "spare2")
 WORKERS = ("w1", "w2")
 # Ansible's status when a host did not answer.
 UNREACHABLE = 4
+STATE = "/var/lib/keelson"
+# etcdctl can only clear an alarm. This is the request that a member sends when its quota is full.
+RAISE_ALARM = """\
+import json, ssl, sys, urllib.request
+pki = "/etc/kubernetes/pki/etcd"
+tls = ssl.create_default_context(cafile=f"{pki}/ca.crt")
+tls.load_cert_chain(f"{pki}/healthcheck-client.crt", f"{pki}/healthcheck-client.key")
+alarm = json.dumps({"action": "ACTIVATE", "alarm": "NOSPACE", "memberID": sys.argv[1]}).encode()
+urllib.request.urlopen("https://127.0.0.1:2379/v3/maintenance/alarm", alarm, 10, context=tls)
+"""
 
 
 def restore(site, what, status=0, **variables):
@@ -78,6 +89,10 @@ def assert_controllers_work(site):
     site.kubectl("delete", "deployment", "restore-proof", "--wait=false")
 
 
+def leftovers(site, host):
+    return site.on(host, f"find {STATE} -path '*/restore/*' -o -name restore.json -o -name escaped -o -name hold.json")
+
+
 def api_addresses(site):
     return {each["addresses"][0] for each in site.get("endpointslice", "kubernetes")["endpoints"]}
 
@@ -128,14 +143,20 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
         # It may install age, which counts as a change.
         run = cluster.play("etcd_restore", confirm="lab", status=2, **variables)
         assert len(run.errors) == 1 and words in run.errors[0], run.output
+    # The newest backup holds the accident.
+    newest = json.loads(cluster.on("cp2", "keelson backup --json"))["path"]
+    assert f"Would restore cp2:{newest}" in cluster.play("etcd_restore", "--check", confirm="lab").output
     assert cluster.processes(*SERVERS) == processes
-    assert cluster.on("cp1", "find /var/lib/keelson -path '*/restore/*' -o -name 'restore.json' -o -name escaped") == ""
+    assert not any(leftovers(cluster, host) for host in SERVERS)
     assert stored(cluster) == {"restore-changed": "after", "restore-added": "after"}
 
-    run = restore(cluster, "in place")
+    # Without its label, and under any name.
+    shutil.copy(good, cluster.directory / "kept.tar")
+    run = restore(cluster, "in place", etcd_backup="kept.tar")
 
-    assert f"Restored {good}" in run.output
+    assert f"Restored {cluster.directory}/kept.tar" in run.output
     for host in SERVERS:
+        assert not leftovers(cluster, host)
         assert stored(cluster, server(host)) == {"restore-changed": "before", "restore-deleted": "before"}
         aside = re.findall(f"Old data on {host} is set aside in (.+)", run.output)[-1]
         assert cluster.on(host, f"ls {aside}").split() == ["snap", "wal"]
@@ -148,6 +169,11 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
     assert_controllers_work(cluster)
     assert pod_process(cluster, "w1", "restore-web") == pod
     cluster.kubectl("delete", "pod/restore-web", "secret/restore-changed", "secret/restore-deleted", "--wait=false")
+
+
+def balanced(site, node):
+    config = site.on(node, "cat /etc/keelson/balancer.cfg")
+    return {host for host in SERVERS if f"{layout.address(host)}:" in config}
 
 
 def interrupt_after(site, task, *options):
@@ -176,17 +202,19 @@ def test_an_interrupted_rebuild_from_a_survivor_is_finished_and_old_members_stay
     assert "Finishing the restore of the data of cp3" in run.output and "as generation" in run.output
     assert stored(cluster) == {"restore-last": "acknowledged"}
     put(cluster, "restore-last", "rebuilt")
-    hosts.start("cp1")
-    eventually(
-        "cp1 to be turned away", lambda: cluster.on("cp1", "journalctl -b -u etcd | grep -i 'cluster ID mismatch'")
-    )
+    assert balanced(cluster, "w1") == {"cp3"}
+
+    # The worst case: the old members come back together, and have a quorum of their own.
+    hosts.start("cp1", "cp2")
+    eventually("the old data to be served", lambda: stored(cluster, server("cp1")) == {"restore-last": "acknowledged"})
+    assert cluster.on("cp1", "journalctl -b -u etcd | grep -i 'cluster ID mismatch'")
     assert header(cluster, "cp3")["cluster_id"] != old_id
     assert voters(cluster, "cp3") == {"cp3"}
 
-    hosts.wipe("cp2")
-    cluster.play()
-    assert voters(cluster, "cp1") == set(SERVERS)
-    assert stored(cluster, server("cp1")) == {"restore-last": "rebuilt"}
+    assert "stop what has missed a restore: cp1, cp2" in cluster.play().output
+    assert voters(cluster, "cp1") == balanced(cluster, "w1") == set(SERVERS)
+    for host in SERVERS:
+        assert stored(cluster, server(host)) == {"restore-last": "rebuilt"}
     cluster.kubectl("delete", "secret", "restore-last")
 
 
@@ -215,7 +243,7 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
 
     hosts.stop(*SERVERS)
     cluster.regroup(kube_control_plane=SPARES, kube_node=WORKERS)
-    restore(stranger, "on three spares", etcd_backup_identity=str(s3.identity), etcd_restore_fenced=",".join(SERVERS))
+    restore(stranger, "on two spares", etcd_backup_identity=str(s3.identity), etcd_restore_fenced=",".join(SERVERS))
 
     assert stored(cluster, f"--kubeconfig={old}", server("spare2")) == {"restore-kept": "before"}
     review = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "spec": {"token": token}}
@@ -229,29 +257,63 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
 
 
 @pytest.mark.slow
-def test_a_single_host_moves_to_a_new_address_and_then_gets_an_etcd_host(site):
-    (layout.STATE / "shared-cluster-is-sound").unlink(missing_ok=True)
-    site.boot(control_planes=1, workers=0, spare=2).play()
+def test_a_bare_snapshot_with_an_alarm_is_restored_and_what_is_left_of_that_is_cleared(single):
+    put(single, "restore-kept", "before")
+    single.on("cp1", shlex.join(["python3", "-c", RAISE_ALARM, str(header(single, "cp1")["member_id"])]))
+    assert "NOSPACE" in single.etcdctl("cp1", "alarm list")
+    single.etcdctl("cp1", "snapshot save /root/snapshot.db")
+    (single.directory / "snapshot.db").write_bytes(base64.b64decode(single.on("cp1", "base64 /root/snapshot.db")))
+    single.etcdctl("cp1", "alarm disarm")
+    put(single, "restore-kept", "after")
+
+    # Killed once the backup is unpacked, and before the restore is recorded.
+    interrupt_after(single, "Plan the restore", "-e", "confirm=lab", "-e", "etcd_backup=snapshot.db")
+    assert "snapshot.db" in leftovers(single, "cp1")
+    single.play("cluster", "--tags=pki")
+    assert not leftovers(single, "cp1")
+
+    run = restore(single, "one host from a bare snapshot", etcd_backup="snapshot.db")
+
+    assert "alarm NOSPACE" in run.output and single.etcdctl("cp1", "alarm list") == ""
+    assert stored(single) == {"restore-kept": "before"}
+    assert_controllers_work(single)
+
+
+@pytest.mark.slow
+def test_a_single_host_moves_then_gets_an_etcd_host_and_then_is_lost_alone(single):
+    site = single
     put(site, "restore-kept", "first")
-    back_up(site)
+    first = back_up(site)
 
     hosts.stop("cp1")
     moved = [("cp1", "spare1")]
     site.regroup(kube_control_plane=moved, kube_node=moved)
-    restore(site, "one host on a new address", etcd_restore_fenced="cp1")
+    run = restore(site, "one host on a new address", etcd_restore_fenced="cp1")
 
+    assert f"Restored {first}" in run.output
     assert stored(site) == {"restore-kept": "first"}
     assert api_addresses(site) == {layout.address("spare1")}
     assert_controllers_work(site)
 
-    # The newest backup now lies on a host that is to run no etcd.
+    # This backup lies on a host that is to run no etcd, and is not the newest.
     put(site, "restore-kept", "second")
-    site.on("spare1", "keelson backup")
+    name = json.loads(site.on("spare1", "keelson backup --json"))["label"]["file"]
     put(site, "restore-kept", "third")
+    site.on("spare1", "keelson backup")
     site.regroup(kube_control_plane=moved, kube_node=moved, etcd=["spare2"])
-    run = restore(site, "onto an etcd host of its own")
+    run = restore(site, "onto an etcd host of its own", etcd_backup=name)
 
-    assert "Restored cp1:/var/backups/keelson/" in run.output
+    assert f"Restored cp1:/var/backups/keelson/{name}" in run.output
     assert stored(site) == {"restore-kept": "second"}
     assert voters(site, "spare2") == {"spare2"}
-    assert site.on("spare2", "find /etc/kubernetes /var/lib/keelson -name sa.key") == ""
+    assert re.search(r"^spare2: .* now ", site.play("etcd_defrag").output, re.M)
+    assert site.play("etcd_backup", node="spare2").changed_hosts == {"cp1"}
+
+    put(site, "restore-kept", "after the backup")
+    hosts.wipe("spare1")
+    assert "etcd_restore -e confirm=lab -e etcd_restore_from_member=spare2" in site.refused()
+    restore(site, "the control plane alone", etcd_restore_from_member="spare2")
+
+    assert stored(site) == {"restore-kept": "after the backup"}
+    assert site.on("spare2", f"find /etc/kubernetes {STATE} -name sa.key") == ""
+    assert_controllers_work(site)

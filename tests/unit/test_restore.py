@@ -209,7 +209,9 @@ def test_a_whole_etcd_keeps_its_data_and_a_backup_brings_the_lost_keys(tmp_path)
     fleet = running("cp1", "etcd1", "etcd2", "etcd3", "w1", kube_cluster_name="lab").wipe("cp1")
     fleet.settings["etcd_backup_store"] = str(tmp_path)
     assert fleet.refusal().endswith("-e confirm=lab -e etcd_restore_from_member=etcd1")
+    assert "To keep the data, add -e etcd_restore_from_member=etcd1" in asked(fleet)[0].problems.warnings[-1]
     found, request = asked(fleet, etcd_restore_from_member="etcd2")
+    assert not found.problems.warnings
     held = label(request.known, 1)
     source = restore_source.choose(found.cluster, request, looked(found, etcd2=[held]), found.problems)
     order = restore_source.opening(found.cluster, request, source)["open"]["etcd2"]
@@ -279,3 +281,7 @@ def test_what_a_restore_left_is_cleared_only_once_it_is_over(fleet):
     _, intent = after_a_restore_without(fleet)
     assert fleet.finds("cp1", restore=intent).plan().work["restore_leftovers"] == ["cp1"]
     assert "restore_leftovers" not in fleet.finds(*SERVERS, restore=intent).plan(limit=["cp2"]).work
+
+
+def test_a_backup_that_a_killed_attempt_unpacked_is_cleared(fleet):
+    assert fleet.finds("cp2", unpacked_backup=True).plan().work == {"restore_leftovers": ["cp2"]}

@@ -22,7 +22,7 @@ from .config import Programs
 from .labels import Label
 
 Order = dict[str, Any]
-WORK = Path(layout.STATE, "restore")
+WORK = Path(layout.RESTORE_WORK)
 # Until the restore begins. So a refused attempt takes nothing from an unfinished one.
 ATTEMPT = WORK / "attempt"
 OPENED = ATTEMPT / "opened"

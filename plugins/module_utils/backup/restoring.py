@@ -6,9 +6,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .. import files, layout, record
+from .. import commands, files, layout, record
 from ..errors import Failure
-from ..etcd import defrag, peers, snapshot
+from ..etcd import defrag, handover, peers, snapshot
 from ..host import belonging, converging, systemd
 from ..host.changes import Changes
 from ..kube import leftovers
@@ -17,7 +17,7 @@ from ..pki import keys
 from . import intent, opening
 from .fetching import OPENED, WORK, Order, discard, etcdctl
 
-# systemd stops them in the reverse of their starting order.
+# In their starting order.
 SERVERS = ("etcd.service", "kube-apiserver.service", "kube-controller-manager.service", "kube-scheduler.service")
 
 
@@ -37,7 +37,13 @@ def halt(order: Order, changes: Changes) -> dict[str, Any]:
     """Disabled too, or a reboot would bring the old data back to life."""
     present = [name for name, unit in systemd.units(SERVERS).items() if unit.exists]
     if present and changes.make(f"stop {', '.join(present)}"):
-        systemd.control("disable", "--now", *present)
+        systemd.control("disable", *present)
+        # An API server would first let balancers turn to the others, which stop too, or wait for a lost quorum.
+        for unit in reversed(present):
+            handover.stop_promptly(unit)
+        systemd.control("stop", *present)
+        # It refuses the units that have ended in time, and been unloaded.
+        commands.attempt(["systemctl", "reset-failed", *present])
     return {}
 
 
@@ -67,11 +73,11 @@ def seed(order: Order, changes: Changes) -> dict[str, Any]:
     converging.converge(converging.order_from(order["converge"]), changes)
     ctl = etcdctl(**order["member"])
     alarms = {alarm.kind for alarm in ctl.alarms()}
-    if alarms and changes.make(f"clear the alarms that the snapshot brought: {', '.join(sorted(alarms))}"):
+    if alarms and changes.make("clear the snapshot's alarms"):
         if alarms == {"NOSPACE"}:
             defrag.defragment(ctl)
         defrag.disarm(ctl)
-    return {}
+    return {"cautions": [f"The snapshot had the alarm {kind}, which is now cleared." for kind in sorted(alarms)]}
 
 
 def tidy(order: Order, changes: Changes) -> dict[str, Any]:
@@ -103,7 +109,7 @@ def settle(order: Order, changes: Changes) -> dict[str, Any]:
 
 
 def finish(order: Order, changes: Changes) -> dict[str, Any]:
-    if changes.make("record that the restore is finished"):
+    if changes.make("remove the note of the restore, and its unpacked backup"):
         Path(layout.RESTORE_RECORD).unlink(missing_ok=True)
         shutil.rmtree(WORK, ignore_errors=True)
     aside = sorted(Path(order["data_dir"]).glob("member.set-aside-*")) if order["data_dir"] else []

@@ -64,6 +64,8 @@ class Observation:
     record: ClusterRecord | None = None
     # A backup.intent.Intent, while a restore is not finished.
     restore: dict[str, Any] | None = None
+    # Whether a restore has unpacked a backup here.
+    unpacked_backup: bool = False
     # Digests of those of layout.CLUSTER_KEYS that are here.
     keys: dict[str, str] = field(default_factory=dict)
     # Digests of the keys in the encryption configuration.

@@ -80,6 +80,7 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         glibc=platform.libc_ver()[1],
         record=cluster,
         restore=record.read_stored(layout.RESTORE_RECORD),
+        unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
         keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
         encryption_keys=_encryption_keys(),
         parts=states,

@@ -18,8 +18,9 @@ SERVICES = ("etcd", *COMPONENTS)
 def decide(cluster: Cluster, problems: Problems) -> tuple[Cluster, Steps]:
     """The cluster as the rest of the plan is to see it, and the steps that come before all others."""
     stored = _stored(cluster)
+    steps: Steps = {"restore_leftovers": _leftovers(cluster)}
     if not stored or not stored.generation:
-        return cluster, {}
+        return cluster, steps
     behind = {host.name for host in cluster.hosts if _is_behind(cluster, host)}
     halted = [host.name for host in cluster.hosts if host.name in behind and host.in_reach]
     if outside := sorted(behind.difference(halted)):
@@ -28,15 +29,7 @@ def decide(cluster: Cluster, problems: Problems) -> tuple[Cluster, Steps]:
     away = [
         host.name for host in cluster.hosts if host.is_server and not (host.observation or host.name in stored.servers)
     ]
-    over = not restore_request.unfinished(cluster)
-    steps: Steps = {
-        "fence": {name: {} for name in halted},
-        "restore_leftovers": {
-            host.name: {"host": host.name, "data_dir": ""}
-            for host in cluster.hosts
-            if over and host.in_reach and host.seen.restore
-        },
-    }
+    steps["fence"] = {name: {} for name in halted}
     hosts = [_stopped(host) if host.name in halted else host for host in cluster.hosts]
     return without(Cluster(hosts, cluster.record), [*outside, *away]), steps
 
@@ -48,6 +41,13 @@ def without(cluster: Cluster, names: Collection[str]) -> Cluster:
     record, stored = replace(cluster.record, servers=servers), _stored(cluster)
     unchanged = stored and stored == replace(record, revision=stored.revision)
     return Cluster(hosts, stored if stored and unchanged else record)
+
+
+def _leftovers(cluster: Cluster) -> dict[str, dict[str, str]]:
+    """Of a restore whose end a host has missed, or one that was killed before it was recorded."""
+    hosts = [host for host in cluster.hosts if host.in_reach and (host.seen.restore or host.seen.unpacked_backup)]
+    over = not restore_request.unfinished(cluster)
+    return {host.name: {"host": host.name, "data_dir": ""} for host in hosts if over}
 
 
 def _stored(cluster: Cluster) -> ClusterRecord | None:

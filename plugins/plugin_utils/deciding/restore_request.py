@@ -160,6 +160,11 @@ def _check_source(cluster: Cluster, request: Request, problems: Problems) -> Non
         )
     elif request.member:
         _check_survivor(cluster, request, problems)
+    elif keys_are_lost(cluster) and (whole := [h.name for h in cluster.etcd if h.in_reach and h.part("etcd").healthy]):
+        problems.warn(
+            "etcd is healthy and only the keys are lost, yet this takes its data back to the backup's. "
+            f"To keep the data, add -e etcd_restore_from_member={whole[0]}"
+        )
 
 
 def _check_survivor(cluster: Cluster, request: Request, problems: Problems) -> None:
