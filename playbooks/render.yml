@@ -9,3 +9,7 @@
     - name: Render  # noqa: run-once[task]
       keelson.k8s.render:
       run_once: true
+      become: true
+      delegate_to: "{{ (groups.kube_control_plane | default([]) | select('in', ansible_play_hosts) | list + ansible_play_hosts) | first }}"
+      vars:
+        ansible_pipelining: true

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..module_utils import sealing
+from ..module_utils.errors import Failure
 from ..plugin_utils import rendering, survey
 from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.addons import registry
 from ..plugin_utils.problems import listed
 
 
 class ActionModule(Action):
+    _requires_connection = True
+
     def act(self, task_vars: dict[str, Any]) -> Result:
         found = survey.take(self, task_vars)
         cluster, directory = found.cluster, Path(found.cluster.settings.render_dir)
-        texts = rendering.texts(cluster, found.variables.render, found.problems)
+        texts = rendering.of_hosts(cluster, found.problems)
+        texts.update(rendering.of_manifests(self._manifests(found, task_vars)))
         unread = [host.node_name for host in cluster.hosts if not host.observation]
         changes = rendering.store(directory, texts, unread, self._task.check_mode)
         self.warn(found.problems.warnings)
@@ -22,3 +30,20 @@ class ActionModule(Action):
         if unread:
             self.say(f"Not read, so not rendered anew: {listed(unread)}.")
         return {"changed": bool(changes), "diff": changes if self._task.diff else []}
+
+    def _manifests(self, found: survey.Survey, task_vars: dict[str, Any]) -> Any:
+        """From a host, which has the way to the mirror and runs the same kubectl and Helm as a real run."""
+        cluster = found.cluster
+        host = next(host for host in cluster.hosts if host.name == self._task.delegate_to)
+        order = json.dumps(registry.order(cluster, found.variables.render)).encode()
+        programs = ["kubectl", *(["helm"] if registry.needs_helm(cluster) else [])]
+        downloads = {name: asdict(cluster.download(name, host)) for name in programs}
+        key = self._ask(task_vars)
+        sealed = sealing.seal(order, key["receiver"])
+        return json.loads(self._ask(task_vars, ticket=key["ticket"], order=sealed, downloads=downloads)["manifests"])
+
+    def _ask(self, task_vars: dict[str, Any], **arguments: Any) -> Result:
+        result: Result = self._execute_module("keelson.k8s.render", arguments, task_vars=task_vars)
+        if result.get("failed"):
+            raise Failure(result["msg"])
+        return result

@@ -52,11 +52,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import entry, layout, sealing
 from ..module_utils.addons import applying, order
+from ..module_utils.host.changes import changing
 
 
 def apply(module: AnsibleModule) -> dict[str, Any]:
     opened = order.parsed(json.loads(sealing.unseal(module.params["order"], sealing.host_key())))
-    result = applying.carry_out(opened, layout.SUPER_ADMIN_KUBECONFIG, module.check_mode)
+    # The Helm of a killed run may still be at work, and must not be taken for one that has died.
+    with changing(module.check_mode):
+        result = applying.carry_out(opened, layout.SUPER_ADMIN_KUBECONFIG, module.check_mode)
     for note in result["notes"]:
         module.warn(note)
     return result if module._diff else {**result, "diff": []}

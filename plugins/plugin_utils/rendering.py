@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,23 @@ HIDDEN = "(hidden: this file may hold a secret)\n"
 NOT_TEXT = "(not shown: this file is not text)\n"
 
 
-def texts(cluster: Cluster, template: Callable[[str], str], problems: Problems) -> dict[str, str]:
+class Dumper(yaml.CSafeDumper):
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style="|" if "\n" in data else None)
+
+
+Dumper.add_representer(str, Dumper.represent_str)
+
+
+def of_manifests(objects: Mapping[str, list[Any]]) -> dict[str, str]:
+    """By relative path."""
+    return {
+        f"{MANIFESTS}/{name}.yml": _without_logins(yaml.dump_all(items, Dumper=Dumper, allow_unicode=True, width=120))
+        for name, items in objects.items()
+    }
+
+
+def of_hosts(cluster: Cluster, problems: Problems) -> dict[str, str]:
     """By relative path. It checks the settings, but not whether the hosts are fit for a run."""
     addressing.check(cluster, problems)
     backup.check(cluster.settings, problems)
@@ -35,7 +51,7 @@ def texts(cluster: Cluster, template: Callable[[str], str], problems: Problems) 
     problems.stop_if_any()
     seats = bridge.seats(cluster, problems) if cluster.settings.kube_network_plugin == "bridge" else {}
     problems.stop_if_any()
-    found = {f"{MANIFESTS}/{name}": text for name, text in registry.manifests(cluster, template).items()}
+    found = {}
     for host in (host for host in cluster.hosts if host.observation):
         parts = [part for own in plan.parts_of(cluster, host, seats).values() for part in own]
         home = f"{HOSTS}/{host.node_name}"
@@ -80,9 +96,13 @@ def _text(file: File) -> str:
     if file.secret:
         return HIDDEN
     try:
-        return re.sub(r"(?<=://)[^/@\s]+@", "(hidden)@", base64.b64decode(file.data).decode())
+        return _without_logins(base64.b64decode(file.data).decode())
     except UnicodeDecodeError:
         return NOT_TEXT
+
+
+def _without_logins(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]+@", "(hidden)@", text)
 
 
 def _outline(part: Part) -> dict[str, Any]:

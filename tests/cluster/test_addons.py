@@ -1,12 +1,16 @@
 """The add-ons at work, on the full lab. Building a cluster is slow, so each test takes one through many checks."""
 
 import re
+import subprocess
+import sys
+from contextlib import contextmanager
 
 import pytest
 import yaml
 
-from lab import hosts, layout
+from lab import hosts, layout, network
 from tests.cluster.site import BUSYBOX, CHECKOUT, eventually
+from tests.cluster.traffic import Traffic
 
 GUIDE = (CHECKOUT / "docs/first-application.md").read_text()
 POOL = [f"{layout.NETWORK}.200-{layout.NETWORK}.250"]
@@ -49,6 +53,18 @@ spec:
           args: [-conf, /config/Corefile]
           volumeMounts: [{name: config, mountPath: /config}]
       volumes: [{name: config, configMap: {name: names}}]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent}
+spec:
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent, edition: "{{ .Values.edition }}"}}
+    spec:
+      tolerations: [{operator: Exists}]
+      terminationGracePeriodSeconds: 0
+      containers: [{name: agent, image: lab.test/busybox, command: [sleep, "3600"]}]
 """
 
 # A pod that keeps a Secret's value on a volume of the default class.
@@ -81,6 +97,42 @@ spec:
 """
 
 
+# Asks the DNS Service twenty times a second until its input ends, and never twice. Prints "!" for each loss.
+DNS_CLIENT = r"""
+import select, socket, sys
+query = bytes.fromhex("0001 0100 0001 0000 0000 0000") + b"\x0akubernetes\7default\3svc\7cluster\5local\0\0\1\0\1"
+while not select.select([sys.stdin], [], [], 0.05)[0]:
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        client.settimeout(5)
+        try:
+            client.sendto(query, ("10.233.0.3", 53))
+            print("." if client.recv(512)[7] else "!", end="")
+        except OSError:
+            print("!", end="")
+"""
+
+
+@contextmanager
+def no_lost_lookup(node):
+    command = ["nsenter", f"--net={network.namespace(node)}", sys.executable, "-I", "-c", DNS_CLIENT]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as client:
+        yield
+        answers, _ = client.communicate(timeout=30)
+    print(f"lookups on {node}: {len(answers)}, lost: {answers.count('!')}")
+    assert set(answers) == {"."}, answers
+
+
+def pods_of(site, *labels):
+    """The node of each pod that is ready and not leaving."""
+    return {
+        pod["metadata"]["name"]: pod["spec"]["nodeName"]
+        for label in labels
+        for pod in site.get("pods", "--all-namespaces", f"--selector={label}")["items"]
+        if "deletionTimestamp" not in pod["metadata"]
+        and ("Ready", "True") in [(each["type"], each["status"]) for each in pod["status"].get("conditions", ())]
+    }
+
+
 def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", GUIDE, re.M | re.S)
 
@@ -91,7 +143,7 @@ def own_applications(site):
     (site.directory / "names/templates/all.yaml").write_text(CHART)
     (site.directory / "notes.yml.j2").write_text(MANIFEST)
     image = "registry.k8s.io/coredns/coredns:v{{ coredns_version }}"
-    values = {"image": image, "address": STUB_SERVER, "answer": "192.0.2.80"}
+    values = {"image": image, "address": STUB_SERVER, "answer": "192.0.2.80", "edition": "a"}
     return {
         "kube_helm_releases": [{"name": "names", "namespace": "corp", "chart": "names", "values": values}],
         "coredns_stub_zones": {"corp.test": [STUB_SERVER]},
@@ -143,12 +195,15 @@ def test_a_cluster_with_workers(site):
     site.boot(full=True, control_planes=1, workers=2)
     (site.directory / "inventory").symlink_to(layout.INVENTORY)
     settings = yaml.safe_load(blocks("yaml")[1].replace("192.0.2", layout.NETWORK)) | own_applications(site)
+    releases = settings.pop("kube_helm_releases")
     site.set(**settings)
 
     # render works before there is a cluster, and leaves blank hosts blank.
     rendered = site.directory / "rendered"
-    site.play("render")
-    site.on("cp1", "test ! -e /var/lib/keelson && test ! -e /etc/keelson && test ! -e /etc/kubernetes")
+    site.play("render", kube_helm_releases=releases)
+    assert not site.on("cp1", "find /var/lib /etc /opt /run -maxdepth 1 -name '*keelson*' -o -name kubernetes")
+    assert "kind: DaemonSet" in (rendered / "manifests/extra-names.corp.release.yml").read_text()
+    assert "name: speaker" in (rendered / "manifests/addon-metallb.yml").read_text()
     assert STUB_SERVER in (rendered / "manifests/addon-coredns.yml").read_text()
     assert not [path for path in rendered.rglob("*") if path.is_file() and PASSWORD in path.read_text()]
 
@@ -162,7 +217,7 @@ def test_a_cluster_with_workers(site):
     assert not site.play().changed_hosts
 
     # What was rendered is what the hosts got.
-    assert not site.play("render").changed_hosts
+    assert not site.play("render", kube_helm_releases=releases).changed_hosts
     for host, unit in (("cp1", "kube-apiserver"), ("w2", "kubelet")):
         path = f"etc/systemd/system/{unit}.service"
         assert (rendered / "hosts" / host / path).read_text().strip() == site.on(host, f"cat /{path}")
@@ -171,8 +226,7 @@ def test_a_cluster_with_workers(site):
     site.kubectl("--namespace=hello", "wait", "hpa/hello", "--for=condition=ScalingActive", "--timeout=55s")
     assert "kube-proxy" in site.on("w1", "crictl ps")
 
-    # The operator's release serves the stub zone, and the operator's manifest has written to a node's disk.
-    assert "192.0.2.80" in look_up(site, "wiki.corp.test")
+    # The operator's manifest has written to a node's disk.
     (volume,) = [each for each in site.get("pv")["items"] if each["spec"]["claimRef"]["name"] == "notes"]
     (pod,) = site.get("pods", "--selector=app=notes")["items"]
     assert site.on(pod["spec"]["nodeName"], f"cat {volume['spec']['hostPath']['path']}/note") == PASSWORD
@@ -180,8 +234,20 @@ def test_a_cluster_with_workers(site):
     # MetalLB's webhook refuses two pools with one range, which a renamed pool must get past.
     del settings["metallb_addresses"]
     settings["metallb_config"] = {"address_pools": {"office": {"ip_range": POOL}}, "layer2": ["office"]}
-    site.set(**settings, coredns_hosts={"printer.example.test": "192.0.2.81"})
-    run = site.play("cluster", "--tags=addons")
+    # The same run brings the first release, and so Helm, and replaces kube-proxy and CoreDNS under load.
+    settings |= {"kube_helm_releases": releases, "coredns_hosts": {"printer.example.test": "192.0.2.81"}}
+    site.set(**settings, kube_proxy_strict_arp=True)
+    site.on("cp1", "test ! -e /opt/keelson/helm")
+    system = ("k8s-app=kube-proxy", "k8s-app=kube-dns")
+    before = pods_of(site, *system)
+    with Traffic(site) as traffic, no_lost_lookup("w1"), no_lost_lookup("w2"):
+        run = site.play("cluster", "--tags=addons")
+        eventually("the old pods to end", lambda: not before.keys() & names(site, "pods", "--namespace=kube-system"))
+    print(traffic.counts)
+    traffic.assert_unharmed()
+    assert len(before) == len(pods_of(site, *system)) == 5
+    assert "deployed" in site.on("cp1", "helm status names --namespace=corp")
+    assert "192.0.2.80" in eventually("the stub zone", lambda: look_up(site, "wiki.corp.test"))
     assert run.changed_hosts == {"cp1"} and "TASK [keelson.k8s.node" not in run.output
     (pool,) = site.get("ipaddresspools", "--namespace=metallb-system")["items"]
     assert (pool["metadata"]["name"], pool["spec"]["addresses"]) == ("office", POOL)
@@ -208,6 +274,17 @@ def test_a_cluster_with_workers(site):
     hosts.stop(announcer)
     assert greeting(site, address) == "web\n"
     assert workers[hardware_address(site, address)] != announcer
+
+    # The dead node holds up no rollout, of an add-on or of a release.
+    labels = (*system, "component=speaker", "app=agent")
+    before = pods_of(site, *labels)
+    releases[0]["values"]["edition"] = "b"
+    touch = {"spec": {"template": {"metadata": {"annotations": {"edition": "b"}}}}}
+    site.set(**settings | {"coredns_hosts": {}}, metallb_patches=[{"target": {"kind": "DaemonSet"}, "patch": touch}])
+    run = site.play("cluster", "--tags=addons", status=4, kube_wait_timeout=150)
+    assert "failed=1" not in run.output, run.output[-6000:]
+    after = pods_of(site, *labels)
+    assert len(after) == 8 and not after.keys() & before.keys() and announcer not in after.values()
 
 
 def traces(site):

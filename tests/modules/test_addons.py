@@ -1,23 +1,29 @@
 """The add-ons against a real API server. No pod runs there: where one must seem to, the test writes its status."""
 
+import base64
 import hashlib
 import json
+import os
 import shutil
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
-from ansible_collections.keelson.k8s.plugins.module_utils.addons import applying
+from ansible_collections.keelson.k8s.plugins.module_utils.addons import applying, review
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import parsed
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
+from ansible_collections.keelson.k8s.plugins.plugin_utils import rendering
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from lab import tools
 from tests.modules.apiserver import UPSTREAM_FILES, running
@@ -90,12 +96,32 @@ def config_map(name, **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
 
 
+def workload(kind, name, api_version="apps/v1", **pod):
+    spec = {"containers": [{"name": "a", "image": "example.com/a"}], **pod}
+    template = {"metadata": {"labels": {"app": name}}, "spec": spec}
+    spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def until(condition):
+    def probe():
+        if not (found := condition()):
+            raise NotYet(repr(found))
+        return found
+
+    return wait_for("the test's condition", probe, 60)
+
+
+def set_status(server, item, **status):
+    flags = (f"--namespace={item['metadata'].get('namespace', '')}", "--subresource=status")
+    patch = json.dumps({"status": status})
+    server.kubectl.run("patch", item["kind"], item["metadata"]["name"], *flags, f"--patch={patch}")
+
+
 def mark_ready(server, selector):
-    status = json.dumps({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}})
-    pods = server.kubectl.query("pods", "--namespace=kube-system", f"--selector={selector}")
+    pods = server.kubectl.query("pods", "--all-namespaces", f"--selector={selector}")
     for pod in pods:
-        flags = ("--namespace=kube-system", "--subresource=status", f"--patch={status}")
-        server.kubectl.run("patch", "pod", pod["metadata"]["name"], *flags)
+        set_status(server, pod, phase="Running", conditions=[{"type": "Ready", "status": "True"}])
     return pods
 
 
@@ -141,31 +167,62 @@ def test_the_operators_manifests_wait_for_the_add_ons(apply, get, server):
         assert running_now.result()["changes"] == ["late: created ConfigMap default/late"]
 
 
-def test_a_node_that_is_down_does_not_hold_up_a_daemon_set(apply, server):
-    def node(name, ready):
+@pytest.fixture
+def nodes(server):
+    """Three nodes. The test plays the kubelets of `a` and `b`: `tend` makes their pods ready. Nobody plays `down`'s."""
+    names = ("a", "b", "down")
+    for name in names:
         metadata = {"name": name, "labels": {"kubernetes.io/os": "linux"}}
-        status = {"conditions": [{"type": "Ready", "status": ready}]}
-        return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status}
+        status = {"conditions": [{"type": "Ready", "status": "True"}]}
+        node = {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": status}
+        server.kubectl.run("create", "--filename=-", stdin=json.dumps(node))
 
-    def one_pod_of_two_ready():
-        pods = server.kubectl.query("pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy")
-        if len(pods) != 2:
-            raise NotYet(f"{len(pods)} pods")
-        server.kubectl.run("label", "pod", "--namespace=kube-system", pods[0]["metadata"]["name"], "runs=yes")
-        mark_ready(server, "runs=yes")
+    def tend(selector):
+        """Returns the pods of `a` and `b` as it found them."""
+        pods = server.kubectl.query("pods", "--all-namespaces", f"--selector={selector}")
+        pods = [pod for pod in pods if '"down"' not in json.dumps(pod["spec"])]
+        for pod in (pod for pod in pods if pod["status"]["phase"] == "Pending"):
+            set_status(server, pod, phase="Running", conditions=[{"type": "Ready", "status": "True"}])
+        return pods
 
-    for each in (node("up", "True"), node("down", "True")):
-        server.kubectl.run("create", "--filename=-", stdin=json.dumps(each))
-    try:
-        apply("kube-proxy")
-        wait_for("two pods", one_pod_of_two_ready, 30)
-        with pytest.raises(Failure, match="of 2 pods are available"):
-            apply("kube-proxy", wait=True, kube_wait_timeout=1)
-        patch = json.dumps({"status": node("down", "Unknown")["status"]})
-        server.kubectl.run("patch", "node", "down", "--subresource=status", f"--patch={patch}")
-        assert not apply("kube-proxy", wait=True)["changed"]
-    finally:
-        server.kubectl.run("delete", "nodes", "up", "down")
+    def lose():
+        down = {"kind": "Node", "metadata": {"name": "down"}}
+        set_status(server, down, conditions=[{"type": "Ready", "status": "Unknown"}])
+
+    yield SimpleNamespace(tend=tend, lose=lose)
+    server.kubectl.run("delete", "nodes", *names)
+
+
+def test_a_node_that_is_down_does_not_hold_up_kube_proxy_but_that_holds_up_the_rest(apply, get, nodes):
+    apply("kube-proxy")
+    old = until(lambda: len(pods := nodes.tend("k8s-app=kube-proxy")) == 2 and pods)
+    with pytest.raises(Failure, match="of 3 pods are available"):
+        apply("kube-proxy", "coredns", wait=True, kube_wait_timeout=1)
+    assert not get("deployment", "coredns", "kube-system")
+    nodes.lose()
+    assert not apply("kube-proxy", wait=True)["changed"]
+
+    with ThreadPoolExecutor() as pool:
+        rolling = pool.submit(apply, "kube-proxy", wait=True, kube_proxy_strict_arp=True)
+        while not rolling.done():
+            pods = nodes.tend("k8s-app=kube-proxy")
+            assert [pod for pod in pods if pod["status"]["phase"] == "Running"], "both were down at once"
+        assert sum("a node that is down held up" in line for line in rolling.result()["changes"]) == 2
+    new = nodes.tend("k8s-app=kube-proxy")
+    assert len(new) == 2 and not {pod["metadata"]["uid"] for pod in new} & {pod["metadata"]["uid"] for pod in old}
+
+
+def test_a_release_does_not_wait_for_its_pods_on_a_node_that_is_down(apply, nodes, chart):
+    everywhere = workload("DaemonSet", "everywhere", tolerations=[{"operator": "Exists"}])
+    objects = [everywhere, workload("Deployment", "stranded", nodeName="down")]
+    (chart / "templates/app.yaml").write_text(yaml.safe_dump_all(objects))
+    release = partial(apply, "spread", wait=True, kube_helm_releases=[{"name": "spread", "chart": str(chart)}])
+    nodes.lose()
+    with pytest.raises(Failure, match="everywhere: 0 of 3 pods"):
+        release(kube_wait_timeout=1)
+    until(lambda: len(nodes.tend("app=everywhere")) == 2)
+    assert release()["changed"]
+    assert not release()["changed"]
 
 
 def test_flannel_is_upstreams_but_for_the_range_the_interface_and_the_api_address(apply, get):
@@ -214,7 +271,7 @@ def test_metallb_takes_pools_and_peers_and_drops_what_is_no_longer_listed(apply,
     apply("metallb", metallb_addresses=["192.0.2.200-192.0.2.250"], **settings)
     assert get("l2advertisement", "layer2", "metallb-system")["spec"]["ipAddressPools"] == ["default"]
     assert "--ignore-exclude-lb" in pod_spec(get("daemonset", "speaker", "metallb-system"))["containers"][0]["args"]
-    assert len(pod_spec(get("deployment", "controller", "metallb-system"))["tolerations"]) == 2
+    assert len(pod_spec(get("deployment", "controller", "metallb-system"))["tolerations"]) == 3
 
     peer = {"peer_address": "192.0.2.1", "peer_asn": 64500, "my_asn": 64501, "address_pool": ["edge"]}
     peer |= {"password": PASSWORD, "communities": ["quiet"], "localpref": 50, "multihop": True}
@@ -233,6 +290,17 @@ def test_metallb_takes_pools_and_peers_and_drops_what_is_no_longer_listed(apply,
     assert get("bgppeers.metallb.io", "top", "metallb-system")["spec"]["holdTime"] == "120s"
     assert get("bgpadvertisement", "top", "metallb-system")["spec"]["communities"] == ["1:2"]
     assert not apply("metallb", **settings)["changed"]
+
+    # The CRD refuses the peer. No pool is dropped before that is known, or for a manifest that cannot be had.
+    uid = get("ipaddresspool", "edge", "metallb-system")["metadata"]["uid"]
+    peer = {**peer, "address_pool": ["default"], "peer_port": 65000}
+    settings["metallb_config"] = {"layer3": {"communities": {"quiet": "1:2"}, "metallb_peers": {"top": peer}}}
+    with pytest.raises(Failure, match=r"BGPPeer metallb-system/top was refused: .*peerPort"):
+        apply("metallb", metallb_addresses=["192.0.2.192/26"], **settings)
+    url = "https://raw.githubusercontent.com/metallb/metallb/v0.99.0/config/manifests/metallb-native.yaml"
+    with pytest.raises(Failure, match="404"):
+        apply("metallb", metallb_enabled=True, metallb_version="0.99.0", download_checksums={url: "0" * 64})
+    assert get("ipaddresspool", "edge", "metallb-system")["metadata"]["uid"] == uid
 
     assert not [note for note in apply()["notes"] if "metallb" in note]
     assert not get("crd", "ipaddresspools.metallb.io")
@@ -275,6 +343,37 @@ def test_a_custom_network_is_pruned_but_not_when_a_source_is_bad(apply, get, mir
     assert network(custom_cni_manifests="https://net.test/net.yml")["changes"] == [
         "custom-cni: removed ConfigMap default/old"
     ]
+
+
+def test_a_custom_network_comes_after_its_preinstall_and_rbac_manifests(apply, get, server):
+    job = workload("Job", "prepare", "batch/v1", restartPolicy="Never", hostNetwork=True)
+    job["spec"]["template"]["spec"]["tolerations"] = [{"operator": "Exists"}]
+    del job["spec"]["selector"]
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "net", "namespace": "net"}}
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "net"}}
+    network = partial(
+        apply,
+        "custom-cni",
+        kube_network_plugin="custom",
+        # The Deployment needs the pod network, and so is not awaited before it.
+        custom_cni_preinstall_manifests=[{"definition": [job, workload("Deployment", "helper")]}],
+        custom_cni_rbac_manifests=[{"definition": account}],
+        custom_cni_manifests=[{"definition": [namespace, config_map("network")]}],
+    )
+    with pytest.raises(Failure, match="no kind Odd"):
+        network(custom_cni_manifests=[{"definition": [namespace, {**namespace, "kind": "Odd"}]}])
+    assert not get("job", "prepare")
+    with ThreadPoolExecutor() as pool:
+        running_now = pool.submit(network)
+        until(lambda: get("serviceaccount", "net", "net"))
+        with pytest.raises(TimeoutError):
+            running_now.result(2)
+        assert not get("configmap", "network")
+        (pod,) = server.kubectl.query("pods", "--selector=app=prepare")
+        set_status(server, pod, phase="Succeeded")
+        created = [line.split()[2] for line in running_now.result()["changes"] if " created " in line]
+    assert created == ["Namespace", "Job", "Deployment", "ServiceAccount", "ConfigMap"]
+    assert not network()["changed"]
 
 
 def test_the_operators_manifests_leave_only_when_told_to(apply, get, tmp_path):
@@ -335,12 +434,124 @@ def test_a_helm_release_follows_its_values_and_leaves_only_when_told_to(apply, g
 
 
 def test_a_release_that_does_not_roll_out_says_why(apply, chart):
-    pod = {"metadata": {"labels": {"a": "b"}}, "spec": {"containers": [{"name": "a", "image": "example.com/a"}]}}
-    spec = {"selector": {"matchLabels": {"a": "b"}}, "template": pod}
-    deployment = {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "stuck"}, "spec": spec}
-    (chart / "templates/app.yaml").write_text(yaml.safe_dump(deployment))
-    with pytest.raises(Failure, match=r"(?s)stuck: `helm` failed.*Deployment default/stuck: 0 of 1 pods are available"):
-        apply("stuck", wait=True, kube_wait_timeout=3, kube_helm_releases=[{"name": "stuck", "chart": str(chart)}])
+    (chart / "templates/app.yaml").write_text(yaml.safe_dump(workload("Deployment", "stuck")))
+    # The second run finds the release deployed, and must not take that for rolled out.
+    for _ in range(2):
+        with pytest.raises(
+            Failure, match=r"(?s)stuck: Waited 1 s .*Deployment default/stuck: 0 of 1 pods are available"
+        ):
+            apply("stuck", wait=True, kube_wait_timeout=1, kube_helm_releases=[{"name": "stuck", "chart": str(chart)}])
+
+
+def test_a_release_that_a_killed_run_left_pending_is_finished(apply, get, server, helm, chart, tmp_path):
+    """Each time, Helm is killed while it waits for a hook, after it has made the release's objects."""
+    hook = workload("Job", "hook", "batch/v1", restartPolicy="Never")
+    hook["metadata"]["annotations"] = {"helm.sh/hook": "post-install,post-upgrade"}
+    del hook["spec"]["selector"]
+    (chart / "templates/hook.yaml").write_text(f"{{{{ if .Values.hook }}}}\n{yaml.safe_dump(hook)}{{{{ end }}}}")
+
+    def release(**values):
+        return apply("cut", wait=True, kube_helm_releases=[{"name": "cut", "chart": str(chart), "values": values}])
+
+    def kill_at_the_hook(start):
+        with ThreadPoolExecutor() as pool:
+            killed = pool.submit(start)
+            until(lambda: get("job", "hook"))
+            children = " ".join(path.read_text() for path in Path("/proc/self/task").glob("*/children")).split()
+            (pid,) = (each for each in children if Path(f"/proc/{each}/comm").read_text() == "helm\n")
+            os.kill(int(pid), signal.SIGKILL)
+            assert isinstance(killed.exception(), Failure)
+        server.kubectl.run("delete", "job", "hook")
+        return json.loads(helm("status", "cut", "--output=json"))["info"]["status"]
+
+    assert kill_at_the_hook(partial(release, word="one", hook=True)) == "pending-install"
+    uid = get("configmap", "cut")["metadata"]["uid"]
+    assert release(word="one")["changes"] == ["cut: installed the Helm release default/cut"]
+    assert kill_at_the_hook(partial(release, word="two", hook=True)) == "pending-upgrade"
+    assert get("configmap", "cut")["data"] == {"word": "two"}
+    assert release(word="one")["changes"] == ["cut: upgraded the Helm release default/cut"]
+    assert (get("configmap", "cut")["data"], get("configmap", "cut")["metadata"]["uid"]) == ({"word": "one"}, uid)
+    assert not release(word="one")["changed"]
+
+    assert kill_at_the_hook(partial(helm, "upgrade", "cut", str(chart), "--set=hook=true")) == "pending-upgrade"
+    with pytest.raises(Failure, match="Somebody else's Helm left the Helm release default/cut pending-upgrade"):
+        release(word="one")
+
+
+def test_one_dashboard_leaves_only_when_the_other_is_sound(apply, get, helm, chart, tmp_path):
+    repository = tmp_path / "mirror/kubernetes-sigs.github.io/headlamp"
+    # The test's own chart, at the place where the preset looks.
+    helm("package", str(chart), f"--destination={repository}")
+    helm("repo", "index", str(repository))
+    (repository / "index.yaml").write_text((repository / "index.yaml").read_text().replace("  greeter:", "  headlamp:"))
+    twin = {**config_map("headlamp", word="other"), "metadata": {"name": "headlamp", "namespace": "kube-system"}}
+    for name, text in {
+        "bad": "kind: [\n",
+        "odd": "apiVersion: odd.test/v1\nkind: Odd\nmetadata: {name: odd}\n",
+        "wrong": yaml.safe_dump({**config_map("wrong"), "colour": "red"}),
+        "empty": "",
+        "sound": yaml.safe_dump(twin),
+    }.items():
+        (repository / name).write_text(text)
+    dashboard = partial(apply, "dashboard", dashboard_enabled=True, headlamp_version="1.2.3")
+    base = "https://kubernetes-sigs.github.io/headlamp"
+
+    def word():
+        return get("configmap", "headlamp", "kube-system")["data"]["word"]
+
+    dashboard()
+    for name, said in {
+        "gone": "404",
+        "bad": "parse",
+        "odd": "no kind",
+        "wrong": "colour",
+        "empty": "no object",
+    }.items():
+        with pytest.raises(Failure, match=f"dashboard: .*{said}"):
+            dashboard(dashboard_url=f"{base}/{name}")
+    assert word() == "none"
+    predicted = dashboard(dashboard_url=f"{base}/sound", check=True)["changes"]
+    assert dashboard(dashboard_url=f"{base}/sound")["changes"] == predicted
+    for settings, said in ({"headlamp_version": "9.9.9"}, "no chart"), ({"headlamp_values": {"fail": "x"}}, "use x"):
+        with pytest.raises(Failure, match=f"dashboard: .*{said}"):
+            dashboard(**settings)
+    assert word() == "other"
+    dashboard()
+    assert word() == "none"
+
+
+def test_manifests_for_review_are_whole_and_hold_no_secret(mirror, chart, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/map.yml").write_text(yaml.safe_dump(config_map("app", url=f"https://me:{PASSWORD}@a.test")))
+    generator = [{"name": "made", "literals": [f"key={PASSWORD}"]}]
+    kustomization = {"resources": ["map.yml"], "namePrefix": "shop-", "secretGenerator": generator}
+    (tmp_path / "shop/kustomization.yaml").write_text(yaml.safe_dump(kustomization))
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "annotations": {"copy": PASSWORD}}}
+    patch = {"target": {"name": "a"}, "patch": {"stringData": {"key": PASSWORD}}}
+    peer = {"peer_address": "192.0.2.1", "peer_asn": 1, "my_asn": 2, "address_pool": ["default"], "password": PASSWORD}
+    reviewed = cluster(
+        download_mirror=mirror,
+        coredns_resources={"limits": {"memory": "1Gi"}},
+        metallb_addresses=["192.0.2.200-192.0.2.250"],
+        metallb_config={"layer3": {"metallb_peers": {"router": peer}}},
+        kube_extra_manifests=[str(tmp_path / "shop"), {"name": "a", "definition": secret, "patches": [patch]}],
+        kube_helm_releases=[{"name": "hello", "chart": str(chart), "values": {"word": PASSWORD}}],
+    )
+    programs = {name: str(tools.directory() / name) for name in ("kubectl", "helm")}
+    order = replace(parsed(registry.order(reviewed, None)), **programs)
+    files = rendering.of_manifests(review.manifests(order, str(tmp_path / "cache")))
+    whole = "".join(files.values())
+    assert PASSWORD not in whole and base64.b64encode(PASSWORD.encode()).decode() not in whole
+    assert not (tmp_path / "cache").exists()
+
+    def shown(name, kind):
+        return next(each for each in yaml.safe_load_all(files[f"manifests/{name}.yml"]) if each["kind"] == kind)
+
+    assert pod_spec(shown("addon-coredns", "Deployment"))["containers"][0]["resources"]["limits"] == {"memory": "1Gi"}
+    assert len(pod_spec(shown("addon-metallb", "Deployment"))["tolerations"]) == 3
+    assert shown("extra-shop", "ConfigMap")["metadata"]["name"] == "shop-app"
+    assert shown("extra-shop", "Secret")["data"] == shown("extra-a", "Secret")["data"] == {"key": "(hidden)"}
+    assert shown("extra-hello.default.release", "ConfigMap")["data"] == {"word": "(hidden)"}
 
 
 def test_a_chart_of_a_repository_comes_through_the_mirror_and_is_verified(apply, get, helm, chart, tmp_path):

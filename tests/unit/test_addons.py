@@ -1,11 +1,9 @@
 """What the controller makes of the add-ons' settings."""
 
-import base64
 import json
 
 import jinja2
 import pytest
-import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import parsed
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
@@ -89,6 +87,15 @@ def test_a_version_that_was_set_once_is_recorded():
     fleet = running("cp1", "w1", headlamp_version="0.40.0")
     outcome = fleet.plan(headlamp_version=None)
     assert outcome.record.versions["headlamp"] == "0.40.0" and not outcome.work
+
+
+def test_a_run_of_the_add_ons_alone_records_their_versions_and_no_other():
+    fleet = running("cp1", "w1", runc_version="1.4.0")
+    assert "addon_versions" not in fleet.plan(roles=["addons"], runc_version="1.4.3").steps
+    steps = fleet.plan(roles=["addons"], runc_version="1.4.3", headlamp_version="0.46.0").steps
+    fleet.finds_record("cp1", **steps["addon_versions"]["cp1"])
+    versions = fleet.plan(runc_version=None).record.versions
+    assert (versions["headlamp"], versions["runc"]) == ("0.46.0", "1.4.0")
 
 
 def test_a_record_without_the_add_ons_gains_them_and_nothing_restarts():
@@ -296,22 +303,3 @@ def test_a_kustomization_takes_along_only_the_files_that_it_names(tmp_path):
     (source,) = steps(kube_extra_manifests=[str(tmp_path / "live")])["live"].sources
     assert source.root == "live"
     assert set(source.files) == {"base/kustomization.yaml", "base/map.yml", "live/kustomization.yaml", "live/data.txt"}
-
-
-def test_manifests_for_review_hold_no_secret():
-    encoded = base64.b64encode(PASSWORD.encode()).decode()
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "data": {"key": encoded}}
-    patch = {"target": {"name": "a"}, "patch": {"stringData": {"key": PASSWORD}}}
-    chart = {"name": "a", "chart": f"https://a.test/a.tgz?key={PASSWORD}", "values": {"auth": {"token": PASSWORD}}}
-    reviewed = cluster(
-        metallb_config={**POOL, "layer3": {"metallb_peers": {"a": {**PEER, "password": PASSWORD}}}},
-        kube_extra_manifests=[
-            {"name": "a", "definition": {"apiVersion": "v1", "kind": "List", "items": [secret]}, "patches": [patch]}
-        ],
-        kube_helm_releases=[chart],
-    )
-    files = registry.manifests(reviewed, None)
-    whole = "".join(files.values())
-    assert PASSWORD not in whole and encoded not in whole
-    assert "token: (hidden)" in files["extra-a.default.release.yml"]
-    assert list(yaml.safe_load_all(files["addon-coredns.yml"])) == steps()["coredns"].definitions

@@ -12,7 +12,7 @@ SECRET = "correct-horse-battery"
 
 
 def texts(**settings):
-    return rendering.texts(Fleet("cp1", "w1").plan(**settings).planner.cluster, str, Problems())
+    return rendering.of_hosts(Fleet("cp1", "w1").plan(**settings).planner.cluster, Problems())
 
 
 def stored(directory, wanted, unread=(), check=False):
@@ -24,7 +24,6 @@ def test_it_shows_what_the_plan_would_put_in_place():
     assert found["hosts/w1/etc/systemd/system/kubelet.service"] == plan.text("w1", "kubelet.service")
     assert "hosts/w1/etc/systemd/system/etcd.service" not in found
     assert yaml.safe_load(found["hosts/cp1/parts.yml"])["etcd"]["service"] == "etcd.service"
-    assert "kind: DaemonSet" in found["manifests/addon-flannel.yml"]
 
 
 def test_nothing_in_it_is_random_even_before_the_cluster_is_born():
@@ -32,17 +31,11 @@ def test_nothing_in_it_is_random_even_before_the_cluster_is_born():
 
 
 def test_it_holds_no_secret():
-    peer = {"peer_address": "192.0.2.1", "peer_asn": 1, "my_asn": 2, "address_pool": ["default"], "password": SECRET}
-    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"key": SECRET}}
     found = texts(
         containerd_extra_config={"plugins": {"registry": {"auth": {"password": SECRET}}}},
         etcd_backup_store="far:backups",
         etcd_backup_rclone_config=f"[far]\ntype = s3\nsecret_access_key = {SECRET}\n",
         etcd_backup_allow_unencrypted=True,
-        metallb_addresses=["192.0.2.200-192.0.2.250"],
-        metallb_config={"layer3": {"metallb_peers": {"router": peer}}},
-        kube_extra_manifests=[{"name": "s", "definition": secret}],
-        kube_helm_releases=[{"name": "r", "chart": "oci://example.com/r", "version": "1.0.0", "values": {"a": SECRET}}],
     )
     assert [name for name, text in found.items() if SECRET in text] == []
     assert found["hosts/w1/etc/containerd/config.toml"] == rendering.HIDDEN

@@ -1,26 +1,27 @@
-"""Carry out an order: remove what is switched off, apply side by side, wait, then do what had to wait."""
+"""Carry out an order: read, remove what is switched off, apply side by side, wait, then do what had to wait."""
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import layout
 from ..apply import sets
-from ..apply.converge import Outcome, Request, converge, known_sets
+from ..apply.converge import Outcome, Request, converge, known_sets, load, vet
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Key, Object, by_key, key
+from ..apply.objects import Key, Object, key
+from ..apply.sources import Sourced
 from ..errors import Failure
-from . import helm, rollouts, sources
+from . import helm, replacing, rollouts, sources, waves
 from .order import BUILT_IN, OPERATORS, Order, Step
 
 CACHE = f"{layout.STATE}/manifests"
 SIDE_BY_SIDE = 4
+T = TypeVar("T")
 
 
 def carry_out(order: Order, kubeconfig: str, check: bool, cache: str = CACHE) -> dict[str, Any]:
@@ -39,6 +40,10 @@ class _Run:
     check: bool
     cache: Path
     releases: dict[tuple[str, str], helm.Installed] = field(default_factory=dict)
+    # By the step's name.
+    objects: dict[str, list[Sourced]] = field(default_factory=dict)
+    # What add-ons that change their form had in the old one.
+    leaving: set[Key] = field(default_factory=set)
     awaited: list[Object] = field(default_factory=list)
     # The operator's sets that still have to be pruned, with the objects that stay.
     unpruned: dict[str, set[Key]] = field(default_factory=dict)
@@ -47,13 +52,24 @@ class _Run:
     diff: list[dict[str, str]] = field(default_factory=list)
 
     def everything(self) -> None:
+        steps = self.order.steps
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-            found = pool.submit(known_sets, self.kubectl)
+            listing = pool.submit(known_sets, self.kubectl)
+            # A bad source of a built-in add-on stops the run before anything changes.
+            built_in = [step for step in steps if step.name.startswith(BUILT_IN) and not step.release]
+            reading = [pool.submit(self._read, step) for step in built_in]
             self.releases = helm.installed(self.kubectl)
+            for step, objects in zip(built_in, reading):
+                _titled(step, objects.result)
             # First, so that the operator's own can take the place of a built-in add-on in one run.
-            self._clear_away(found.result())
-            started = [None if step.gated else pool.submit(self._apply, step) for step in self.order.steps]
-            for step, future in zip(self.order.steps, started):
+            self._clear_away(listing.result())
+            first = [step for step in steps if step.alone and step.name in listing.result()]
+            for step in first:
+                self._take(step, partial(self._apply, step))
+                self._wait()
+            rest = [step for step in steps if step not in first]
+            started = [None if step.gated else pool.submit(self._apply, step) for step in rest]
+            for step, future in zip(rest, started):
                 if not future:
                     self._wait()
                 self._take(step, future.result if future else partial(self._apply, step))
@@ -69,22 +85,45 @@ class _Run:
                 self._take(step, partial(self._apply, step, last_pass=True))
 
     def _clear_away(self, found_sets: set[str]) -> None:
-        timeout = self.order.timeout
+        steps = self.order.steps
         # Backwards, so that "x-config" goes before "x".
-        for name in sorted(found_sets - {step.name for step in self.order.steps if not step.release}, reverse=True):
+        stale_sets = sorted(found_sets - {step.name for step in steps if not step.release}, reverse=True)
+        wanted = {(step.namespace, step.release.name) for step in steps if step.release}
+        stale_releases = {place: found for place, found in self.releases.items() if place not in wanted}
+        for step in (step for step in steps if step.name.startswith(BUILT_IN) and not step.gated):
+            own_sets = [name for name in stale_sets if f"{name}-".startswith(f"{step.name}-")]
+            own_releases = [found for found in stale_releases.values() if found.label(helm.OWNER) == step.name]
+            if own_sets or own_releases:
+                _titled(step, partial(self._vet, step, own_sets, own_releases))
+        for name in stale_sets:
             if name.startswith(BUILT_IN):
                 step = Step(name, name.removeprefix(BUILT_IN), state="absent")
                 self._take(step, partial(self._apply, step))
             elif name.startswith(OPERATORS):
                 self._report_missing("kube_extra_manifests", f"name: {name.removeprefix(OPERATORS)}")
-        wanted = {(step.namespace, step.release.name) for step in self.order.steps if step.release}
-        for (namespace, name), found in self.releases.items():
-            owner = "" if (namespace, name) in wanted else found.label(helm.OWNER)
+        for (namespace, name), found in stale_releases.items():
+            owner = found.label(helm.OWNER)
             if owner.startswith(BUILT_IN):
-                discard = partial(helm.discard, self.kubectl, found, timeout, self.check)
+                discard = partial(helm.discard, self.kubectl, found, self.order.timeout, self.check)
                 self._take(Step(owner, owner.removeprefix(BUILT_IN)), discard)
             elif owner.startswith(OPERATORS):
                 self._report_missing("kube_helm_releases", f"name: {name}, namespace: {namespace}")
+
+    def _vet(self, step: Step, old_sets: list[str], old_releases: list[helm.Installed]) -> None:
+        """Judge an add-on that changes its form, before its old form is removed."""
+        records, _ = self.kubectl.fetch([sets.record(name) for name in old_sets])
+        self.leaving |= {key(item) for record in records.values() for item in sets.members(record)}
+        self.leaving |= {key(item) for found in old_releases for item in load(self.kubectl, found.objects)}
+        if step.release and self.check and not Path(self.order.helm).exists():
+            return
+        found = helm.objects(self.kubectl, self.order, step) if step.release else self._read(step)
+        if not found:
+            raise Failure("Its manifests hold no object.")
+        vet(self.kubectl, replace(self._request(step), prune=False), self._newcomers(found))
+
+    def _newcomers(self, found: list[Sourced]) -> list[Sourced]:
+        """The server cannot judge an object beside the one of the same name that is yet to be removed."""
+        return [each for each in found if key(each[1]) not in self.leaving]
 
     def _report_missing(self, setting: str, entry: str) -> None:
         self.notes.append(
@@ -92,64 +131,41 @@ class _Run:
             f"To remove it, add {{{entry}, state: absent}}."
         )
 
-    def _apply(self, step: Step, last_pass: bool = False) -> Outcome:
-        if step.release:
-            found = self.releases.get((step.namespace, step.release.name))
-            return helm.ensure(self.kubectl, self.order, step, found, self.check)
+    def _read(self, step: Step) -> list[Sourced]:
+        if step.name not in self.objects:
+            self.objects[step.name] = sources.objects(self.kubectl, step, self.cache, self.check)
+        return self.objects[step.name]
+
+    def _request(self, step: Step) -> Request:
         request = Request(set_name=step.name, prune=True, state=step.state, timeout=self.order.timeout)
         if step.state == "absent":
-            return converge(self.kubectl, request, self.check)
+            return request
         is_operators = step.name.startswith(OPERATORS)
-        prune = not is_operators or last_pass or self.check
-        request = replace(request, prune=prune, adopt=is_operators, spared_sets=BUILT_IN if is_operators else "")
-        if step.prune_first:
-            return self._replace(step, replace(request, definitions=step.definitions))
-        with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
-            trees = [each for each in step.sources if each.files]
-            request = replace(
-                request,
-                definitions=step.definitions,
-                texts=[
-                    {"name": each.name, "text": sources.text(each, self.cache, self.check)}
-                    for each in step.sources
-                    if not each.files
-                ],
-                kustomize=[sources.unpacked(each, Path(scratch, str(number))) for number, each in enumerate(trees)],
-                patches=step.patches,
-                images=step.images,
-                namespace=step.namespace or None,
-                wait=False,
-            )
-            try:
-                outcome = converge(self.kubectl, request, self.check)
-            except Failure as error:
-                message = str(error)
-            else:
-                if not prune:
-                    self.unpruned[step.name] = set(by_key(outcome.objects))
-                return outcome
-        for directory, tree in zip(request.kustomize, trees):
-            message = message.replace(directory, tree.name)
-        raise Failure(message)
+        return replace(request, wait=False, adopt=is_operators, spared_sets=BUILT_IN if is_operators else "")
 
-    def _replace(self, step: Step, request: Request) -> Outcome:
-        records, _ = self.kubectl.fetch([sets.record(step.name)])
-        wanted = by_key(step.definitions)
-        listed = [item for record in records.values() for item in sets.members(record) if key(item) not in wanted]
-        dropped = [item for item in self.kubectl.fetch(listed)[0].values() if sets.set_of(item) == step.name]
-        removed = [f"removed {key(item)}" for item in dropped]
-        if dropped and self.check:
-            return Outcome(True, removed, [], [])
-        if dropped:
-            self.kubectl.delete(dropped)
-        outcome = converge(self.kubectl, request, self.check)
-        return replace(outcome, changes=[*removed, *outcome.changes])
+    def _apply(self, step: Step, last_pass: bool = False) -> Outcome:
+        if step.release:
+            installed = self.releases.get((step.namespace, step.release.name))
+            return helm.ensure(self.kubectl, self.order, step, installed, self.check)
+        request = self._request(step)
+        if step.state == "absent":
+            return converge(self.kubectl, request, self.check)
+        found = self._read(step)
+        if step.prune_first:
+            return replacing.replace_set(self.kubectl, replace(request, definitions=step.definitions), self.check)
+        if any(step.ahead) and not self.check:
+            return waves.apply(self.kubectl, request, found, step.ahead)
+        if self.check and len(newcomers := self._newcomers(found)) < len(found):
+            outcome = converge(self.kubectl, replace(request, prune=False), self.check, newcomers)
+            again = [f"created {key(item)}" for _, item in found if key(item) in self.leaving]
+            return replace(outcome, changes=[*outcome.changes, *again])
+        if step.name.startswith(OPERATORS) and not (last_pass or self.check):
+            request = replace(request, prune=False)
+            self.unpruned[step.name] = {key(item) for _, item in found}
+        return converge(self.kubectl, request, self.check, found)
 
     def _take(self, step: Step, work: Callable[[], Outcome]) -> None:
-        try:
-            outcome = work()
-        except Failure as error:
-            raise Failure(f"{step.title}: {error}") from None
+        outcome = _titled(step, work)
         self.changes += [f"{step.title}: {change}" for change in outcome.changes]
         self.notes += [f"{step.title}: {kept}" for kept in outcome.kept]
         self.diff += outcome.diff
@@ -157,5 +173,12 @@ class _Run:
             self.awaited += [*outcome.objects, *step.proofs]
 
     def _wait(self) -> None:
-        rollouts.wait(self.kubectl, self.awaited, self.order.timeout)
+        self.changes += rollouts.wait(self.kubectl, self.awaited, self.order.timeout)
         self.awaited = []
+
+
+def _titled(step: Step, work: Callable[[], T]) -> T:
+    try:
+        return work()
+    except Failure as error:
+        raise Failure(f"{step.title}: {error}") from None

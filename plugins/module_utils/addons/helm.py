@@ -8,23 +8,25 @@ import hashlib
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin
 
 from .. import commands, download, files
-from ..apply.converge import Outcome, Request, converge, load
+from ..apply.converge import Outcome, Request, converge, load, read
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Object, dig
-from ..apply.sources import parse_value
+from ..apply.objects import Object, dig, key, reference_to
+from ..apply.sources import Sourced, parse_value
 from ..errors import Failure
 from . import rollouts, sources
 from .order import Order, Release, Source, Step
 
 OWNER = "keelson.k8s/release"
 DIGEST = "keelson.k8s/digest"
+# Holds the revision from when a run begins it until it has rolled out.
+UNFINISHED = "keelson.k8s/unfinished"
 SHORTEST_SECRET = 4
 
 
@@ -59,28 +61,64 @@ def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, 
     assert release
     what, where = f"the Helm release {step.namespace}/{release.name}", f"--namespace={step.namespace}"
     status = found.label("status") if found else "uninstalled"
-    flags = [where, f"--timeout={order.timeout}s", *(["--wait"] if step.wait else [])]
     if step.state == "absent":
         if status != "uninstalled" and not check:
+            flags = [where, f"--timeout={order.timeout}s", *(["--wait"] if step.wait else [])]
             _helm(kubectl, order, "uninstall", release.name, *flags)
         return _outcome(f"removed {what}" if status != "uninstalled" else "")
-    if found and status == "deployed" and found.label(DIGEST) == _digest(step, found.revision):
+    is_as_wanted = found is not None and found.label(DIGEST) == _digest(step, found.revision)
+    is_unfinished = found is not None and found.label(UNFINISHED) == found.label("version")
+    if status == "deployed" and is_as_wanted and not is_unfinished:
         return _outcome("")
-    if status.startswith("pending"):
+    if status.startswith("pending") and not (is_as_wanted or is_unfinished):
         cure = "uninstall" if status == "pending-install" else "rollback"
-        raise Failure(f"Helm left {what} {status}. If none is at work on it, run `helm {cure} {release.name} {where}`.")
+        raise Failure(
+            f"Somebody else's Helm left {what} {status}. If none is at work on it, "
+            f"run `helm {cure} {release.name} {where}`."
+        )
     if not check:
-        labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(step, found.revision + 1 if found else 1)}"
-        flags += ["--install", "--create-namespace", "--reset-values", "--history-max=10", "--values=-", labels]
-        with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
-            chart = _chart(kubectl, order, release, Path(scratch))
-            try:
-                _helm(kubectl, order, "upgrade", release.name, chart, *flags, values=release.values)
-            except Failure as error:
-                left = installed(kubectl).get((step.namespace, release.name))
-                why = rollouts.explain(kubectl, load(kubectl, left.objects)) if left else ""
-                raise Failure(f"{error}\n{why}".strip()) from None
-    return _outcome(f"{'installed' if status == 'uninstalled' else 'upgraded'} {what}")
+        is_made = found and status == "deployed" and is_as_wanted
+        _await(kubectl, order, step, found if found and is_made else _upgrade(kubectl, order, step, release, found))
+    return _outcome(f"{'installed' if status in ('uninstalled', 'pending-install') else 'upgraded'} {what}")
+
+
+def objects(kubectl: Kubectl, order: Order, step: Step) -> list[Sourced]:
+    """What a first installation would make. Needs no cluster."""
+    release = step.release
+    assert release
+    flags = (f"--namespace={step.namespace}", f"--kube-version={order.kubernetes_version}", "--values=-")
+    with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
+        chart = _chart(kubectl, order, release, Path(scratch))
+        words = ("template", release.name, chart, "--include-crds", "--skip-tests", *flags)
+        text = _helm(kubectl, order, *words, values=release.values)
+    return read(kubectl, Request(texts=[{"name": release.chart.name, "text": text}], namespace=step.namespace))
+
+
+def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found: Installed | None) -> Installed:
+    interrupted = found.record if found and found.label("status").startswith("pending") else None
+    revision = (found.revision if found else 0) + (0 if interrupted else 1)
+    labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(step, revision)},{UNFINISHED}={revision}"
+    # Not --wait, which counts the pods of nodes that are down.
+    flags = ["--install", "--create-namespace", "--reset-values", "--history-max=10", "--values=-", labels]
+    flags += [f"--namespace={step.namespace}", f"--timeout={order.timeout}s"]
+    with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
+        chart = _chart(kubectl, order, release, Path(scratch))
+        if interrupted:
+            # Helm then makes that revision again and adopts its objects. Uninstalling would delete their data.
+            kubectl.delete([reference_to(interrupted)])
+        try:
+            _helm(kubectl, order, "upgrade", release.name, chart, *flags, values=release.values)
+        except Failure as error:
+            left = installed(kubectl).get((step.namespace, release.name))
+            why = rollouts.explain(kubectl, load(kubectl, left.objects)) if left else ""
+            raise Failure(f"{error}\n{why}".strip()) from None
+    return installed(kubectl)[step.namespace, release.name]
+
+
+def _await(kubectl: Kubectl, order: Order, step: Step, made: Installed) -> None:
+    if step.wait:
+        rollouts.wait(kubectl, load(kubectl, made.objects), order.timeout, "the release")
+    kubectl.run("label", "secret", key(made.record).name, f"--namespace={step.namespace}", f"{UNFINISHED}-")
 
 
 def discard(kubectl: Kubectl, found: Installed, timeout: float, check: bool) -> Outcome:
@@ -138,21 +176,24 @@ def _looked_up(kubectl: Kubectl, chart: Source, version: str, mirror: str) -> So
     raise Failure(f"{name} lists no chart {chart.name} {version}." + (f" It has {others}." if others else ""))
 
 
-def _helm(kubectl: Kubectl, order: Order, *arguments: str, values: dict[str, Any] | None = None) -> None:
+def _helm(kubectl: Kubectl, order: Order, *arguments: str, values: dict[str, Any] | None = None) -> str:
     argv = [order.helm, f"--kubeconfig={kubectl.kubeconfig}", *arguments]
     try:
-        # Hooks and the rollout each get the whole timeout.
-        commands.run(argv, stdin=json.dumps(values or {}, ensure_ascii=False), timeout=3 * order.timeout + 60)
+        # The hooks before and those after each get the whole timeout.
+        return commands.run(argv, stdin=json.dumps(values or {}, ensure_ascii=False), timeout=3 * order.timeout + 60)
     except Failure as error:
-        message = str(error)
-        for value in sorted(_texts(values), key=len, reverse=True):
-            message = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "(a value)", message)
-        raise Failure(message) from None
+        raise Failure(without(set(texts(values)), str(error), "(a value)")) from None
 
 
-def _texts(value: Any) -> Iterator[str]:
-    """Every value that an error might quote and that might be a secret."""
+def without(secrets: Collection[str], text: str, mask: str) -> str:
+    for value in sorted((each for each in secrets if each in text), key=len, reverse=True):
+        text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", mask, text)
+    return text
+
+
+def texts(value: Any) -> Iterator[str]:
+    """Every value that Helm might quote and that might be a secret."""
     if isinstance(value, str) and len(value) >= SHORTEST_SECRET:
         yield from (value, json.dumps(value)[1:-1], base64.b64encode(value.encode()).decode())
     for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _texts(inner)
+        yield from texts(inner)

@@ -43,23 +43,30 @@ class Step:
     state: str = "present"
     # Whether all that comes before it must work first. Other steps are applied at once, side by side.
     gated: bool = False
+    # Whether, in a cluster that has it already, it must have rolled out before any other step is applied.
+    alone: bool = False
     wait: bool = True
     # For objects that a webhook would refuse beside those that they replace.
     prune_first: bool = False
     definitions: list[dict[str, Any]] = field(default_factory=list, repr=False)
     sources: list[Source] = field(default_factory=list)
+    # Lists of the sources' names. Each list is applied before the next, and all before the remaining sources.
+    ahead: list[list[str]] = field(default_factory=list)
     # As kube_apply takes them.
     patches: list[dict[str, Any]] = field(default_factory=list, repr=False)
     images: dict[str, str] = field(default_factory=dict)
     # References to workloads that an operator makes of the step's objects, to be awaited like the step's own.
     proofs: list[dict[str, Any]] = field(default_factory=list)
     release: Release | None = None
+    # Those of the release's values that are the collection's own, and so no secret.
+    preset: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Order:
     kubectl: str
     helm: str
+    kubernetes_version: str
     timeout: float
     # `download_mirror`, for the URLs that the index of a chart repository names.
     mirror: str

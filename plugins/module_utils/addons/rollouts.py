@@ -5,14 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Object, dig, key, kind_of
-from ..apply.readiness import OBSTACLES, await_ready, obstacle
+from ..apply.objects import WORKLOADS, Object, key, kind_of, reference_to
+from ..apply.readiness import OBSTACLES, await_ready, condition, obstacle
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
+from . import lost_nodes
 
 
-def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> None:
-    pending = [item for item in objects if kind_of(item) in OBSTACLES and item["kind"] != "CustomResourceDefinition"]
+def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str = "the add-ons") -> list[str]:
+    """Returns a sentence for each pod that it had to replace."""
+    awaited = (item for item in objects if kind_of(item) in OBSTACLES and item["kind"] != "CustomResourceDefinition")
+    pending = [reference_to(item) for item in awaited]
+    failed: list[Object] = []
+    changes: list[str] = []
+
+    def is_done_elsewhere(item: Object | None, lost: set[str]) -> bool:
+        if not item or kind_of(item) not in WORKLOADS:
+            return False
+        is_done, in_the_way = lost_nodes.judge(kubectl, item, lost)
+        if in_the_way:
+            kubectl.delete([reference_to(pod) for pod in in_the_way])
+            changes.extend(f"replaced {key(pod)}, as a node that is down held up its rollout" for pod in in_the_way)
+        return is_done
 
     def probe() -> None:
         live, _ = kubectl.fetch(pending)
@@ -20,36 +34,26 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> None:
         pending[:] = [
             item for item in pending if (obstacle(live[key(item)]) if key(item) in live else item["kind"] != "Job")
         ]
-        if any(item["kind"] == "DaemonSet" for item in pending) and (lost := _lost_nodes(kubectl)):
-            pending[:] = [item for item in pending if not _is_done_elsewhere(live.get(key(item)), lost)]
-        if pending:
+        failed[:] = [item for item in live.values() if condition(item, "Failed").get("status") == "True"]
+        if pending and (lost := lost_nodes.names(kubectl)):
+            pending[:] = [item for item in pending if not is_done_elsewhere(live.get(key(item)), lost)]
+        if pending and not failed:
             raise NotYet(", ".join(str(key(item)) for item in pending))
 
     try:
-        wait_for("the add-ons", probe, timeout, interval=1)
+        wait_for(what, probe, timeout, interval=1)
     except Failure:
         if why := explain(kubectl, pending):
-            raise Failure(f"Waited {timeout:.0f} s for the add-ons. Last seen: {why}") from None
+            raise Failure(f"Waited {timeout:.0f} s for {what}. Last seen: {why}") from None
+    if failed:
+        raise Failure(explain(kubectl, failed))
+    return changes
 
 
 def explain(kubectl: Kubectl, objects: Sequence[Object]) -> str:
     """What is not ready, with its pods' events and last log lines. Empty if all is."""
     try:
-        await_ready(kubectl, objects, 0)
+        await_ready(kubectl, objects, 0, lost_nodes.names(kubectl))
     except Failure as error:
         return str(error).split("Last seen: ", 1)[-1]
     return ""
-
-
-def _lost_nodes(kubectl: Kubectl) -> int:
-    states = kubectl.run("get", "nodes", '--output=jsonpath={.items[*].status.conditions[?(@.type=="Ready")].status}')
-    return states.split().count("Unknown")
-
-
-def _is_done_elsewhere(item: Object | None, lost: int) -> bool:
-    if not item or item["kind"] != "DaemonSet":
-        return False
-    status = item["status"]
-    done = min(status.get("updatedNumberScheduled", 0), status.get("numberAvailable", 0))
-    is_current = status.get("observedGeneration") == dig(item, "metadata", "generation")
-    return bool(is_current and done >= max(1, status["desiredNumberScheduled"] - lost))

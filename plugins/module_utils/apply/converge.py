@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,7 +17,7 @@ from .readiness import await_ready, evidence, obstacle
 from .request import Request
 from .sets import known_sets
 
-__all__ = ["Outcome", "Request", "await_ready", "converge", "known_sets", "load"]
+__all__ = ["Outcome", "Request", "await_ready", "converge", "known_sets", "load", "read", "vet"]
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,42 @@ class Outcome:
 
 def load(kubectl: Kubectl, request: Request) -> list[Object]:
     """The request's objects, patched and in the order of applying. Needs no cluster. Secrets keep their values."""
-    return [item for _, item in _load(kubectl, request)]
+    return [item for _, item in read(kubectl, request)]
 
 
-def converge(kubectl: Kubectl, request: Request, check: bool = False) -> Outcome:
-    # A set is removed by its record, also when its manifests are no longer to be had.
-    found = [] if request.state == "absent" and request.set_name else _load(kubectl, request)
+def converge(
+    kubectl: Kubectl, request: Request, check: bool = False, found: Sequence[sources.Sourced] | None = None
+) -> Outcome:
+    """`found` stands in for the request's sources, for a caller that has read them."""
+    if found is None:
+        # A set is removed by its record, also when its manifests are no longer to be had.
+        found = [] if request.state == "absent" and request.set_name else read(kubectl, request)
+    with _running(kubectl, request, check, found) as run:
+        return run.present() if request.state == "present" else run.absent()
+
+
+def vet(kubectl: Kubectl, request: Request, found: Sequence[sources.Sourced]) -> None:
+    """Fail as `converge` would before its first change. Unlike check mode, it gives no kind the benefit of a doubt."""
+    with _running(kubectl, request, False, found) as run:
+        run.foresee()
+
+
+@contextmanager
+def _running(kubectl: Kubectl, request: Request, check: bool, found: Sequence[sources.Sourced]) -> Iterator[_Run]:
     if request.state == "present" and request.prune and not found:
         raise Failure(f"The manifests hold no object. To remove all of the set {request.set_name}, use state=absent.")
     run = _Run(kubectl, request, check, [item for _, item in found], {key(item): source for source, item in found})
     try:
-        return run.present() if request.state == "present" else run.absent()
+        yield run
     except Failure as error:
         message = secrecy.scrub(str(error), [*run.items, *run.live.values()])
-    raise Failure(message if len(message) <= 12000 else f"{message[:12000]} ...")
+    else:
+        return
+    raise Failure(message if len(message) <= 12000 else f"{message[:12000]} ...") from None
 
 
-def _load(kubectl: Kubectl, request: Request) -> list[sources.Sourced]:
+def read(kubectl: Kubectl, request: Request) -> list[sources.Sourced]:
+    """As `load`, each with the name of its source."""
     found = patches.apply(kubectl, sources.read(kubectl, request), request.patches)
     for source, item in found:
         if secrecy.is_secret(item):
@@ -73,8 +93,11 @@ class _Run:
     kept: dict[Key, str] = field(default_factory=dict)
     record_changed: bool = False
 
+    def foresee(self) -> dict[Key, Object]:
+        return wait_for("the cluster to judge the objects", self._rehearse, self.request.timeout, interval=0.5)
+
     def present(self) -> Outcome:
-        foreseen = wait_for("the cluster to judge the objects", self._rehearse, self.request.timeout, interval=0.5)
+        foreseen = self.foresee()
         due = [
             item
             for item in self.items

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
@@ -12,13 +12,13 @@ from .objects import CRD, Object, dig, key, kind_of, reference_to
 LAST_LINES = 15
 
 
-def _condition(item: Object, name: str) -> Object:
+def condition(item: Object, name: str) -> Object:
     return next((each for each in dig(item, "status", "conditions") or () if each["type"] == name), {})
 
 
 def _unless(item: Object, name: str) -> str | None:
-    condition = _condition(item, name)
-    return None if condition.get("status") == "True" else f"not {name}. {condition.get('message', '')}".strip()
+    found = condition(item, name)
+    return None if found.get("status") == "True" else f"not {name}. {found.get('message', '')}".strip()
 
 
 def _rollout(item: Object, wanted: int, to_update: int, updated: str, available: str, old: int = 0) -> str | None:
@@ -65,8 +65,8 @@ def obstacle(item: Object) -> str | None:
     return OBSTACLES[kind_of(item)](item) if kind_of(item) in OBSTACLES else None
 
 
-def await_ready(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> None:
-    """Takes manifests or references. Kinds that have no readiness are passed over."""
+def await_ready(kubectl: Kubectl, objects: Sequence[Object], timeout: float, lost: Collection[str] = ()) -> None:
+    """Takes manifests or references. Kinds that have no readiness are passed over. `lost` nodes explain nothing."""
     pending = [reference_to(item) for item in objects if kind_of(item) in OBSTACLES]
     unready: list[Object] = []
 
@@ -76,7 +76,7 @@ def await_ready(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> 
         pending[:] = [item for item in pending if key(item) not in live or obstacle(live[key(item)])]
         unready.extend(item for item in live.values() if obstacle(item))
         for item in unready:
-            if item["kind"] == "Job" and (failed := _condition(item, "Failed")).get("status") == "True":
+            if item["kind"] == "Job" and (failed := condition(item, "Failed")).get("status") == "True":
                 unready[:] = [item]
                 raise Failure(f"{key(item)} failed: {failed.get('message')}.")
         if pending:
@@ -86,29 +86,28 @@ def await_ready(kubectl: Kubectl, objects: Sequence[Object], timeout: float) -> 
     try:
         wait_for("objects to become ready", probe, timeout, interval=0.5)
     except Failure as error:
-        raise Failure("\n".join([str(error), *evidence(kubectl, unready)])) from None
+        raise Failure("\n".join([str(error), *evidence(kubectl, unready, lost)])) from None
 
 
-def evidence(kubectl: Kubectl, unready: Sequence[Object]) -> list[str]:
+def evidence(kubectl: Kubectl, unready: Sequence[Object], lost: Collection[str] = ()) -> list[str]:
     """Lines that explain the first few workloads among `unready`."""
     workloads = [item for item in unready if dig(item, "spec", "selector")]
-    return [line for item in workloads[:3] for line in _evidence(kubectl, item)]
+    return [line for item in workloads[:3] for line in _evidence(kubectl, item, lost)]
 
 
-def _evidence(kubectl: Kubectl, workload: Object) -> Iterator[str]:
+def _evidence(kubectl: Kubectl, workload: Object, lost: Collection[str]) -> Iterator[str]:
     """The state, events and last log lines of the newest pod that is not ready."""
-    selector, where = workload["spec"]["selector"], f"--namespace={key(workload).namespace}"
+    selector, where = selector_of(workload), f"--namespace={key(workload).namespace}"
     try:
-        pods = [
-            pod for pod in kubectl.query("pods", where, f"--selector={_selector(selector)}") if _unless(pod, "Ready")
-        ]
+        pods = [pod for pod in kubectl.query("pods", where, f"--selector={selector}") if _unless(pod, "Ready")]
+        pods = [pod for pod in pods if dig(pod, "spec", "nodeName") not in lost] or pods
         pod = max(pods, key=lambda each: str(each["metadata"]["creationTimestamp"]), default=None)
         # Without a pod, the workload's own conditions and events say why none could be made.
         subject = pod or workload
         yield f"{key(subject)}:"
-        for condition in dig(subject, "status", "conditions") or ():
-            if condition.get("message"):
-                yield f"  {condition['type']}: {condition['message']}"
+        for state in dig(subject, "status", "conditions") or ():
+            if state.get("message"):
+                yield f"  {state['type']}: {state['message']}"
         events = kubectl.query("events", where, f"--field-selector=involvedObject.uid={subject['metadata']['uid']}")
         for event in sorted(events, key=lambda each: each.get("lastTimestamp") or "")[-LAST_LINES:]:
             yield f"  event {event.get('reason')}: {event.get('message')}"
@@ -133,7 +132,8 @@ def _logs(kubectl: Kubectl, pod: Object, where: str) -> Iterator[str]:
                 yield f"  log {status['name']}: {line}"
 
 
-def _selector(selector: Object) -> str:
+def selector_of(workload: Object) -> str:
+    selector = workload["spec"]["selector"]
     terms = [f"{name}={value}" for name, value in (selector.get("matchLabels") or {}).items()]
     forms = {"In": "{} in ({})", "NotIn": "{} notin ({})", "Exists": "{}", "DoesNotExist": "!{}"}
     for term in selector.get("matchExpressions") or ():

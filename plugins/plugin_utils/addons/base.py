@@ -31,6 +31,11 @@ CONTROL_PLANE_TOLERATIONS = [
     {"key": f"node-role.kubernetes.io/{role}", "operator": "Exists", "effect": "NoSchedule"}
     for role in ("control-plane", "master")
 ]
+# Of a Deployment's pods. Kubernetes' default would leave the cluster without them for five minutes after a node dies.
+TOLERATIONS: list[dict[str, Any]] = [
+    *CONTROL_PLANE_TOLERATIONS,
+    {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 20},
+]
 
 
 def as_json(value: Any) -> str:

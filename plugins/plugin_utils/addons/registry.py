@@ -15,7 +15,7 @@ from ...module_utils.addons.order import Order, Step
 from ..catalogue import minor, numbers
 from ..problems import Problems
 from ..spec import Cluster
-from . import overrides, review
+from . import overrides
 from .base import EVERYTHING, NETWORK, Addon, Template, as_json
 
 
@@ -45,6 +45,11 @@ def versions(values: Mapping[str, Any], running: Mapping[str, str], kubernetes: 
     return found
 
 
+def components() -> list[str]:
+    """The add-ons' names among the recorded versions. Those of CoreDNS and Helm are chosen with Kubernetes'."""
+    return ["coredns", "helm", *(addon.component for addon in _classes().values() if addon.component)]
+
+
 def needs_helm(cluster: Cluster) -> bool:
     return any(addon.uses_helm for addon in _enabled(cluster))
 
@@ -61,19 +66,12 @@ def order(cluster: Cluster, template: Template) -> dict[str, Any]:
     whole = Order(
         kubectl=cluster.program("kubernetes", "kubectl"),
         helm=cluster.program("helm", "helm") if needs_helm(cluster) else "",
+        kubernetes_version=cluster.versions["kubernetes"],
         timeout=cluster.settings.kube_wait_timeout,
         mirror=cluster.settings.download_mirror or "",
         steps=_steps(cluster, template),
     )
     return dict(json.loads(as_json(dataclasses.asdict(whole))))
-
-
-def manifests(cluster: Cluster, template: Template) -> dict[str, str]:
-    return {
-        f"{step.name}{f'.{step.namespace}.release' if step.release else ''}.yml": review.text(step)
-        for step in _steps(cluster, template)
-        if step.state == "present"
-    }
 
 
 def _steps(cluster: Cluster, template: Template) -> list[Step]:

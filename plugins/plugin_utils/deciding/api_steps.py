@@ -6,16 +6,18 @@ import json
 import secrets
 import string
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from ...module_utils.kube.approval import Applicant
 from ...module_utils.kube.own_node import OwnNode
+from ...module_utils.record import ClusterRecord
 from ..addons import registry
 from ..parts import node
 from ..parts.bridge import Seat
+from ..problems import Problems
 from ..spec import Cluster, Host
-from . import work
+from . import identity, work
 from .addressing import KUBELET_PORT
 from .draft import Draft
 
@@ -81,6 +83,8 @@ def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> Non
     tools = [part for part in draft.parts[desk.api.name]["control_plane"] if part.name == "tools"]
     if "control_plane" not in draft.roles and desk.api.in_reach and work.need(desk.api, tools):
         steps["tools"][desk.runner] = work.converging(desk.api, tools)
+    if "pki" not in draft.roles and desk.api.in_reach and (record := _with_addon_versions(cluster)):
+        steps["addon_versions"][desk.runner] = asdict(record)
     # Without a network, nodes are not Ready and no pod runs.
     checks: dict[str, Any] = {"nodes": [], "dns": {}}
     if cluster.settings.kube_network_plugin != "none":
@@ -96,6 +100,16 @@ def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> Non
             "servers": _servers(cluster, desk.api),
             "live": live,
         }
+
+
+def _with_addon_versions(cluster: Cluster) -> ClusterRecord | None:
+    """The record that the hosts have, changed only in what a run of the add-ons alone puts in place."""
+    seen = {host.name: host.observation for host in cluster.hosts if host.observation}
+    before = identity.found(seen, Problems())
+    if not before:
+        return None
+    versions = {**before.versions, **{name: cluster.versions[name] for name in registry.components()}}
+    return replace(before, versions=versions, revision=before.revision + 1) if versions != before.versions else None
 
 
 def _token() -> str:

@@ -4,6 +4,11 @@
     order: "{{ keelson_plan.steps.tools[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.tools | default([])
 
+- name: Record the add-ons' versions, if this run leaves out the keys' step that would
+  keelson.k8s.cluster_record:
+    record: "{{ keelson_plan.steps.addon_versions[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.addon_versions | default([])
+
 - name: Apply the add-ons
   keelson.k8s.addons:
     order: "{{ keelson_plan.steps.addons[inventory_hostname].order }}"

@@ -46,7 +46,7 @@ class Cilium(Addon[CiliumSettings]):
         }
         values = merged(ours, self.settings.cilium_values)
         release = Release("cilium", self.chart("https://helm.cilium.io", "cilium"), self.version, values)
-        return [self.step(namespace="kube-system", release=release)]
+        return [self.step(namespace="kube-system", release=release, preset=ours)]
 
 
 ADDON = Cilium

@@ -12,7 +12,7 @@ from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
 from ...spec import Host
-from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template, compiled
+from ..base import NETWORK, TOLERATIONS, Addon, Template, compiled
 
 NODES_PER_REPLICA = 16
 MOST_UPSTREAMS = 15
@@ -72,7 +72,7 @@ class CoreDns(Addon[CoreDnsSettings]):
             replicas=replicas,
             # A mere preference puts all replicas on the node that is Ready first. A rule needs a node to spare.
             when_crowded="DoNotSchedule" if nodes > replicas else "ScheduleAnyway",
-            tolerations=CONTROL_PLANE_TOLERATIONS,
+            tolerations=TOLERATIONS,
         )
         return [self.step(definitions=definitions)]
 

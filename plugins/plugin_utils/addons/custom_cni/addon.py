@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from ....module_utils.addons.order import Step
+from ....module_utils.addons.order import Source, Step
 from ...problems import Problems
 from ...settings.declaration import declarations, setting
 from .. import entries, overrides
@@ -28,7 +28,13 @@ class CustomNetwork(Addon[CustomNetworkSettings]):
     overridable = overrides.OF_MANIFESTS
 
     def steps(self, template: Template) -> list[Step]:
-        return [self.step(sources=[each for _, entry in self._entries() for each in self.sources(entry, template)])]
+        # One set, so that a bad source in any list holds back all three, and an object may move between them.
+        lists: dict[str, list[Source]] = {name: [] for name in declarations(self.Settings)}
+        for name, entry in self._entries():
+            found = self.sources(entry, template)
+            lists[name] += [replace(found[0], name=f"a definition in {name}")] if "definition" in entry else found
+        *ahead, _ = ([source.name for source in sources] for sources in lists.values())
+        return [self.step(sources=[source for sources in lists.values() for source in sources], ahead=ahead)]
 
     def check(self, problems: Problems) -> None:
         if not self.settings.custom_cni_manifests:

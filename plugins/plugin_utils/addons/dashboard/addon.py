@@ -11,7 +11,7 @@ from ...settings import kinds
 from ...settings.declaration import setting
 from ...settings.reading import merged
 from .. import overrides
-from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..base import NETWORK, TOLERATIONS, Addon, Template
 
 REPOSITORY = "https://kubernetes-sigs.github.io/headlamp"
 
@@ -44,10 +44,10 @@ class Dashboard(Addon[DashboardSettings]):
         if other := self._other():
             return [self.step(sources=[other])]
         # The chart would make its own account cluster-admin.
-        ours = {"clusterRoleBinding": {"create": False}, "tolerations": CONTROL_PLANE_TOLERATIONS}
+        ours = {"clusterRoleBinding": {"create": False}, "tolerations": TOLERATIONS}
         values = merged(ours, self.settings.headlamp_values)
         release = Release("headlamp", self.chart(REPOSITORY, "headlamp"), self.version, values)
-        return [self.step(namespace="kube-system", release=release)]
+        return [self.step(namespace="kube-system", release=release, preset=ours)]
 
     def check(self, problems: Problems) -> None:
         if other := self._other():

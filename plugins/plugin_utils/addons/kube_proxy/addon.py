@@ -46,7 +46,8 @@ class KubeProxy(Addon[KubeProxySettings]):
             config=json.dumps(configuration, indent=2, sort_keys=True),
             kubeconfig=json.dumps(self._kubeconfig(), indent=2),
         )
-        return [self.step(definitions=definitions)]
+        # While a node's kube-proxy restarts, its rules go on naming the pods that another rollout takes away.
+        return [self.step(definitions=definitions, alone=True)]
 
     def configuration(self) -> dict[str, Any]:
         core = self.cluster.settings

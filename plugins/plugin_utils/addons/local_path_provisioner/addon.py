@@ -10,7 +10,7 @@ from ....module_utils.addons.order import Step
 from ....module_utils.smoke.order import VOLUME
 from ...settings import kinds
 from ...settings.declaration import setting
-from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..base import NETWORK, TOLERATIONS, Addon, Template
 from ..overrides import image, pod_patch
 
 URL = "https://raw.githubusercontent.com/rancher/local-path-provisioner/v{}/deploy/local-path-storage.yaml"
@@ -51,7 +51,7 @@ class LocalPath(Addon[LocalPathSettings]):
             "ConfigMap": {"data": {"config.json": self._paths(), "helperPod.yaml": self._helper()}},
         }
         patches = [{"target": {"kind": kind}, "patch": patch} for kind, patch in changes.items()]
-        patches.append(pod_patch("Deployment", "local-path-provisioner", {"tolerations": CONTROL_PLANE_TOLERATIONS}))
+        patches.append(pod_patch("Deployment", "local-path-provisioner", {"tolerations": TOLERATIONS}))
         return [self.step(sources=self.upstream_sources(), patches=patches)]
 
     def smoke_checks(self) -> list[str]:

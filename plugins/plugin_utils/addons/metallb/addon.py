@@ -12,7 +12,7 @@ from ....module_utils.smoke.order import LOAD_BALANCER
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
-from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..base import NETWORK, TOLERATIONS, Addon, Template
 from ..entries import Entry
 from ..kube_proxy.addon import KubeProxy
 from ..overrides import pod_patch
@@ -45,7 +45,7 @@ class MetalLb(Addon[MetalLbSettings]):
         return bool(self._config()["address_pools"]) if switch is None else switch
 
     def steps(self, template: Template) -> list[Step]:
-        patches = [pod_patch("Deployment", "controller", {"tolerations": CONTROL_PLANE_TOLERATIONS})]
+        patches = [pod_patch("Deployment", "controller", {"tolerations": TOLERATIONS})]
         if all(host.is_tainted for host in self.cluster.nodes):
             # Every node is labelled as excluded from load balancers, so none would announce.
             flag = {"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--ignore-exclude-lb"}

@@ -10,7 +10,7 @@ from ... import catalogue
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
-from ..base import CONTROL_PLANE_TOLERATIONS, NETWORK, Addon, Template
+from ..base import NETWORK, TOLERATIONS, Addon, Template
 
 SHORTEST_RESOLUTION = 10
 
@@ -45,7 +45,7 @@ class MetricsServer(Addon[MetricsServerSettings]):
             replicas=self.replicas(self.settings.metrics_server_replicas),
             resolution=f"--metric-resolution={self.settings.metrics_server_metric_resolution}s",
             timeout=f"--kubelet-request-timeout={min(10, self.settings.metrics_server_metric_resolution * 9 // 10)}s",
-            tolerations=CONTROL_PLANE_TOLERATIONS,
+            tolerations=TOLERATIONS,
         )
         return [self.step(definitions=definitions)]
 
