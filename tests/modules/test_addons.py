@@ -480,10 +480,15 @@ def test_a_release_that_a_killed_run_left_pending_is_finished(apply, get, server
 
 def test_one_dashboard_leaves_only_when_the_other_is_sound(apply, get, helm, chart, tmp_path):
     repository = tmp_path / "mirror/kubernetes-sigs.github.io/headlamp"
-    # The test's own chart, at the place where the preset looks.
-    helm("package", str(chart), f"--destination={repository}")
-    helm("repo", "index", str(repository))
-    (repository / "index.yaml").write_text((repository / "index.yaml").read_text().replace("  greeter:", "  headlamp:"))
+
+    def publish():
+        """The test's own chart, at the place where the preset looks."""
+        helm("package", str(chart), f"--destination={repository}")
+        helm("repo", "index", str(repository))
+        index = repository / "index.yaml"
+        index.write_text(index.read_text().replace("  greeter:", "  headlamp:"))
+
+    publish()
     twin = {**config_map("headlamp", word="other"), "metadata": {"name": "headlamp", "namespace": "kube-system"}}
     for name, text in {
         "bad": "kind: [\n",
@@ -518,6 +523,17 @@ def test_one_dashboard_leaves_only_when_the_other_is_sound(apply, get, helm, cha
     assert word() == "other"
     dashboard()
     assert word() == "none"
+
+    # A preset takes patches and images as manifests do.
+    (chart / "templates/app.yaml").write_text(yaml.safe_dump(workload("Deployment", "board")))
+    publish()
+    patch = {"target": {"kind": "ConfigMap"}, "patch": {"data": {"word": "yes 😀"}}}
+    edits = {"dashboard_patches": [patch], "dashboard_images": {"example.com/a": "example.com/b:2"}}
+    assert dashboard(**edits)["changed"] and not dashboard(**edits)["changed"]
+    assert pod_spec(get("deployment", "board", "kube-system"))["containers"][0]["image"] == "example.com/b:2"
+    with pytest.raises(Failure, match="dashboard: Patch 1 matches no object"):
+        dashboard(dashboard_patches=[{**patch, "target": {"kind": "Secret"}}])
+    assert word() == "yes 😀"
 
 
 def test_manifests_for_review_are_whole_and_hold_no_secret(mirror, chart, tmp_path):

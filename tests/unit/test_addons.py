@@ -237,7 +237,7 @@ def test_urls_go_through_the_mirror_and_are_verified_or_warned_of():
         ({"coredns_stub_zones": {"corp.test": "10.233.0.3:53"}}, "would ask itself"),
         ({"coredns_stub_zones": {"Cluster.Local.": "192.0.2.1"}}, "the cluster's own domain"),
         ({"metrics_server_metric_resolution": 5}, "10s or more"),
-        ({"dashboard_enabled": True, "dashboard_images": {"a": "b"}}, "Use headlamp_values"),
+        ({"dashboard_url": "https://a.test/a", "dashboard_nodeselector": {"a": "b"}}, "Use dashboard_patches"),
         ({"kube_extra_manifests": ["/nowhere/app.yml"]}, "Cannot read /nowhere/app.yml: No such file"),
         ({"kube_extra_manifests": ["/nowhere/app.yml.j2"]}, "Cannot read /nowhere/app.yml.j2: No such file"),
         ({"kube_extra_manifests": ["https://a.test/app.yml", "https://b.test/app.yaml"]}, "entry named app"),

@@ -20,7 +20,7 @@ from ..apply.kubectl import Kubectl
 from ..apply.objects import Object, dig, key, reference_to
 from ..apply.sources import Sourced, parse_value
 from ..errors import Failure
-from . import rollouts, sources
+from . import post_renderer, rollouts, sources
 from .order import Order, Release, Source, Step
 
 OWNER = "keelson.k8s/release"
@@ -86,11 +86,11 @@ def objects(kubectl: Kubectl, order: Order, step: Step) -> list[Sourced]:
     """What a first installation would make. Needs no cluster."""
     release = step.release
     assert release
-    flags = (f"--namespace={step.namespace}", f"--kube-version={order.kubernetes_version}", "--values=-")
+    flags = (f"--namespace={step.namespace}", f"--kube-version={order.kubernetes_version}")
     with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
         chart = _chart(kubectl, order, release, Path(scratch))
         words = ("template", release.name, chart, "--include-crds", "--skip-tests", *flags)
-        text = _helm(kubectl, order, *words, values=release.values)
+        text = _helm(kubectl, order, *words, step=step)
     return read(kubectl, Request(texts=[{"name": release.chart.name, "text": text}], namespace=step.namespace))
 
 
@@ -99,7 +99,7 @@ def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found
     revision = (found.revision if found else 0) + (0 if interrupted else 1)
     labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(step, revision)},{UNFINISHED}={revision}"
     # Not --wait, which counts the pods of nodes that are down.
-    flags = ["--install", "--create-namespace", "--reset-values", "--history-max=10", "--values=-", labels]
+    flags = ["--install", "--create-namespace", "--reset-values", "--history-max=10", labels]
     flags += [f"--namespace={step.namespace}", f"--timeout={order.timeout}s"]
     with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
         chart = _chart(kubectl, order, release, Path(scratch))
@@ -107,7 +107,7 @@ def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found
             # Helm then makes that revision again and adopts its objects. Uninstalling would delete their data.
             kubectl.delete([reference_to(interrupted)])
         try:
-            _helm(kubectl, order, "upgrade", release.name, chart, *flags, values=release.values)
+            _helm(kubectl, order, "upgrade", release.name, chart, *flags, step=step)
         except Failure as error:
             left = installed(kubectl).get((step.namespace, release.name))
             why = rollouts.explain(kubectl, load(kubectl, left.objects)) if left else ""
@@ -140,6 +140,8 @@ def _digest(step: Step, revision: int) -> str:
     if wanted["chart"]["files"]:
         # Where the checkout lies on the controller is no part of the chart.
         del wanted["chart"]["name"]
+    if step.patches or step.images:
+        wanted["edits"] = [step.patches, step.images]
     return hashlib.sha256(json.dumps([step.name, wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -176,11 +178,18 @@ def _looked_up(kubectl: Kubectl, chart: Source, version: str, mirror: str) -> So
     raise Failure(f"{name} lists no chart {chart.name} {version}." + (f" It has {others}." if others else ""))
 
 
-def _helm(kubectl: Kubectl, order: Order, *arguments: str, values: dict[str, Any] | None = None) -> str:
+def _helm(kubectl: Kubectl, order: Order, *arguments: str, step: Step | None = None) -> str:
+    """With `step`, for the commands that render its release."""
     argv = [order.helm, f"--kubeconfig={kubectl.kubeconfig}", *arguments]
+    # The hooks before and those after each get the whole timeout.
+    timeout = 3 * order.timeout + 60
+    if not (step and step.release):
+        return commands.run(argv, timeout=timeout)
+    values = step.release.values
     try:
-        # The hooks before and those after each get the whole timeout.
-        return commands.run(argv, stdin=json.dumps(values or {}, ensure_ascii=False), timeout=3 * order.timeout + 60)
+        with post_renderer.offered(kubectl, order.helm, step) as (flags, env):
+            stdin = json.dumps(values, ensure_ascii=False)
+            return commands.run([*argv, "--values=-", *flags], stdin=stdin, env=env, timeout=timeout)
     except Failure as error:
         raise Failure(without(set(texts(values)), str(error), "(a value)")) from None
 

@@ -39,7 +39,7 @@ def applied(step: Step, given: Mapping[str, Any], workload: tuple[str, str, str]
     sized = {"resources": given["resources"]} if "resources" in given else {}
     placed = {"nodeSelector": given["nodeselector"]} if "nodeselector" in given else {}
     if step.release:
-        return replace(step, release=replace(step.release, values=merged(step.release.values, sized | placed)))
-    spec = ({"containers": [{"name": container, **sized}]} if sized else {}) | placed
-    ours = [*step.patches, *([pod_patch(kind, name, spec)] if spec else [])]
-    return replace(step, patches=[*ours, *given.get("patches", [])], images=given.get("images", {}))
+        step = replace(step, release=replace(step.release, values=merged(step.release.values, sized | placed)))
+    elif spec := ({"containers": [{"name": container, **sized}]} if sized else {}) | placed:
+        step = replace(step, patches=[*step.patches, pod_patch(kind, name, spec)])
+    return replace(step, patches=[*step.patches, *given.get("patches", [])], images=given.get("images", {}))

@@ -9,7 +9,6 @@ from ....module_utils.addons.order import Release, Step
 from ...settings import kinds
 from ...settings.declaration import setting
 from ...settings.reading import merged
-from .. import overrides
 from ..base import Addon, Template
 from ..kube_proxy.addon import KubeProxy
 
@@ -25,7 +24,6 @@ class CiliumSettings:
 class Cilium(Addon[CiliumSettings]):
     Settings = CiliumSettings
     network = "cilium"
-    overridable = overrides.OF_WORKLOAD
     workload = ("DaemonSet", "cilium", "cilium-agent")
     component, newest = "cilium", "1.20.0"
 

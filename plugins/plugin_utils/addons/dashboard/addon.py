@@ -52,13 +52,8 @@ class Dashboard(Addon[DashboardSettings]):
     def check(self, problems: Problems) -> None:
         if other := self._other():
             self.warn_if_unverified("dashboard_url", other, problems)
-        unfit, remedy = (
-            (overrides.OF_WORKLOAD, "dashboard_patches") if other else (overrides.OF_MANIFESTS, "headlamp_values")
-        )
-        for name in sorted(self.overrides.keys() & unfit):
-            problems.refuse(
-                f"dashboard_{name} does not apply to {'dashboard_url' if other else 'Headlamp'}. Use {remedy}."
-            )
+            for name in sorted(self.overrides.keys() & overrides.OF_WORKLOAD):
+                problems.refuse(f"dashboard_{name} does not apply to dashboard_url. Use dashboard_patches.")
 
     def notes(self) -> list[str]:
         reach = "Headlamp is not exposed. Reach it with: kubectl -n kube-system port-forward service/headlamp 8080:80"
