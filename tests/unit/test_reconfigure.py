@@ -7,6 +7,9 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import digest_of
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.calico.addon import Calico
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.local_path_provisioner.addon import LocalPath
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.metallb.addon import MetalLb
 from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, identity
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit.fleet import Fleet, running
@@ -35,7 +38,7 @@ STEERING = """
 # What has to be on for the settings with that prefix to matter, and the add-on's workload.
 ADDONS = {
     "kube_proxy": ({}, "DaemonSet/kube-proxy"),
-    "cilium": ({"kube_network_plugin": "cilium"}, ""),
+    "cilium": ({"kube_network_plugin": "cilium"}, "DaemonSet/cilium"),
     "flannel": ({}, "DaemonSet/kube-flannel-ds"),
     "calico_tigera": ({"kube_network_plugin": "calico-tigera"}, "Deployment/tigera-operator"),
     "calico": ({"kube_network_plugin": "calico"}, "DaemonSet/calico-node"),
@@ -107,6 +110,12 @@ CHANGES = {
     "kube_proxy_mode": ("ipvs", "host addons"),
     "kube_proxy_remove": (True, "kubelet addons", {"kube_network_plugin": "cilium"}),
     "coredns_version": ("1.99.0", "record addons"),
+    **{f"{name}_version": ("9.0.0", "record addons") for name in ("cilium", "flannel", "headlamp", "metrics_server")},
+    **{
+        f"{name}_version": ("9.0.0", "record addons", {**ADDONS[name][0], "download_checksums": {url: "a" * 64}})
+        for name, addon in (("calico", Calico), ("metallb", MetalLb), ("local_path_provisioner", LocalPath))
+        for url in [next(iter(addon.upstream)).format("9.0.0")]
+    },
     "helm_enabled": (True, "tools"),
     "helm_version": ("4.99.0", "record tools", {"helm_enabled": True}),
     "dashboard_enabled": (True, "tools addons", {}),
@@ -122,7 +131,6 @@ CHANGES = {
             "kube_proxy_metrics_bind_address": "0.0.0.0:10249",
             "kube_proxy_feature_gates": GATE,
             "kube_proxy_config_extra_args": {"oomScoreAdj": -900},
-            "cilium_version": "1.20.9",
             "cilium_values": {"a": 1},
             "calico_tigera_installation": {"variant": "Calico"},
             "custom_cni_preinstall_manifests": f"{URL}?first",
@@ -139,9 +147,7 @@ CHANGES = {
             "metallb_addresses": "198.51.100.16/28",
             "metallb_config": {"address_pools": {"more": {"ip_range": ["203.0.113.0/28"]}}},
             "metrics_server_enabled": False,
-            "metrics_server_version": "0.99.0",
             "metrics_server_metric_resolution": "30s",
-            "headlamp_version": "0.99.0",
             "headlamp_values": {"a": 1},
             "kube_extra_manifests": URL,
         }.items()
@@ -158,8 +164,6 @@ CHANGES = {
         }.items()
         if f"{addon}_{suffix}" in DECLARED
     },
-    "dashboard_patches": ([OBJECT], "addons", {"dashboard_url": URL}),
-    "dashboard_images": ({"example.com/a": "example.com/b"}, "addons", {"dashboard_url": URL}),
 }
 
 UNCHANGEABLE = {

@@ -80,6 +80,17 @@ argument_specs:
           - Merged into the chart's values.
           - 'Type: mapping. Default: `{}`. Secret, alias `cilium_extra_values`'
         no_log: true
+      cilium_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      cilium_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
       cilium_resources:
         type: raw
         description:
