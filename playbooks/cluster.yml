@@ -43,6 +43,9 @@
     - name: Programs of nodes
       ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: prepare}
       tags: [node]
+    - name: Before an upgrade
+      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: before_upgrade}
+      tags: [pki, etcd, control_plane]
     - name: Keys
       ansible.builtin.import_role: {name: keelson.k8s.pki, tasks_from: prepare}
       tags: [pki]
@@ -133,6 +136,19 @@
     - name: Add-ons
       ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: apply}
       tags: [addons]
+
+- name: Migrate stored objects
+  hosts: "{{ hostvars.localhost.keelson_plays.migrate | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Renew the hold
+      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+      tags: [always]
+    - name: Migrate
+      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: migrate}
+      tags: [control_plane]
 
 - name: Release the cluster
   ansible.builtin.import_playbook: plays/release.yml

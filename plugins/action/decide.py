@@ -8,8 +8,9 @@ from typing import Any
 from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import hold, identity, plan, restore_request, summary, turns
+from ..plugin_utils.problems import listed
 
-ROLLING = ("fence", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
+ROLLING = ("fence", "upgrade_backup", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
 
 
 class ActionModule(Action):
@@ -17,10 +18,11 @@ class ActionModule(Action):
         alone = self._task.args.get("role")
         roles = [alone] if alone else _tagged(task_vars)
         found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
-        if not task_vars.get("keelson_restoring"):
+        restoring = bool(task_vars.get("keelson_restoring"))
+        if not restoring:
             restore_request.refuse_unfinished(found.cluster, found.problems)
             identity.check_encryption_key(found.cluster, found.problems)
-        planner = plan.Planner(found.cluster, roles, found.problems)
+        planner = plan.Planner(found.cluster, roles, found.problems, restoring)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():
             if step in steps:
@@ -34,10 +36,13 @@ class ActionModule(Action):
         self.say(*hold.in_words(this_run.answers()), *summary.of_plan(found.cluster, steps, found.exists))
         plays = {**summary.plays(steps), "conclude": list(steps.get("api", [task_vars["inventory_hostname"]]))}
         plays.update(turns.plays(found.cluster, steps))
+        notes = planner.notes
+        if silent := sorted(set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])):
+            notes.append(f"Did not answer, so this run ends as failed: {listed(silent)}. Mend it, or use remove_node.")
         return {
             "steps": steps,
             "plays": plays,
-            "summary": summary.of_run(found.cluster, steps, planner.notes),
+            "summary": summary.of_run(found.cluster, steps, notes),
             "preview": planner.preview,
             "fail_on_drift": found.cluster.settings.kube_fail_on_drift,
         }

@@ -38,8 +38,7 @@ class ActionModule(Action):
             if outbox:
                 self._remove_tmp_path(outbox, force=True)  # type: ignore[no-untyped-call]
         self.say(*lines)
-        if not config["recipients"]:
-            where = local or config["store"]
+        if not config["recipients"] and (where := local or config["store"]):
             self.warn(
                 [
                     f"The backup in {where} is not encrypted and holds the cluster's keys: whoever can read it owns "

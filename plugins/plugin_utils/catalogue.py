@@ -18,6 +18,8 @@ OLDEST_CONTAINERD = (2, 1)
 GLIBC_OF_CONTAINERD = (2, 35)
 # The first patch of each minor that is supported: older ones lack /readyz or fixes to membership.
 OLDEST_ETCD = {"3.5": "3.5.16", "3.6": "3.6.5", "3.7": "3.7.0"}
+# The first patch from which etcd goes to a minor. Upstream's later one for 3.6 is for clusters that served the v2 API.
+ETCD_UPGRADES_FROM = {"3.6": "3.5.26", "3.7": "3.6.11"}
 
 _SHARED = {"runc": "1.4.3", "cni": "1.9.1"}
 COMPANIONS = {
@@ -97,6 +99,12 @@ def numbers(version: str) -> tuple[int, ...]:
 
 def minor(version: str) -> str:
     return ".".join(version.split(".")[:2])
+
+
+def minors_between(old: str, new: str) -> int:
+    """Negative if `new` is lower. A new major version counts as far away."""
+    (major, number), (new_major, new_number) = numbers(old)[:2], numbers(new)[:2]
+    return 100 * (new_major - major) + new_number - number
 
 
 def mirrored(url: str, settings: Settings) -> str:

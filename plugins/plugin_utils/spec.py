@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from ..module_utils import layout
 from ..module_utils.host.observation import Observation, PartState
 from ..module_utils.host.part import Download
-from ..module_utils.record import ClusterRecord
+from ..module_utils.record import FORMED, ClusterRecord
 from . import catalogue
 from .settings.core import Settings
 from .settings.declaration import filled
@@ -125,13 +125,23 @@ class Cluster:
     @cached_property
     def live_nodes(self) -> dict[str, dict[str, str]] | None:
         """The Nodes as an API server listed them; None if none was ready."""
-        current = (host for host in self.control_plane if self.is_current(host))
-        return next((host.seen.nodes for host in current if host.seen.nodes is not None), None)
+        return next((host.seen.nodes for host in self.serving), None)
+
+    @cached_property
+    def serving(self) -> list[Host]:
+        """The hosts whose API server is ready."""
+        return [host for host in self.control_plane if self.is_current(host) and host.seen.nodes is not None]
 
     def is_current(self, host: Host) -> bool:
         """Whether the host was read, belongs to this cluster, and has missed no restore."""
         found = host.observation.record if host.observation else None
         return found is not None and (found.id, found.generation) == (self.record.id, self.record.generation)
+
+    @cached_property
+    def stored(self) -> ClusterRecord | None:
+        """The newest record on the hosts, if the cluster has formed."""
+        records = (host.seen.record for host in self.hosts if self.is_current(host))
+        return max((each for each in records if each and each.state == FORMED), key=lambda r: r.revision, default=None)
 
     @property
     def versions(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ansible.plugins.action import ActionBase
 
@@ -15,8 +15,11 @@ from . import this_run
 from .deciding import hold, hosts, identity
 from .problems import Problems
 from .settings import reading
+from .settings.kinds import Kind
 from .spec import Cluster
 from .variables import Variables
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,15 @@ class Survey:
     variables: Variables
     # Whether any host had a record. If not, the cluster's is that of one about to be born.
     exists: bool
+
+    def given(self, name: str, kind: Kind[T], default: T) -> T:
+        """An argument of a playbook, which is no setting."""
+        value = self.variables.value(name) if name in self.variables.raw else None
+        try:
+            return default if value in (None, "") else kind.parse(value)
+        except ValueError as remedy:
+            self.problems.refuse(f"{name} is {value!r}. {remedy}")
+            return default
 
 
 def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:

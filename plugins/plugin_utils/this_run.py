@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import getpass
 import hashlib
 import json
@@ -42,6 +43,7 @@ def claim(task_vars: Mapping[str, Any], seconds: int) -> Hold:
     return Hold(run, me, seconds)
 
 
+@functools.cache
 def release(collection: Path = COLLECTION) -> str:
     """An installed collection has a manifest in place of galaxy.yml."""
     if (collection / "galaxy.yml").exists():

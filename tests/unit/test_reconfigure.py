@@ -32,7 +32,7 @@ STEERING = """
     kube_fail_on_drift kube_hold_take_over kube_hold_timeout kube_wait_timeout kubeconfig_localhost
     minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
     kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
-    kube_maintenance_reboot_timeout
+    kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage
 """.split()  # noqa: SIM905
 
 # What has to be on for the settings with that prefix to matter, and the add-on's workload.

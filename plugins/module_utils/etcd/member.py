@@ -71,6 +71,14 @@ def join(order: Order, changes: Changes) -> None:
     health.await_healthy(part.service, order.timeout, began)
 
 
+def remove(ctl: Etcdctl, peer_url: str, timeout: float) -> None:
+    def attempt() -> None:
+        if leaving := _member_at(ctl.members(), peer_url):
+            ctl.run("member", "remove", leaving.id)
+
+    _insist(f"etcd to let the member at {peer_url} go", timeout, attempt)
+
+
 def _prepare(part: Part, changes: Changes) -> None:
     staging.stage([part], changes)
     converging.place(Placement(part), changes)

@@ -11,9 +11,10 @@ from typing import Any
 from .. import commands, layout
 from ..errors import Failure
 from ..etcd import handover
+from ..etcd.upgrading import OneWay
 from ..kube.own_node import OwnNode
 from ..waiting import NotYet, wait_for
-from . import health, staging, systemd
+from . import health, pruning, staging, systemd
 from .changes import Changes
 from .part import File, Part, Probe, Service, parsed, recorded, remember
 from .placing import Placement, write
@@ -53,6 +54,8 @@ class Order:
     member: Member | None = None
     # The Node whose kubelet the part is. If it was Ready, it has to be so again.
     node: OwnNode | None = None
+    # For an etcd member that goes up a minor version.
+    one_way: OneWay | None = None
 
 
 def order_from(data: dict[str, Any]) -> Order:
@@ -64,7 +67,8 @@ def order_from(data: dict[str, Any]) -> Order:
     passes, dependants = [File(**file) for file in data["passes"]], [Probe(**probe) for probe in data["dependants"]]
     member = Member(**data["member"]) if data.get("member") else None
     node = OwnNode(**data["node"]) if data.get("node") else None
-    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node)
+    one_way = OneWay(**data["one_way"]) if data.get("one_way") else None
+    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way)
 
 
 def converge(order: Order, changes: Changes) -> None:
@@ -79,6 +83,7 @@ def converge(order: Order, changes: Changes) -> None:
             _converge_service(placement, part.service, order, changes)
         else:
             place(placement, changes)
+        pruning.clear(placement.former, part, changes)
         if placement.former.digest() != part.digest() and changes.make(f"record {part.name}"):
             remember(part)
     for probe in dependants:
@@ -146,11 +151,14 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     except Failure as error:
         if not (healthy and placement.paths):
             raise
+        if order.one_way and order.one_way.is_passed():
+            raise Failure(f"{error}\n{order.one_way.advice}") from None
         placement.put_back()
         try:
             health.await_healthy(former, timeout, _reload(former) if reloads else restart(former))
         except Failure as worse:
-            raise Failure(f"{error}\nIts previous files were put back, to no avail: {worse}") from None
+            advice = f"\n{order.one_way.advice}" if order.one_way else ""
+            raise Failure(f"{error}\nIts previous files were put back, to no avail: {worse}{advice}") from None
         raise Failure(f"{error}\nIts previous files were put back, and it is healthy again.") from None
 
 

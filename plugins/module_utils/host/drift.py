@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from .. import files
+from .. import files, layout
 from ..pki import certificate
 from . import artifacts, health, kernel, packages, systemd
 from .observation import PartState
@@ -40,7 +40,7 @@ def links(part: Part) -> list[str]:
 
 
 def is_our_link(path: str) -> bool:
-    return os.path.islink(path) and "/keelson/" in os.readlink(path)
+    return os.path.islink(path) and ("/keelson/" in os.readlink(path) or os.readlink(path) == layout.ADMIN_KUBECONFIG)
 
 
 def due_certificates(part: Part) -> list[tuple[certificate.Request, list[str]]]:

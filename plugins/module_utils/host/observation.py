@@ -73,8 +73,9 @@ class Observation:
     parts: dict[str, PartState] = field(default_factory=dict)
     etcd: EtcdState = field(default_factory=EtcdState)
     enrolled: bool = False
-    # Name to address, pod_range and ready of each Node, if an API server is ready here.
+    # Name to address, pod_range, ready, cordon and version of each Node, if an API server is ready here.
     nodes: dict[str, dict[str, str]] | None = None
+    migration_due: bool = False
 
 
 def parsed(data: dict[str, Any]) -> Observation:

@@ -11,18 +11,18 @@ import shlex
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from .. import commands, files, layout, record, sealing
 from ..errors import Failure
 from ..etcd import peers
-from ..kube import nodes
+from ..kube import migration, nodes
 from ..kube.api import Api
 from . import drift, lock, systemd
 from .observation import EtcdState, Observation, PartState
-from .part import Part, digest_of, recorded
+from .part import Part, all_recorded, digest_of
 
 OTHER_INSTALLERS = {
     "/etc/kubernetes/manifests/kube-apiserver.yaml": "kubeadm",
@@ -45,7 +45,7 @@ def observe(etcd_data_dir: str, check: bool) -> Observation:
 
 def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
     has_systemd = os.path.isdir("/run/systemd/system")
-    parts = {path.stem: part for path in Path(layout.PART_RECORDS).glob("*.json") if (part := recorded(path.stem))}
+    parts = all_recorded()
     names = {f"{name}.service" for name in SHARED_UNIT_NAMES} | {p.service.unit for p in parts.values() if p.service}
     units = systemd.units(sorted(names)) if has_systemd else {}
 
@@ -86,7 +86,7 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         parts=states,
         etcd=etcd,
         enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
-        nodes=_nodes(states.get("kube-apiserver", PartState())),
+        **_through_the_api(states.get("kube-apiserver", PartState())),
         # Last, and the controller subtracts its own time.
         clock_offset=time.time(),
     )
@@ -164,8 +164,9 @@ def _etcd(data_dir: str, state: PartState) -> EtcdState:
     )
 
 
-def _nodes(apiserver: PartState) -> dict[str, dict[str, str]] | None:
-    try:
-        return nodes.ranges(Api(apiserver.facts["url"])) if apiserver.healthy else None
-    except Failure:
-        return None
+def _through_the_api(apiserver: PartState) -> dict[str, Any]:
+    if apiserver.healthy:
+        api = Api(apiserver.facts["url"])
+        with suppress(Failure):
+            return {"nodes": nodes.ranges(api), "migration_due": migration.is_due(api)}
+    return {}

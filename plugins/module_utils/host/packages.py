@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Sequence
 
 from .. import commands
+from . import systemd
 
 TIMEOUT = 900
 APT = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=300", "-o", "Dpkg::Options::=--force-confold")
@@ -23,6 +24,35 @@ def missing(names: Sequence[str]) -> list[str]:
         present = {word.rstrip(",") for line in lines if line.startswith("installed ") for word in line.split()}
         return [name for name in names if name not in present]
     return [name for name in names if commands.attempt(["rpm", "--query", "--whatprovides", name]).returncode]
+
+
+def installed() -> set[str]:
+    if not shutil.which("apt-get"):
+        return set(commands.run(["rpm", "--query", "--all", "--queryformat=%{NAME}\n"]).split())
+    lines = commands.run(["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\n"]).splitlines()
+    return {line.split()[1] for line in lines if not line.startswith(("not-installed ", "config-files "))}
+
+
+def remove(names: Sequence[str]) -> list[str]:
+    """Returns those that stay: another package needs them, or the operator has since enabled their service."""
+    present = sorted(installed().intersection(names))
+    units = systemd.units([f"{name.replace('+', '_')}.service" for name in present])
+    idle = [name for name, unit in zip(present, units.values()) if not (unit.enabled or unit.running)]
+    if idle and shutil.which("apt-get"):
+        # Unlike apt-get, dpkg takes no other package along. Configuration files stay.
+        commands.attempt(["dpkg", "--remove", *idle], env=UNATTENDED, timeout=TIMEOUT)
+        if kept := sorted(installed().intersection(idle)):
+            commands.attempt(["dpkg", "--set-selections"], stdin="".join(f"{name} install\n" for name in kept))
+    elif idle:
+        commands.attempt(["rpm", "--erase", *idle], timeout=TIMEOUT)
+    return sorted(installed().intersection(present))
+
+
+def remove_accounts(users: Sequence[str], groups: Sequence[str]) -> None:
+    for user in (user for user in users if user_id(user) is not None):
+        commands.run(["userdel", user])
+    for group in (group for group in groups if group_id(group) is not None):
+        commands.run(["groupdel", group])
 
 
 def install(names: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from .. import layout, record
@@ -123,6 +124,11 @@ def recorded(name: str) -> Part | None:
     """The outline of what was last put in place."""
     stored = record.read_stored(f"{layout.PART_RECORDS}/{name}.json")
     return None if stored is None else parsed(stored)
+
+
+def all_recorded() -> dict[str, Part]:
+    names = sorted(path.stem for path in Path(layout.PART_RECORDS).glob("*.json"))
+    return {name: part for name in names if (part := recorded(name))}
 
 
 def remember(part: Part) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from .. import files, sealing
 from ..pki import certificate
-from . import drift, kernel
+from . import drift, kernel, ledger
 from .changes import Changes
 from .part import File, Part, recorded
 
@@ -50,14 +50,17 @@ class Placement:
             if not file.secret and not file.mode & 0o100:
                 changes.diffs.append(self._diff(file))
             if changes.make(f"write {file.path}"):
+                if file.path not in {each.path for each in self.former.files}:
+                    ledger.take_over(file.path)
                 write(file)
         unlinked = [link for link in self.former.links if link not in self.part.links and drift.is_our_link(link)]
         for path in (*self.dropped, *unlinked):
             if changes.make(f"remove {path}"):
-                os.unlink(path)
+                ledger.give_back(path)
         for link in drift.links(self.part):
             if changes.make(f"link {link}"):
                 Path(link).unlink(missing_ok=True)
+                ledger.note(ledger.PATHS, [link])
                 files.make_directory(os.path.dirname(link))
                 os.symlink(self.part.links[link], link)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from .. import commands
-from . import artifacts, packages
+from . import artifacts, ledger, packages
 from .changes import Changes
 from .part import Part
 
@@ -15,9 +15,10 @@ def stage(parts: Sequence[Part], changes: Changes) -> None:
     for part in parts:
         missing = packages.missing(part.packages)
         if missing and changes.make(f"install {', '.join(missing)}"):
-            packages.install(missing)
+            _install(missing)
         for command in packages.account_commands(part.users, part.groups):
             if changes.make(f"{command[0]} {command[-1]}"):
+                ledger.note(ledger.USERS if command[0] == "useradd" else ledger.GROUPS, command[-1:])
                 commands.run(command)
     wanted = {download.upstream: download for part in parts for download in part.downloads}
     due = [
@@ -27,3 +28,12 @@ def stage(parts: Sequence[Part], changes: Changes) -> None:
     ]
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(artifacts.stage, due))
+
+
+def _install(names: Sequence[str]) -> None:
+    before = packages.installed()
+    try:
+        packages.install(names)
+    finally:
+        # With those that they have brought along.
+        ledger.note(ledger.PACKAGES, packages.installed() - before)

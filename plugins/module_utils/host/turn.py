@@ -5,17 +5,16 @@ from __future__ import annotations
 import os
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from .. import commands, layout
+from .. import commands
 from ..errors import Failure
 from ..etcd import handover
 from ..kube.own_node import OwnNode
 from . import health, systemd
 from .changes import Changes
 from .converging import Gate, Member, pass_gate
-from .part import Probe, Service, recorded
+from .part import Probe, Service, all_recorded
 
 REBOOT_REQUIRED = "/run/reboot-required"
 DEBIAN = "/etc/debian_version"
@@ -106,7 +105,7 @@ def _pass_gates(order: Order) -> None:
 
 def _services() -> dict[str, Service]:
     """Those that start at boot, by the name of the part."""
-    names = [*SERVERS, *sorted(path.stem for path in Path(layout.PART_RECORDS).glob("*.json"))]
-    services = {name: part.service for name in names if (part := recorded(name)) and part.service}
+    parts = all_recorded()
+    services = {name: part.service for name in (*SERVERS, *parts) if (part := parts.get(name)) and part.service}
     units = systemd.units([service.unit for service in services.values()])
     return {name: service for name, service in services.items() if units[service.unit].enabled}

@@ -11,6 +11,7 @@ from ..errors import Failure
 from ..waiting import NotYet, wait_for
 
 PASSING = (409, 429, 500, 502, 503, 504)
+JSON = "application/json"
 Object = dict[str, Any]
 
 
@@ -27,22 +28,27 @@ class Api:
 
     def call(self, method: str, path: str, body: Object | None = None) -> Object:
         """Raises NotYet for an error that may pass."""
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        status, answer = self.ask(method, path, body)
+        if status < 300:
+            return answer
+        if status == 404 and method in ("GET", "DELETE"):
+            return {}
+        said = answer.get("message")
+        raise (NotYet if status in PASSING else Failure)(f"{method} {path} was answered with {status}: {said}")
+
+    def ask(self, method: str, path: str, body: Object | None = None, accept: str = JSON) -> tuple[int, Object]:
+        """The status and the answer, also if that is an error."""
+        kind = "application/merge-patch+json" if method == "PATCH" else JSON
         status, answer = https.request(
             self.url + path,
             layout.CA,
             layout.SUPER_ADMIN,
             method=method,
             body=None if body is None else json.dumps(body).encode(),
-            headers={"Content-Type": kind, "Accept": "application/json", "User-Agent": "keelson"},
+            headers={"Content-Type": kind, "Accept": accept, "User-Agent": "keelson"},
             timeout=30,
         )
-        if status < 300:
-            return dict(json.loads(answer))
-        if status == 404 and method in ("GET", "DELETE"):
-            return {}
-        said = json.loads(answer).get("message") if answer.startswith(b"{") else answer.decode(errors="replace")
-        raise (NotYet if status in PASSING else Failure)(f"{method} {path} was answered with {status}: {said}")
+        return status, json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode(errors="replace")}
 
     def insist(self, method: str, path: str, body: Object | None = None) -> Object:
         return wait_for(f"the API server to take {method} {path}", lambda: self.call(method, path, body), 60, 0.5)

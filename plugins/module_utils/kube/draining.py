@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
-from .. import https, layout
 from ..errors import Failure
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
@@ -12,7 +9,7 @@ from .api import Api, Object
 
 # Set in the patch that cordons. Its value is the purpose: upgrade, maintenance or removal.
 CORDONED_FOR = "keelson.k8s/cordoned-for"
-UPGRADE, MAINTENANCE, OPERATOR = "upgrade", "maintenance", "operator"
+UPGRADE, MAINTENANCE, REMOVAL, OPERATOR = "upgrade", "maintenance", "removal", "operator"
 
 
 def cordon_of(node: Object) -> str:
@@ -103,18 +100,9 @@ def _evict(api: Api, pod: Object, rehearsal: bool = False) -> str:
     # With the UID, so that a StatefulSet's next pod of that name is safe.
     options = {"preconditions": {"uid": pod["metadata"]["uid"]}, "dryRun": ["All"] if rehearsal else []}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["metadata"]["name"]}}
-    status, answer = https.request(
-        f"{api.url}{_pod_path(pod)}/eviction",
-        layout.CA,
-        layout.SUPER_ADMIN,
-        method="POST",
-        body=json.dumps({**eviction, "deleteOptions": options}).encode(),
-        headers={"Content-Type": "application/json", "User-Agent": "keelson"},
-        timeout=30,
-    )
+    status, said = api.ask("POST", f"{_pod_path(pod)}/eviction", {**eviction, "deleteOptions": options})
     if status < 300 or status == 404:
         return ""
-    said: Object = json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode(errors="replace")}
     causes = [cause["message"] for cause in said.get("details", {}).get("causes", ())] or [said["message"]]
     return f"{_title(pod)} cannot be evicted: {'; '.join(causes).strip().rstrip('.')}."
 

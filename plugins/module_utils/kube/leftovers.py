@@ -1,4 +1,4 @@
-"""What restored data still says of servers that are gone."""
+"""What the API still says of hosts that are gone."""
 
 from __future__ import annotations
 
@@ -23,10 +23,15 @@ def release_leaders(api: Api, changes: Changes) -> None:
 
 
 def remove_servers(api: Api, kept: Collection[str], changes: Changes) -> None:
-    """Control-plane Nodes not in `kept`. Their pods go too, or Services would send to them for another minute."""
-    for node in api.items(f"{NODES}?{urlencode({'labelSelector': CONTROL_PLANE})}"):
-        name = node["metadata"]["name"]
-        if name not in kept and changes.make(f"remove the Node {name}"):
+    """Control-plane Nodes not in `kept`."""
+    names = (node["metadata"]["name"] for node in api.items(f"{NODES}?{urlencode({'labelSelector': CONTROL_PLANE})}"))
+    remove_nodes(api, [name for name in names if name not in kept], changes)
+
+
+def remove_nodes(api: Api, names: Collection[str], changes: Changes) -> None:
+    """Their pods go too, or Services would send to them for another minute."""
+    for name in names:
+        if api.get(f"{NODES}/{name}") and changes.make(f"remove the Node {name}"):
             api.call("DELETE", f"{NODES}/{name}")
             for pod in api.items(f"/api/v1/pods?{urlencode({'fieldSelector': f'spec.nodeName={name}'})}"):
                 path = "/api/v1/namespaces/{namespace}/pods/{name}".format_map(pod["metadata"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
             "pod_range": node["spec"].get("podCIDR", ""),
             "ready": next((c["status"] for c in node["status"].get("conditions", ()) if c["type"] == "Ready"), ""),
             "cordon": cordon_of(node),
+            "version": "".join(re.findall(r"^v(\d+\.\d+\.\d+)", node["status"]["nodeInfo"]["kubeletVersion"])),
             "address": next(
                 (a["address"] for a in node["status"].get("addresses", ()) if a["type"] == "InternalIP"), ""
             ),

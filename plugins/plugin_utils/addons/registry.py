@@ -50,6 +50,10 @@ def components() -> list[str]:
     return ["coredns", "helm", *(addon.component for addon in _classes().values() if addon.component)]
 
 
+def idle_components(cluster: Cluster) -> set[str]:
+    return {addon.component for addon in _classes().values()} - {addon.component for addon in _enabled(cluster)}
+
+
 def needs_helm(cluster: Cluster) -> bool:
     return any(addon.uses_helm for addon in _enabled(cluster))
 

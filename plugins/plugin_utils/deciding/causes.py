@@ -13,6 +13,7 @@ from ..settings.core import Settings
 from ..settings.declaration import filled
 from ..spec import Cluster, Host
 from . import work
+from .versions import setting_of
 
 ByRole = dict[str, list[Part]]
 
@@ -31,7 +32,7 @@ class Tracer:
         kind = (host.is_etcd, host.is_control_plane, repr({**host.values, "ip": None}))
         if kind not in self._tried:
             self._tried[kind] = self._try(host, _digests(by_role))
-        values = {**host.values, **{_setting(name): version for name, version in self._cluster.versions.items()}}
+        values = {**host.values, **{setting_of(name): version for name, version in self._cluster.versions.items()}}
 
         def noted(part: Part) -> Part:
             # Salted, as some settings are secret and short.
@@ -56,7 +57,7 @@ class Tracer:
             yield name, replace(cluster, hosts=[tried.get(each.name, each) for each in cluster.hosts]), tried[host.name]
         for component, version in cluster.versions.items():
             record = replace(cluster.record, versions={**cluster.versions, component: f"{version}1"})
-            yield _setting(component), replace(cluster, record=record), host
+            yield setting_of(component), replace(cluster, record=record), host
 
 
 def changed_settings(host: Host, part: Part) -> list[str]:
@@ -68,10 +69,6 @@ def changed_settings(host: Host, part: Part) -> list[str]:
     # The version of a program that comes or goes is not the reason why it does.
     names = {name for name in {*was, *wanted} if not name.endswith("_version")} | (was.keys() & wanted.keys())
     return sorted(name for name in names if was.get(name) != wanted.get(name))
-
-
-def _setting(component: str) -> str:
-    return f"{'kube' if component == 'kubernetes' else component}_version"
 
 
 def _without(host: Host, name: str) -> Host:

@@ -12,7 +12,21 @@ from ..parts import backup, bridge, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import addressing, api_steps, causes, fencing, keyring, membership, preflight, preview, server_steps, turns, work
+from . import (
+    addressing,
+    api_steps,
+    causes,
+    fencing,
+    keyring,
+    membership,
+    preflight,
+    preview,
+    server_steps,
+    turns,
+    upgrade_steps,
+    version_rules,
+    work,
+)
 from .draft import Draft, Steps
 
 ROLES = ("host", "containerd", "pki", "etcd", "control_plane", "node", "addons")
@@ -42,7 +56,8 @@ def parts_of(cluster: Cluster, host: Host, seats: dict[str, bridge.Seat]) -> dic
 
 
 class Planner:
-    def __init__(self, cluster: Cluster, roles: Collection[str], problems: Problems) -> None:
+    def __init__(self, cluster: Cluster, roles: Collection[str], problems: Problems, restoring: bool = False) -> None:
+        self.restoring = restoring
         self.clustered = not MACHINE_ROLES.issuperset(roles)
         cluster, self.first = fencing.decide(cluster, problems) if self.clustered else (cluster, {})
         self.cluster, self.roles, self.problems = cluster, roles, problems
@@ -50,6 +65,8 @@ class Planner:
         self.notes: list[str] = []
         preflight.check(cluster, problems)
         addressing.check(cluster, problems)
+        if not restoring:
+            version_rules.check(cluster, roles, problems)
         self.members = membership.decide(cluster, problems) if self.clustered else membership.Membership()
         self.handover = keyring.decide(cluster, problems) if self.clustered else keyring.Handover()
         if "control_plane" in roles:
@@ -79,6 +96,8 @@ class Planner:
             server_steps.plan_etcd(draft, self.members)
         if "control_plane" in roles:
             server_steps.plan_control_plane(draft)
+        if self.clustered and not self.restoring:
+            upgrade_steps.plan(draft)
         desk = api_steps.open_desk(draft) if {"node", "addons"}.intersection(roles) else None
         if desk and "node" in roles:
             api_steps.plan_nodes(draft, desk, seats)

@@ -16,11 +16,13 @@ from .draft import Draft
 OTHER_STEPS = {
     "fence": ("stop", "etcd and the control plane", "it has missed a restore"),
     "restore_leftovers": ("remove", "what a restore has left", ""),
+    "upgrade_backup": ("back up", "etcd and the keys", "an upgrade begins"),
     "claim": ("update", "the cluster's record", ""),
     "addon_versions": ("update", "the cluster's record", "an add-on's version changes"),
     "keys_accept": ("copy", "the cluster's keys", ""),
     "etcd_join": ("join", "etcd", "it is no voting member"),
     "drain": ("drain", "the node", "its kubelet goes up a minor version"),
+    "migrate": ("rewrite", "the stored objects", ""),
 }
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils import layout
 from ...module_utils.backup import intent
@@ -64,15 +63,7 @@ def refuse_unfinished(cluster: Cluster, problems: Problems) -> None:
 
 
 def read(found: Survey, in_limit: Collection[str]) -> Request:
-    def given(name: str, kind: kinds.Kind[Any], default: Any) -> Any:
-        value = found.variables.value(name) if name in found.variables.raw else None
-        try:
-            return default if value in (None, "") else kind.parse(value)
-        except ValueError as remedy:
-            found.problems.refuse(f"{name} is {value!r}. {remedy}")
-            return default
-
-    cluster = found.cluster
+    cluster, given = found.cluster, found.given
     if outside := [host.name for host in cluster.hosts if host.name not in in_limit]:
         found.problems.refuse("A restore concerns every host. Leave out --limit.", *outside)
         found.problems.stop_if_any()

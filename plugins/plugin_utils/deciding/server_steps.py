@@ -14,6 +14,7 @@ from . import work
 from .draft import Draft
 from .keyring import Handover
 from .membership import Membership
+from .upgrade_steps import one_way
 
 
 def plan_keys(draft: Draft, handover: Handover) -> None:
@@ -51,7 +52,7 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
         gates = {"etcd": Gate(peers, voters // 2 + 1)} if voters > 2 else {}
         dependants = [control_plane.probe(cluster.local_api_url)] if host.is_control_plane else []
         own = Member(cluster.program("etcd", "etcdctl"), host.client_url)
-        draft.assign("etcd", host, gates=gates, dependants=dependants, member=own)
+        draft.assign("etcd", host, gates=gates, dependants=dependants, member=own, one_way=one_way(cluster, host))
         if not gates and host.name in steps["etcd_roll"]:
             draft.problems.warn("etcd has too few members to restart one unnoticed: the API will pause.", host.name)
         elif serving == [host.name] and host.name in steps["etcd_roll"]:

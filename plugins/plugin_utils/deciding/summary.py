@@ -10,7 +10,7 @@ PLAYS = {
     "missed_restore": ("fence", "restore_leftovers"),
     "prepare": (
         *("host_start", "containerd_stage", "containerd_start", "etcd_stage", "control_plane_stage", "node_stage"),
-        *("claim", "keys_offer", "keys_accept", "pki_start"),
+        *("upgrade_backup", "upgrade_notice", "claim", "keys_offer", "keys_accept", "pki_start"),
     ),
     "etcd": ("etcd_found", "etcd_start", "formed"),
     "etcd_in_turn": ("etcd_in_turn",),
@@ -19,12 +19,14 @@ PLAYS = {
     "nodes": ("node_start",),
     "nodes_in_turn": ("containerd_roll", "node_roll"),
     "api": ("api",),
+    "migrate": ("migrate",),
 }
 WORDS = {
     "fence": "stop what has missed a restore",
     "restore_leftovers": "clear what a restore has left",
     "host_start": "prepare the system",
     "containerd_start": "set up containerd",
+    "upgrade_backup": "back up before the upgrade",
     "keys_accept": "hand over keys",
     "etcd_found": "found etcd",
     "etcd_start": "set up etcd",
@@ -38,6 +40,7 @@ WORDS = {
     "drain": "drain in turn",
     "containerd_roll": "restart containerd in turn",
     "node_roll": "restart the kubelet in turn",
+    "migrate": "migrate stored objects",
 }
 
 

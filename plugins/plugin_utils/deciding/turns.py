@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ...module_utils.host.converging import Gate, Member
 from ...module_utils.host.turn import Order
-from ...module_utils.kube.draining import MAINTENANCE, UPGRADE
+from ...module_utils.kube.draining import MAINTENANCE, REMOVAL, UPGRADE
 from ...module_utils.kube.own_node import OwnNode
-from ..catalogue import numbers
+from ..catalogue import minors_between
 from ..parts import control_plane, etcd
 from ..problems import Problems
 from ..spec import Cluster, Host
 from .draft import Draft, Steps
+from .version_rules import installed
 
-FINISHED_BY = {UPGRADE: "cluster.yml", MAINTENANCE: "the playbook maintain"}
+FINISHED_BY = {UPGRADE: "cluster.yml", MAINTENANCE: "the playbook maintain", REMOVAL: "remove_node"}
 
 
 def plan_upgrade(draft: Draft, api: Host) -> None:
@@ -34,8 +35,8 @@ def raises_minor(cluster: Cluster, host: Host) -> bool:
 
     Only a restore lowers a minor version, and no budget is to stand in its way.
     """
-    installed = (PurePosixPath(path).parent.name for path in host.part("kubelet").programs)
-    return any(numbers(version)[:2] < numbers(cluster.versions["kubernetes"])[:2] for version in installed)
+    target = cluster.versions["kubernetes"]
+    return minors_between(installed(host, "kubelet").get("kubernetes", target), target) > 0
 
 
 def plan(cluster: Cluster, hosts: Sequence[Host], purpose: str, api: Host | None, problems: Problems) -> Steps:

@@ -5,9 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .. import catalogue
-from ..catalogue import minor, numbers
+from .. import catalogue, this_run
+from ..catalogue import minor, minors_between, numbers
 from ..problems import Problems
+
+# Among the versions, that of the collection.
+RELEASE = "keelson"
+
+
+def setting_of(component: str) -> str:
+    return f"{'kube' if component == 'kubernetes' else component}_version"
 
 
 def chosen(values: Mapping[str, Any], running: Mapping[str, str], problems: Problems) -> dict[str, str]:
@@ -15,21 +22,29 @@ def chosen(values: Mapping[str, Any], running: Mapping[str, str], problems: Prob
     if minor(kubernetes) not in catalogue.COMPANIONS:
         problems.refuse(f"kube_version is {kubernetes}. Use a patch of {', '.join(catalogue.COMPANIONS)}.")
         kubernetes = running.get("kubernetes") or catalogue.DEFAULT_KUBERNETES
-    versions = {
-        name: values.get(f"{name}_version") or running.get(name) or default
-        for name, default in {**catalogue.COMPANIONS[minor(kubernetes)], **catalogue.TOOLS}.items()
-    }
+    companions = catalogue.COMPANIONS[minor(kubernetes)]
+    kept = {**companions, **catalogue.TOOLS, **running}
+    if minors_between(running.get("kubernetes", kubernetes), kubernetes) > 0:
+        kept.update({name: new for name, new in companions.items() if _follows(name, kept[name], new)})
+    versions = {name: values.get(setting_of(name)) or kept[name] for name in (*companions, *catalogue.TOOLS)}
     versions["kubernetes"] = kubernetes
     _check_etcd(versions["etcd"], bool(values.get("etcd_skip_version_check")), problems)
     if numbers(versions["containerd"]) < catalogue.OLDEST_CONTAINERD:
         problems.refuse(f"containerd_version is {versions['containerd']}. Use 2.1 or later.")
-    for name, setting in (("kubernetes", "kube_version"), ("etcd", "etcd_version")):
-        if name in running and minor(running[name]) != minor(versions[name]):
-            problems.refuse(
-                f"{setting} is {versions[name]}, but the cluster runs {running[name]}, and this release cannot "
-                f"take a cluster to another minor version. Use a patch of {minor(running[name])}."
-            )
+    versions[RELEASE] = release = this_run.release()
+    if numbers(running.get(RELEASE, release)) > numbers(release):
+        problems.refuse(
+            f"This is release {release} of keelson.k8s, but {running[RELEASE]} has already changed the cluster, "
+            "and an older one would undo its work. Update your checkout or the installed collection."
+        )
     return versions
+
+
+def _follows(component: str, old: str, new: str) -> bool:
+    """Whether an unset version moves with Kubernetes. etcd stays if it cannot take the step."""
+    if component == "etcd" and minor(old) != minor(new):
+        return minors_between(old, new) == 1 and numbers(old) >= numbers(catalogue.ETCD_UPGRADES_FROM[minor(new)])
+    return numbers(old) < numbers(new)
 
 
 def _check_etcd(version: str, lenient: bool, problems: Problems) -> None:

@@ -11,6 +11,7 @@ from .declaration import setting
 from .hold import HoldSettings
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
 from .turns import TurnSettings
+from .upgrades import UpgradeSettings
 
 Flags = dict[str, list[str]]
 Gates = dict[str, bool]
@@ -23,7 +24,7 @@ NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", 
 
 
 @dataclass(frozen=True)
-class ClusterSettings(HoldSettings):
+class ClusterSettings(HoldSettings, UpgradeSettings):
     kube_cluster_name: str | None = setting(
         matching("name", r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "Give letters, digits, dots and hyphens.", True),
         None,

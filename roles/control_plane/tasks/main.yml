@@ -16,5 +16,8 @@
     - name: Start
       ansible.builtin.import_tasks: start.yml
 
+    - name: Migrate
+      ansible.builtin.import_tasks: migrate.yml
+
     - name: Release the cluster
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

@@ -1,0 +1,55 @@
+"""What an upgrade does besides replacing services: a backup and a report before, and a migration after."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+
+from ...module_utils import layout
+from ...module_utils.etcd.upgrading import OneWay
+from ..catalogue import minor, minors_between
+from ..parts import backup
+from ..spec import Cluster, Host
+from .draft import Draft
+from .version_rules import STATEFUL, running
+
+
+def plan(draft: Draft) -> None:
+    """After the servers' own steps are planned."""
+    cluster, steps = draft.cluster, draft.steps
+    live = cluster.serving
+    if any(steps[step] for step in ("claim", "etcd_roll", "control_plane_roll")):
+        # By each host's own record, which takes the new versions right after: so a second run makes no second backup.
+        steps["upgrade_backup"] = {host.name: _backup(cluster, host) for host in live if _is_news(cluster, host)}
+    if "control_plane" not in draft.roles:
+        return
+    target = cluster.versions["kubernetes"]
+    rises = any(minors_between(version, target) > 0 for version in running(cluster, "kubernetes").values())
+    order = {"url": cluster.local_api_url, "minor": minor(target)}
+    if rises:
+        steps["upgrade_notice"] = {host.name: {**order, "marks": host is live[0]} for host in live if host.in_reach}
+    able = [host for host in (*live, *cluster.control_plane) if host.in_reach]
+    due = any(host.seen.migration_due for host in live) or rises or cluster.settings.kube_migrate_storage
+    if due and able and cluster.stored:
+        steps["migrate"][able[0].name] = order
+
+
+def one_way(cluster: Cluster, host: Host) -> OneWay | None:
+    """For an etcd member that goes up a minor version."""
+    target = cluster.versions["etcd"]
+    if minors_between(running(cluster, "etcd").get(host.name, target), target) < 1:
+        return None
+    return OneWay(minor(target), [member.client_url for member in cluster.etcd], host.settings.etcd_backup_directory)
+
+
+def _is_news(cluster: Cluster, host: Host) -> bool:
+    assert host.seen.record
+    able = host.in_reach and len(host.seen.keys) == len(layout.CLUSTER_KEYS)
+    return able and any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)
+
+
+def _backup(cluster: Cluster, host: Host) -> dict[str, object]:
+    """It stays on the host: an upgrade is not to hang on a store."""
+    assert host.seen.record
+    config = replace(backup.config(cluster, host, host.seen.record.versions), store="", drill=False)
+    tools = replace(backup.tools(cluster, host), downloads=[])
+    return {"config": asdict(config), "tools": asdict(tools), "rclone_config": "", "local_store": ""}
