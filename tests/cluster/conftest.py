@@ -74,5 +74,13 @@ def single(site, request):
     return site
 
 
+@pytest.fixture
+def old_cluster(site, request):
+    """cp1 to cp3, w1 and w2 on the older Kubernetes and etcd. Each test gets a new one."""
+    needed_again = KEEP or len(users(request, "old_cluster")) > 1
+    ready_made.provide(site, "old", needed_again, ready_made.OLD)
+    return site
+
+
 def users(request, fixture):
     return [item for item in request.session.items if fixture in item.fixturenames]

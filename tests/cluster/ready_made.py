@@ -6,6 +6,7 @@ import time
 from lab import copies, layout
 from tests.cluster.site import eventually
 
+OLD = {"kube_version": "1.33.4", "etcd_version": "3.5.16"}
 ELECTED = ("kube-controller-manager", "kube-scheduler")
 ASK_DNS = """\
 import socket, sys
@@ -17,14 +18,14 @@ with socket.socket(type=socket.SOCK_DGRAM) as client:
 """
 
 
-def provide(site, name, needed_again, **topology):
+def provide(site, name, needed_again, settings=None, **topology):
     """A copy costs one more boot, so it is taken only if it is `needed_again`."""
     groups = layout.Topology(**topology).groups()
     servers = groups["kube_control_plane"]
     nodes = sorted({*servers, *groups["kube_node"]})
     copy = copies.find(name)
     if not copy:
-        site.boot(**topology).play()
+        site.boot(**topology).play(**(settings or {}))
         if not needed_again:
             return
         # Or every boot would wait for the old leaders' terms to run out.

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shlex
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -14,6 +16,7 @@ from lab import layout, lifecycle, ssh, workstation
 
 CHECKOUT = Path(__file__).parents[2]
 BUSYBOX = "lab.test/busybox"
+WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
 SERVICES = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet containerd keelson-balancer keelson-host"
 
 
@@ -31,6 +34,11 @@ class Run:
     def changed_hosts(self):
         assert self.changed, self.output
         return {host for host, count in self.changed.items() if count}
+
+    @property
+    def plan(self):
+        """As published by a run that had WITH_STATS."""
+        return json.loads(re.search(r"^\s*RUN: (.*)$", self.output, re.M)[1])["keelson"]
 
     @property
     def errors(self):
@@ -99,6 +107,20 @@ class Site:
         run = self.play(name, *options, status=None, **extra_vars)
         assert run.status and len(run.errors) == 1 and not run.changed_hosts, run.output[-12000:]
         return run.errors[0]
+
+    def kill_during(self, task, host, sign):
+        """Runs cluster.yml until the task has begun and the sign is on the host."""
+        # Or a task is named only once it has ended.
+        with self.start("ansible-playbook", "keelson.k8s.cluster", env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"}) as run:
+            try:
+                seen = [""]
+                while task not in seen[-1]:
+                    seen.append(run.stdout.readline())
+                    assert seen[-1], "".join(seen)[-12000:]
+                self.on(host, f"timeout 200 sh -c {shlex.quote(f'until {sign}; do sleep 0.05; done')}")
+                assert run.poll() is None, "".join(seen) + run.stdout.read()
+            finally:
+                os.killpg(run.pid, signal.SIGKILL)
 
     def on(self, host, line, status=0):
         done = subprocess.run(ssh.command(host, line), input="", capture_output=True, text=True, timeout=300)

@@ -4,29 +4,12 @@ import base64
 import json
 import os
 import re
-import signal
 
 import pytest
 import yaml
 
 from lab import layout
 from tests.cluster.site import CHECKOUT
-
-
-def kill_during(site, task, host, sign):
-    """Runs cluster.yml until the task has left its sign on the host."""
-    with site.start("ansible-playbook", "keelson.k8s.cluster") as run:
-        try:
-            seen = []
-            for line in run.stdout:
-                seen.append(line)
-                if task in line:
-                    break
-            else:
-                pytest.fail("".join(seen))
-            site.on(host, f"timeout 120 sh -c 'until {sign}; do sleep 0.05; done'")
-        finally:
-            os.killpg(run.pid, signal.SIGKILL)
 
 
 def installed(site, source):
@@ -54,7 +37,7 @@ def test_a_first_run_with_separate_etcd_that_is_killed_again_and_again_finishes(
         ("PLAY [Start the control plane]", "cp2", "systemctl -q is-active kube-apiserver"),
         ("PLAY [Start the nodes]", "w1", "systemctl -q is-active kubelet"),
     ):
-        kill_during(site, task, host, sign)
+        site.kill_during(task, host, sign)
     site.play()
     assert site.ready_nodes() == {"cp1", "cp2", "w1"}
     site.web_pod("web", "w1")

@@ -5,15 +5,11 @@ import re
 
 import pytest
 
+from tests.cluster.site import WITH_STATS
 from tests.cluster.traffic import Traffic
 
 SERVERS = ("cp1", "cp2", "cp3")
 ALL = (*SERVERS, "w1", "w2")
-WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
-
-
-def published(run):
-    return json.loads(re.search(r"^\s*RUN: (.*)$", run.output, re.M)[1])["keelson"]
 
 
 def invocations(site):
@@ -35,7 +31,7 @@ def test_a_run_does_what_its_preview_said_and_no_client_notices(cluster):
         before, pods = invocations(site), containers(site)
 
         check = site.play("cluster", "--check", "--diff", "-e", "kube_fail_on_drift=yes", status=2, env=WITH_STATS)
-        plan = published(check)
+        plan = check.plan
         assert invocations(site) == before and "kube_fail_on_drift" in check.errors[0]
         for line in (
             "restart etcd (etcd_snapshot_count)",
@@ -50,7 +46,7 @@ def test_a_run_does_what_its_preview_said_and_no_client_notices(cluster):
         run = site.play(env=WITH_STATS)
     print(traffic.counts)
     traffic.assert_unharmed()
-    assert published(run) == {**plan, "check": False} and run.changed == check.changed
+    assert run.plan == {**plan, "check": False} and run.changed == check.changed
     restarted = {name for name, invocation in invocations(site).items() if invocation != before[name]}
     assert restarted == {
         (h, item["what"]) for h in plan["hosts"] for item in plan["hosts"][h] if item["action"] == "restart"

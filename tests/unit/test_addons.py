@@ -84,7 +84,7 @@ def test_an_unset_version_stays_as_recorded_until_kubernetes_moves_to_another_mi
 
 
 def test_a_version_that_was_set_once_is_recorded():
-    fleet = running("cp1", "w1", headlamp_version="0.40.0")
+    fleet = running("cp1", "w1", dashboard_enabled=True, headlamp_version="0.40.0")
     outcome = fleet.plan(headlamp_version=None)
     assert outcome.record.versions["headlamp"] == "0.40.0" and not outcome.work
 

@@ -84,15 +84,6 @@ def test_an_unset_version_keeps_what_the_cluster_runs():
     assert fleet.plan(kube_version="", etcd_version=None, runc_version=None).work == {}
 
 
-@pytest.mark.parametrize(
-    ("setting", "version", "allowed"),
-    [("kube_version", "1.36.3", "1.34"), ("kube_version", "1.33.4", "1.34"), ("etcd_version", "3.6.14", "3.5")],
-)
-def test_another_minor_is_refused_on_a_live_cluster(setting, version, allowed):
-    error = running(kube_version="1.34.3", etcd_version="3.5.30", runc_version="1.3.5").refusal(**{setting: version})
-    assert error.startswith(f"{setting} is {version}") and error.endswith(f"Use a patch of {allowed}.")
-
-
 def test_an_old_glibc_gets_the_static_containerd():
     outcome = Fleet("cp1", "w1").finds("cp1", glibc="2.41").finds("w1", glibc="2.34").plan()
     usual, static = (outcome.part(host, "containerd").downloads[0] for host in ("cp1", "w1"))

@@ -25,6 +25,7 @@ REMOTE = {
     "etcd_backup_recipients": RECIPIENT,
 }
 OBJECT = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+SHORT = {"the cluster's record": "record", "etcd and the keys": "snapshot"}
 
 # They steer a run or another playbook, and leave nothing on the cluster.
 STEERING = """
@@ -54,7 +55,11 @@ ADDONS = {
 # A value, all that it touches (with ! what restarts), and the other settings that it needs.
 CHANGES = {
     "kube_cluster_name": ("other", "record"),
-    "kube_version": ("1.36.2", f"record tools backup kubelet! {COMPONENTS} addons", {"kube_version": "1.36.1"}),
+    "kube_version": (
+        "1.36.2",
+        f"snapshot record tools backup kubelet! {COMPONENTS} addons",
+        {"kube_version": "1.36.1"},
+    ),
     "host_packages": ("jq", "host"),
     "host_kernel_modules": ("dummy", "host"),
     "host_sysctls": ({"vm.swappiness": 1}, "host"),
@@ -66,7 +71,7 @@ CHANGES = {
     "registry_mirror": ("https://example.com", "containerd"),
     "crictl_enabled": (True, "containerd"),
     "crictl_version": ("1.36.9", "record containerd", {"crictl_enabled": True}),
-    "etcd_version": ("3.6.99", "record etcd! tools backup"),
+    "etcd_version": ("3.6.99", "snapshot record etcd! tools backup"),
     "etcd_listen_client_addresses": ("0.0.0.0", "etcd!"),
     "etcd_listen_peer_addresses": ("0.0.0.0", "etcd!"),
     "etcd_metrics_addresses": ("0.0.0.0", "etcd!"),
@@ -118,11 +123,13 @@ CHANGES = {
     },
     "helm_enabled": (True, "tools"),
     "helm_version": ("4.99.0", "record tools", {"helm_enabled": True}),
-    "dashboard_enabled": (True, "tools addons", {}),
+    "dashboard_enabled": (True, "record tools addons", {}),
+    "metrics_server_enabled": (False, "record addons"),
+    "metallb_enabled": (False, "record addons"),
     "metrics_server_replicas": (2, "addons", {"workers": 2}),
-    "dashboard_url": (URL, "addons", {}),
+    "dashboard_url": (URL, "record addons", {}),
     "dashboard_sha256": ("a" * 64, "addons", {"dashboard_url": URL}),
-    "local_path_provisioner_enabled": (True, "addons", {}),
+    "local_path_provisioner_enabled": (True, "record addons", {}),
     "kube_helm_releases": ([{"name": "a", "chart": "oci://example.com/a", "version": "1.0.0"}], "tools addons"),
     **{
         name: (value, "addons")
@@ -143,10 +150,8 @@ CHANGES = {
             "local_path_provisioner_is_default_storageclass": False,
             "local_path_provisioner_claim_root": "/srv/volumes",
             "local_path_provisioner_helper_image": "example.com/busybox",
-            "metallb_enabled": False,
             "metallb_addresses": "198.51.100.16/28",
             "metallb_config": {"address_pools": {"more": {"ip_range": ["203.0.113.0/28"]}}},
-            "metrics_server_enabled": False,
             "metrics_server_metric_resolution": "30s",
             "headlamp_values": {"a": 1},
             "kube_extra_manifests": URL,
@@ -211,7 +216,7 @@ def through_the_api(outcome):
 
 def touched(outcome, before):
     items = outcome.planner.preview.get("cp1", [])
-    on_host = {item["what"].removeprefix("the cluster's ") + "!" * (item["action"] == "restart") for item in items}
+    on_host = {SHORT.get(item["what"], item["what"]) + "!" * (item["action"] == "restart") for item in items}
     return on_host | {name for name, now in through_the_api(outcome).items() if now != before[name]}
 
 
@@ -227,10 +232,10 @@ def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(nam
     changed = fleet.plan(**{name: value})
     assert touched(changed, before) == set(concerns.split())
     for item in changed.planner.preview.get("cp1", ()):
-        assert item["because"] == [name] or item["what"] == "the cluster's record"
+        assert item["because"] == [name] or item["what"] in SHORT
 
     # Unset, a version or a name stays as it is.
-    if "record" not in concerns:
+    if not name.endswith(("_version", "_name")):
         later, after = cluster_with({**others, name: value})
         undone = later.plan(**{name: others.get(name)})
         assert touched(undone, after) == set(concerns.split()) and through_the_api(undone) == before

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from ...module_utils.record import FORMED, ClusterRecord
+from ...module_utils.record import FORMED
 from ..parts.control_plane import COMPONENTS
 from ..problems import Problems
 from ..spec import Cluster, Host
@@ -17,7 +17,7 @@ SERVICES = ("etcd", *COMPONENTS)
 
 def decide(cluster: Cluster, problems: Problems) -> tuple[Cluster, Steps]:
     """The cluster as the rest of the plan is to see it, and the steps that come before all others."""
-    stored = _stored(cluster)
+    stored = cluster.stored
     steps: Steps = {"restore_leftovers": _leftovers(cluster)}
     if not stored or not stored.generation:
         return cluster, steps
@@ -38,7 +38,7 @@ def without(cluster: Cluster, names: Collection[str]) -> Cluster:
     """A host without an address is in no balancer, and no API server or backup asks its etcd."""
     hosts = [replace(host, address="", observation=None) if host.name in names else host for host in cluster.hosts]
     servers = {name: address for name, address in cluster.record.servers.items() if name not in names}
-    record, stored = replace(cluster.record, servers=servers), _stored(cluster)
+    record, stored = replace(cluster.record, servers=servers), cluster.stored
     unchanged = stored and stored == replace(record, revision=stored.revision)
     return Cluster(hosts, stored if stored and unchanged else record)
 
@@ -48,11 +48,6 @@ def _leftovers(cluster: Cluster) -> dict[str, dict[str, str]]:
     hosts = [host for host in cluster.hosts if host.in_reach and (host.seen.restore or host.seen.unpacked_backup)]
     over = not restore_request.unfinished(cluster)
     return {host.name: {"host": host.name, "data_dir": ""} for host in hosts if over}
-
-
-def _stored(cluster: Cluster) -> ClusterRecord | None:
-    records = [host.seen.record for host in cluster.hosts if cluster.is_current(host) and host.seen.record]
-    return max(records, key=lambda record: record.revision, default=None)
 
 
 def _is_behind(cluster: Cluster, host: Host) -> bool:
