@@ -26,6 +26,8 @@ BOOT = (
         f"cat /proc/sys/{key} >/run/sysctl{number}; mount --bind /run/sysctl{number} /proc/sys/{key}"
         for number, key in enumerate(PRIVATE_SYSCTLS)
     ),
+    # Each boot gets an ID of its own, by which Ansible and the kubelet tell that the host has rebooted.
+    "cat /proc/sys/kernel/random/uuid >/run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id",
     "/usr/lib/systemd/systemd-sysctl --prefix=/net || true",  # its unit is masked; these keys are the host's own
     "mount --make-rshared /",  # for the kubelet
     "ln -s null /dev/kmsg",

@@ -15,9 +15,8 @@ from ...module_utils.record import ClusterRecord
 from ..addons import registry
 from ..parts import node
 from ..parts.bridge import Seat
-from ..problems import Problems
 from ..spec import Cluster, Host
-from . import identity, work
+from . import work
 from .addressing import KUBELET_PORT
 from .draft import Draft
 
@@ -34,7 +33,7 @@ class Desk:
 
 def open_desk(draft: Draft) -> Desk | None:
     cluster = draft.cluster
-    ready = [host for host in cluster.control_plane if cluster.is_current(host) and host.seen.nodes is not None]
+    ready = cluster.serving
     starting = [host for host in cluster.control_plane if host.in_reach and "control_plane" in draft.roles]
     # One inside the limit has this run's programs.
     api = next(iter([*(host for host in ready if host.in_reach), *starting, *ready]), None)
@@ -94,21 +93,20 @@ def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> Non
         checks = {"nodes": [host.node_name for host in nodes], "dns": dns}
     steps["verify"][desk.runner] = {**desk.common, **checks}
     if cluster.settings.kubeconfig_localhost:
-        directory = cluster.settings.artifacts_dir
-        steps["kubeconfig"][desk.runner] = {
-            "directory": directory,
-            "servers": _servers(cluster, desk.api),
-            "live": live,
-        }
+        steps["kubeconfig"][desk.runner] = kubeconfig(cluster, desk.api, live)
+
+
+def kubeconfig(cluster: Cluster, api: Host, live: bool) -> dict[str, Any]:
+    return {"directory": cluster.settings.artifacts_dir, "servers": _servers(cluster, api), "live": live}
 
 
 def _with_addon_versions(cluster: Cluster) -> ClusterRecord | None:
     """The record that the hosts have, changed only in what a run of the add-ons alone puts in place."""
-    seen = {host.name: host.observation for host in cluster.hosts if host.observation}
-    before = identity.found(seen, Problems())
-    if not before:
+    if not (before := cluster.stored):
         return None
-    versions = {**before.versions, **{name: cluster.versions[name] for name in registry.components()}}
+    addons = registry.components()
+    versions = {name: version for name, version in before.versions.items() if name not in addons}
+    versions.update({name: version for name, version in cluster.versions.items() if name in addons})
     return replace(before, versions=versions, revision=before.revision + 1) if versions != before.versions else None
 
 

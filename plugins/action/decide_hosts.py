@@ -1,0 +1,44 @@
+"""Make the plan of `maintain`, `remove_node` or `reset`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..plugin_utils import survey
+from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.deciding import maintenance, removal, reset
+from ..plugin_utils.deciding.asking import Asked
+from ..plugin_utils.problems import Problems
+from ..plugin_utils.settings import kinds
+
+OPERATIONS = {"maintain": maintenance.plan, "remove_node": removal.plan, "reset": reset.plan}
+
+
+class ActionModule(Action):
+    def act(self, task_vars: dict[str, Any]) -> Result:
+        operation, found = self._task.args["operation"], survey.take(self, task_vars)
+        if operation == "reset":
+            # It goes by the hosts' records, and a wrong inventory may be the very reason for it.
+            found = replace(found, problems=Problems())
+        asked = Asked(
+            nodes=[word.strip() for word in found.given("node", kinds.list_of(kinds.text), [])],
+            confirm=found.given("confirm", kinds.text, "").strip().lower(),
+            in_limit=frozenset(task_vars["ansible_play_hosts_all"]),
+        )
+        if "node" in found.variables.raw and not asked.nodes:
+            found.problems.refuse("node is empty. Name a host, or leave it out.")
+        found.problems.stop_if_any()
+        plan = OPERATIONS[operation](found.cluster, asked, found.problems)
+        found.problems.stop_if_any()
+        self.warn(found.problems.warnings)
+        self.say(plan.intent)
+        return {
+            "steps": plan.steps,
+            "plays": {
+                **{step: list(orders) for step, orders in plan.steps.items()},
+                "conclude": [task_vars["inventory_hostname"]],
+            },
+            "summary": ["Nothing was changed, as this was only a check."] if self._task.check_mode else plan.summary,
+            "complete": plan.complete,
+        }

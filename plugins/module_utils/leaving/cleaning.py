@@ -1,0 +1,148 @@
+"""Return a host to how it was. Its records go last, so that a run which is cut short can be repeated."""
+
+from __future__ import annotations
+
+import glob
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import commands, layout, record
+from ..etcd.snapshot import set_aside
+from ..host import drift, kernel, ledger, packages, systemd
+from ..host.changes import Changes
+from ..host.part import all_recorded
+from . import mounts, network, pods
+
+KUBELET_ROOT = "/var/lib/kubelet"
+OF_A_MEMBER = (
+    *(layout.PKI, f"{layout.KUBERNETES}/extra", f"{layout.ENCRYPTION_CONFIG}*"),
+    *(layout.ADMIN_KUBECONFIG, layout.SUPER_ADMIN_KUBECONFIG, layout.KUBELET_KUBECONFIG, layout.BOOTSTRAP_KUBECONFIG),
+    *(f"{layout.KUBERNETES}/{name}.conf" for name in ("controller-manager", "scheduler")),
+)
+# What the kubelet and the pods of the built-in networks write.
+OF_A_NODE = (
+    *("/var/log/pods/*", "/var/log/containers/*", "/var/lib/cni/results/*-eth0", "/var/lib/cni/results/*-lo"),
+    *("/run/cni/networks/keelson", "/var/lib/cni/networks/cbr0", "/var/lib/cni/flannel", "/run/flannel"),
+    *("/var/lib/calico", "/var/log/calico", "/run/calico", "/run/cilium"),
+    *(f"/{place}/*{name}*" for place in ("etc/cni/net.d", "opt/cni/bin") for name in ("flannel", "calico", "cilium")),
+)
+# They go only if nothing else is in them, and each before its parent.
+FOLDERS = (
+    *(f"{layout.KUBERNETES}/manifests", layout.KUBERNETES, layout.CONFIG, KUBELET_ROOT, "/root/.kube"),
+    *("/etc/containerd/certs.d/_default", "/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
+    *("/opt/cni/bin", "/opt/cni", "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd"),
+    *("/var/lib/cni/results", "/var/lib/cni/networks", "/var/lib/cni", "/var/log/pods", "/var/log/containers"),
+    "/var/log/kubernetes",
+    *(f"/usr/libexec/kubernetes{below}" for below in ("/kubelet-plugins/volume/exec", "/kubelet-plugins/volume")),
+    *("/usr/libexec/kubernetes/kubelet-plugins", "/usr/libexec/kubernetes"),
+)
+
+
+@dataclass(frozen=True)
+class Order:
+    etcd_data_dir: str
+    containerd_root: str
+    backups: str
+    # Otherwise etcd's data is set aside.
+    deletes_data: bool
+
+
+def clean(order: Order, changes: Changes) -> list[str]:
+    """Returns what the operator should know."""
+    told = []
+    if any(map(os.path.exists, (layout.STATE, layout.PROGRAMS))) and changes.make("remove all that was installed"):
+        told = _clean(order)
+    aside = _inside(order.etcd_data_dir, "member.set-aside-*")
+    if aside and order.deletes_data and changes.make("delete the etcd data that was set aside"):
+        told += _delete(aside)
+        _remove_if_empty([order.etcd_data_dir])
+    if any(Path(order.backups).glob("etcd-*")):
+        told.append(f"Its backups stay in {order.backups}, and hold the cluster's keys.")
+    if not changes.check:
+        shutil.rmtree(layout.RUNTIME)
+    return told
+
+
+def _clean(order: Order) -> list[str]:
+    parts, cluster = all_recorded(), record.load()
+    links = {link for part in parts.values() for link in part.links}
+    # Release 0.1.0 kept no ledger, only the parts' records.
+    paths = {*ledger.listed(ledger.PATHS), *links, *(file.path for part in parts.values() for file in part.files)}
+    host_unit = Path(layout.UNITS, "keelson-host.service")
+    swap_was_on = host_unit.exists() and "swapoff" in host_unit.read_text()
+    _halt([os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS])
+    doomed = [layout.PROGRAMS, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if cluster else ())]
+    if "containerd" in parts:
+        pods.end(KUBELET_ROOT, order.containerd_root)
+        doomed += ["/run/containerd", *_inside(order.containerd_root, "io.containerd.*", "tmpmounts")]
+    if "kubelet" in parts or "bridge" in parts:
+        fixed = cluster.fixed if cluster else {}
+        network.clear(fixed.get("kube_pods_subnet", ""), fixed.get("kube_service_addresses", ""))
+        doomed += [*OF_A_NODE, *_inside(KUBELET_ROOT, "*", ".*")]
+    doomed += ["/root/.kube/cache"] if drift.is_our_link("/root/.kube/config") else []
+    told = _leave_etcd(order) if "etcd" in parts or os.path.exists(layout.ETCD_DATA_RECORD) else []
+    for path in sorted(paths):
+        # A link may have been replaced by a program of the operator's.
+        if path not in links or drift.is_our_link(path):
+            ledger.give_back(path)
+    told += _delete(doomed)
+    systemd.control("daemon-reload")
+    _remove_if_empty([*FOLDERS, order.containerd_root, order.etcd_data_dir] if parts else [])
+    told += _restore_system(swap_was_on)
+    Path(layout.CLUSTER_RECORD).unlink(missing_ok=True)
+    return told + _delete([layout.STATE])
+
+
+def _halt(names: list[str]) -> None:
+    """With no grace, since an API server whose etcd is gone would take a minute."""
+    units = [name for name, unit in systemd.units(names).items() if unit.exists]
+    if not units:
+        return
+    systemd.control("disable", "--no-reload", *units)
+    systemd.control("stop", "--no-block", *units)
+    for unit in units:
+        commands.attempt(["systemctl", "kill", "--signal=KILL", unit])
+    systemd.control("stop", *units)
+    commands.attempt(["systemctl", "reset-failed", *units])
+
+
+def _leave_etcd(order: Order) -> list[str]:
+    aside = set_aside(order.etcd_data_dir)
+    if order.deletes_data or not aside:
+        return []
+    # Its user is about to go, and the number may be given to another.
+    os.chown(order.etcd_data_dir, 0, 0)
+    return [f"Its etcd data is set aside in {aside}."]
+
+
+def _restore_system(swap_was_on: bool) -> list[str]:
+    for key in kernel.original_sysctls():
+        kernel.restore_sysctl(key)
+    if swap_was_on:
+        commands.attempt(["swapon", "--all"])
+    packages.remove_accounts(ledger.listed(ledger.USERS), ledger.listed(ledger.GROUPS))
+    kept = packages.remove(ledger.listed(ledger.PACKAGES))
+    return [f"These packages stay, as something else needs them: {', '.join(kept)}."] if kept else []
+
+
+def _inside(directory: str, *patterns: str) -> list[str]:
+    """The operator's directory is no pattern, and may hold other things too."""
+    return [f"{glob.escape(directory)}/{each}" for each in patterns if any(Path(directory).glob(each))]
+
+
+def _delete(patterns: Iterable[str]) -> list[str]:
+    mounted, left = set(mounts.points()), []
+    for path in (path for pattern in patterns for path in glob.glob(pattern)):
+        folder, name = os.path.split(path)
+        left += mounts.delete(os.path.join(os.path.realpath(folder), name), mounted) if name != "lost+found" else []
+    return [f"{point} is a mount point, and was left as it is." for point in left]
+
+
+def _remove_if_empty(folders: Iterable[str]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            os.rmdir(folder)

@@ -1,0 +1,41 @@
+"""The steps of `remove_node` and `reset`, each on the host that the plan names."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import layout
+from ..etcd import handover, member
+from ..etcd.ctl import Etcdctl
+from ..host import systemd
+from ..host.changes import Changes
+from ..kube import leftovers
+from ..kube.api import Api
+from ..waiting import wait_for
+from . import cleaning
+
+
+def withdraw(order: dict[str, Any], changes: Changes) -> list[str]:
+    """On the host that leaves. Its etcd runs on, as a cluster of two needs its vote for the removal."""
+    units = [name for name, unit in systemd.units(order["units"]).items() if unit.running]
+    if units and changes.make(f"stop {', '.join(units)}"):
+        systemd.control("stop", *units)
+    if order["member"] and not changes.check and (heir := handover.step_down(**order["member"])):
+        changes.make(f"hand the lead to {heir}")
+    return []
+
+
+def forget(order: dict[str, Any], changes: Changes) -> list[str]:
+    """On a control-plane host that stays."""
+    client = layout.ETCD_CLIENT
+    ctl = Etcdctl(order["etcdctl"], order["endpoints"], layout.ETCD_CA, f"{client}.crt", f"{client}.key")
+    for peer_url in order["members"]:
+        if changes.make(f"remove the member at {peer_url} from etcd"):
+            member.remove(ctl, peer_url, order["timeout"])
+    api = Api(order["url"])
+    wait_for("the API server to delete Nodes", lambda: leftovers.remove_nodes(api, order["nodes"], changes), 60)
+    return []
+
+
+def clean(order: dict[str, Any], changes: Changes) -> list[str]:
+    return cleaning.clean(cleaning.Order(**order), changes)

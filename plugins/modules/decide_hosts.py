@@ -1,0 +1,19 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: decide_hosts
+short_description: Plan the maintenance, removal or reset of hosts (internal)
+description:
+  - Internal to this collection's playbooks. Its options may change in any release.
+  - Runs on the controller, and reports every problem at once.
+author: The keelson.k8s maintainers
+options:
+  operation:
+    description: What to plan.
+    type: str
+    choices: [maintain, remove_node, reset]
+    required: true
+"""

@@ -1,0 +1,50 @@
+"""What an operator asks of a playbook that acts on hosts, and what comes of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..problems import Problems, listed
+from ..spec import Cluster, Host
+from .draft import Steps
+
+
+@dataclass(frozen=True)
+class Asked:
+    nodes: list[str]
+    confirm: str
+    in_limit: frozenset[str]
+
+    def hosts(self, cluster: Cluster, problems: Problems) -> list[Host]:
+        """Those that `node` names, or else all inside the limit. Some may not have answered."""
+        named = {word: find(cluster, word) for word in self.nodes}
+        for word, host in named.items():
+            if not host:
+                problems.refuse(f"node is {word}. Name one of {listed(each.name for each in cluster.hosts)}.")
+            elif host.name not in self.in_limit:
+                problems.refuse("node names it, but it is outside the limit. Leave out --limit.", host.name)
+        wanted = {host.name for host in named.values() if host} if named else self.in_limit
+        return [host for host in cluster.hosts if host.name in wanted]
+
+    def require_confirmation(self, name: str, deed: str, problems: Problems, *hosts: str) -> None:
+        if self.confirm != name:
+            wrong = f"confirm is {self.confirm}, but the cluster is {name}. " if self.confirm else ""
+            problems.refuse(f"{wrong}{deed} To go on, pass -e confirm={name}", *hosts)
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: Steps
+    intent: str
+    summary: list[str]
+    # Whether it is done in full without the hosts that do not answer.
+    complete: bool
+
+
+def find(cluster: Cluster, word: str) -> Host | None:
+    return next((host for host in cluster.hosts if word.lower() in (host.name.lower(), host.node_name)), None)
+
+
+def left_out(hosts: list[Host]) -> list[str]:
+    silent = [host.name for host in hosts if not host.observation]
+    return [f"Did not answer, so this run ends as failed: {listed(silent)}."] if silent else []

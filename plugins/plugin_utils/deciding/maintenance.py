@@ -1,0 +1,28 @@
+"""The plan of `maintain`."""
+
+from __future__ import annotations
+
+from ...module_utils.kube.draining import MAINTENANCE
+from ..parts.control_plane import APISERVER
+from ..problems import Problems, listed
+from ..spec import Cluster
+from . import restore_request, turns
+from .asking import Asked, Plan, left_out
+
+
+def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
+    restore_request.refuse_unfinished(cluster, problems)
+    named = asked.hosts(cluster, problems)
+    if strangers := [host.name for host in named if host.observation and not cluster.is_current(host)]:
+        problems.refuse("It is not in the cluster yet. Run cluster.yml first, or leave it out.", *strangers)
+    hosts = turns.in_order(cluster, [host for host in named if host.in_reach], MAINTENANCE)
+    api = next(iter(cluster.serving), None)
+    if not api and any(turns.is_drained(cluster, host) for host in hosts):
+        problems.refuse("No API server is ready, so no node can be drained. Run cluster.yml, which mends them.")
+    for host in hosts:
+        needed = {name for name, has in (("etcd", host.is_etcd), (APISERVER, host.is_control_plane)) if has}
+        if needed - turns.gates(cluster, host).keys():
+            problems.warn("The cluster has too few servers to do without it: the API pauses if it reboots.", host.name)
+    names, silent = listed(host.name for host in hosts), left_out(named)
+    steps = turns.plan(cluster, hosts, MAINTENANCE, api, problems)
+    return Plan(steps, f"One at a time: {names}.", [f"Back in service: {names}.", *silent], not silent)

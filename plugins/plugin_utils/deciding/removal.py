@@ -1,0 +1,183 @@
+"""The plan of `remove_node`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Any
+
+from ...module_utils import layout
+from ...module_utils.host.converging import Member
+from ..parts import bridge, control_plane
+from ..problems import Problems, listed
+from ..spec import Cluster, Host
+from . import api_steps, causes, fencing, reset, restore_request, work
+from .asking import Asked, Plan, find
+from .draft import Steps
+from .plan import parts_of
+
+DEED = "This drains the host, takes it out of the cluster, and removes Kubernetes from it."
+UNITS = [f"{name}.service" for name in ("kubelet", *control_plane.COMPONENTS)]
+
+
+@dataclass(frozen=True)
+class Leaver:
+    name: str
+    # None if the inventory no longer lists it.
+    host: Host | None
+    node_name: str
+    # As etcd lists it, if it does.
+    member: dict[str, Any] | None
+
+
+def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
+    restore_request.refuse_unfinished(cluster, problems)
+    if not cluster.stored:
+        problems.refuse("No host that answers belongs to a formed cluster. To clean hosts, use reset.")
+        problems.stop_if_any()
+    assert cluster.stored
+    if not asked.nodes:
+        problems.refuse("Name the host to remove, with -e node=NAME.")
+    asked.require_confirmation(cluster.stored.name, DEED, problems)
+    members = next((host.seen.etcd.members for host in _healthy_members(cluster)), [])
+    leavers = list({each.name: each for word in asked.nodes for each in [_leaver(cluster, members, word)]}.values())
+    _check_names(cluster, asked, leavers, problems)
+    rest = _without(cluster, leavers, problems)
+    api = next((host for host in rest.serving if len(host.seen.keys) == len(layout.CLUSTER_KEYS)), None)
+    if not api:
+        problems.refuse(
+            "No other control-plane host has a ready API server, and a cluster cannot lose its last. "
+            "Add or mend one with cluster.yml first or, to end the cluster, use reset."
+        )
+    _check_quorum(rest, members, leavers, problems)
+    problems.stop_if_any()
+    assert api
+    steps: Steps = defaultdict(dict)
+    _through_the_api(cluster, rest, api, leavers, steps)
+    pending = _on_those_that_stay(rest, leavers, steps, problems)
+    for host in (each.host for each in leavers if each.host and each.host.in_reach):
+        own = Member(rest.program("etcd", "etcdctl"), host.client_url) if host.part("etcd").healthy else None
+        units = UNITS if host.seen.record else []
+        steps["withdraw"][host.name] = {"units": units, "member": asdict(own) if own else None}
+        steps["clean"][host.name] = reset.cleaning(host, deletes_data=False)
+    names = [each.name for each in leavers]
+    silent = [host.name for host in cluster.hosts if host.name in asked.in_limit and not host.observation]
+    summary = _summary(leavers, pending, [name for name in silent if name not in names])
+    return Plan(dict(steps), f"To leave {rest.record.name}: {listed(names)}.", summary, set(silent) <= set(names))
+
+
+def _healthy_members(cluster: Cluster) -> list[Host]:
+    return [host for host in cluster.hosts if cluster.is_current(host) and host.part("etcd").healthy]
+
+
+def _leaver(cluster: Cluster, members: list[dict[str, Any]], word: str) -> Leaver:
+    host = find(cluster, word)
+    if host:
+        marks = {host.member_name.lower(), host.part("etcd").facts.get("peer_url", host.peer_url)}
+        node_name = host.part("kubelet").facts.get("node_name", host.node_name)
+    else:
+        node_name = word.lower()
+        address = (cluster.live_nodes or {}).get(node_name, {}).get("address")
+        marks = {node_name, f"https://{address}:2380"}
+    member = next((each for each in members if marks & {each["name"].lower(), each["peer_url"]}), None)
+    return Leaver(host.name if host else word, host, node_name, member)
+
+
+def _check_names(cluster: Cluster, asked: Asked, leavers: list[Leaver], problems: Problems) -> None:
+    known = sorted({*(host.name for host in cluster.hosts), *(cluster.live_nodes or ())})
+    for each in leavers:
+        if not (each.host or each.member or each.node_name in known):
+            problems.refuse(f"node is {each.name}, which is no host, Node or etcd member. Name one of {listed(known)}.")
+        elif each.host and each.name not in asked.in_limit:
+            problems.refuse("node names it, but it is outside the limit. Leave out --limit.", each.name)
+        elif not each.host and each.member:
+            owner = next((host for host in cluster.etcd if host.peer_url == each.member["peer_url"]), None)
+            if owner:
+                problems.refuse(f"node is {each.name}, which is the etcd member of {owner.name}. Name that host.")
+    if len(servers := [each.name for each in leavers if each.member]) > 1:
+        problems.refuse("They are members of etcd, which leave one at a time. Name one in each run.", *servers)
+
+
+def _without(cluster: Cluster, leavers: list[Leaver], problems: Problems) -> Cluster:
+    """By the hosts' record and not the inventory's: a removal is to upgrade nothing, and to add no host."""
+    assert cluster.stored
+    names, stored = {each.name for each in leavers}, cluster.stored
+    hosts = [
+        host
+        for host in fencing.decide(cluster, problems)[0].hosts
+        if host.name not in names and (cluster.is_current(host) or not host.observation)
+    ]
+    servers = {name: address for name, address in stored.servers.items() if name not in names}
+    changed = replace(stored, servers=servers, revision=stored.revision + 1)
+    return Cluster(hosts, stored if servers == stored.servers else changed)
+
+
+def _check_quorum(rest: Cluster, members: list[dict[str, Any]], leavers: list[Leaver], problems: Problems) -> None:
+    voters = {member["peer_url"] for member in members if not member["is_learner"]}
+    for each in (each for each in leavers if each.member and each.member["peer_url"] in voters):
+        healthy = [host.name for host in _healthy_members(rest) if host.peer_url in voters]
+        if len(healthy) <= (len(voters) - 1) // 2:
+            problems.refuse(
+                f"Without it, {len(healthy)} of etcd's {len(voters) - 1} members would be healthy, which is no quorum. "
+                "First mend the others or add one with cluster.yml, or remove those that are dead.",
+                each.name,
+            )
+
+
+def _through_the_api(cluster: Cluster, rest: Cluster, api: Host, leavers: list[Leaver], steps: Steps) -> None:
+    runner = next(host.name for host in (api, *cluster.hosts) if host.in_reach)
+    live, url = rest.live_nodes or {}, rest.local_api_url
+    steps["api"][runner] = api.name
+    steps["drain"][runner] = [
+        {
+            "url": url,
+            "node": each.node_name,
+            "timeout": (each.host or api).settings.kube_drain_timeout,
+            "dead": live[each.node_name].get("ready") != "True" or bool(each.host and not each.host.observation),
+        }
+        for each in leavers
+        if each.node_name in live
+    ]
+    steps["forget"][runner] = {
+        "url": url,
+        "nodes": [each.node_name for each in leavers],
+        "members": [each.member["peer_url"] for each in leavers if each.member],
+        "endpoints": [host.client_url for host in _healthy_members(rest)],
+        "etcdctl": rest.program("etcd", "etcdctl"),
+        "timeout": rest.settings.kube_wait_timeout,
+    }
+    if rest.settings.kubeconfig_localhost:
+        steps["kubeconfig"][runner] = api_steps.kubeconfig(rest, api, live=True)
+
+
+def _on_those_that_stay(rest: Cluster, leavers: list[Leaver], steps: Steps, problems: Problems) -> list[str]:
+    """Only what restarts nothing. Returns the hosts that need a run of cluster.yml for the rest."""
+    gone = {each.node_name for each in leavers}
+    seats = bridge.seats(rest, problems) if rest.settings.kube_network_plugin == "bridge" else {}
+    tracer = causes.Tracer(rest, partial(parts_of, seats={name: s for name, s in seats.items() if name not in gone}))
+    pending = []
+    for host in (host for host in rest.hosts if host.observation):
+        by_role = tracer.traced(host)
+        gentle = [part for part in (*by_role["node"][:-1], *by_role["backup"]) if host.part(part.name).digest]
+        if host.in_reach and work.need(host, gentle):
+            steps["tell"][host.name] = work.converging(host, gentle)
+        if host.in_reach and host.seen.record != rest.record:
+            steps["claim"][host.name] = asdict(rest.record)
+        if work.need(host, by_role["control_plane"]) or (work.need(host, gentle) and not host.in_reach):
+            pending.append(host.name)
+    steps["stay"] = dict.fromkeys([*steps["tell"], *steps["claim"]])
+    return pending
+
+
+def _summary(leavers: list[Leaver], pending: list[str], silent: list[str]) -> list[str]:
+    lists = {
+        "Removed: {}.": [each.name for each in leavers],
+        "Take out of the inventory, or cluster.yml adds it again: {}.": [each.name for each in leavers if each.host],
+        "Not cleaned, and still holding credentials of the cluster: {}. Wipe it before it comes back.": [
+            each.name for each in leavers if not (each.host and each.host.in_reach)
+        ],
+        "In need of a run of cluster.yml: {}.": pending,
+        "Did not answer, so this run ends as failed: {}.": silent,
+    }
+    return [sentence.format(listed(names)) for sentence, names in lists.items() if names]

@@ -1,0 +1,55 @@
+"""The plan of `reset`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ...module_utils.leaving.cleaning import Order
+from ..problems import Problems, listed
+from ..spec import Cluster, Host
+from .asking import Asked, Plan, left_out
+
+DEED = "A reset removes Kubernetes from the host, and deletes its etcd data and its pods."
+
+
+def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
+    named = asked.hosts(cluster, problems)
+    hosts = [host for host in named if host.in_reach]
+    for host in hosts:
+        # By its own record, which lets a stray host of another cluster be reset, and only on purpose.
+        if host.seen.record:
+            asked.require_confirmation(host.seen.record.name, DEED, problems, host.name)
+    if not any(host.seen.record for host in hosts):
+        name = cluster.settings.kube_cluster_name or asked.confirm or "yes"
+        asked.require_confirmation(name, DEED, problems)
+    _spare_the_cluster(cluster, named, problems)
+    names, silent = listed(host.name for host in hosts), left_out(named)
+    steps = {"clean": {host.name: cleaning(host, deletes_data=True) for host in hosts}}
+    return Plan(steps, f"To be reset: {names}.", [f"Reset: {names}.", *silent], not silent)
+
+
+def cleaning(host: Host, deletes_data: bool) -> dict[str, Any]:
+    """The settings serve for a part that never came up."""
+    settings = host.settings
+    data_dir = host.part("etcd").facts.get("data_dir", settings.etcd_data_dir)
+    root = host.part("containerd").facts.get("root", settings.containerd_storage_dir)
+    return asdict(Order(data_dir, root, settings.etcd_backup_directory, deletes_data))
+
+
+def _spare_the_cluster(cluster: Cluster, named: list[Host], problems: Problems) -> None:
+    """Resetting every server ends the cluster on purpose. Resetting some must not end it by accident."""
+    names = {host.name for host in named}
+    servers = [host for host in cluster.hosts if host.is_server and cluster.is_current(host)]
+    going, staying = ([host for host in servers if (host.name in names) == goes] for goes in (True, False))
+    if not (cluster.stored and going and staying):
+        return
+    voters = max(sum(not each["is_learner"] for each in host.seen.etcd.members) for host in servers)
+    before, after = (sum(host.part("etcd").healthy for host in side) for side in (servers, staying))
+    keys_before, keys_after = (any("pki/ca.key" in host.seen.keys for host in side) for side in (servers, staying))
+    if after <= voters // 2 < before or keys_before > keys_after:
+        problems.refuse(
+            "Without it the cluster loses etcd's quorum or its last control-plane host. "
+            "Take it out with remove_node or, to end the cluster, reset every etcd and control-plane host.",
+            *(host.name for host in going),
+        )

@@ -1,0 +1,11 @@
+---
+- name: Remove all that was installed
+  keelson.k8s.leave:
+    step: clean
+    order: "{{ keelson_plan.steps.clean[inventory_hostname] }}"
+  register: keelson_cleaned
+
+- name: Say what stays
+  keelson.k8s.conclude:
+    lines: "{{ [inventory_hostname] | product(keelson_cleaned.lines) | map('join', ': ') | list }}"
+  when: keelson_cleaned.lines | length > 0
