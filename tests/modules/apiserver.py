@@ -21,6 +21,7 @@ class ApiServer:
     kubeconfig: Path
     kubectl: Kubectl
     ca_path: Path
+    etcd: str
 
 
 def free_ports(count: int) -> list[int]:
@@ -100,4 +101,4 @@ def running(directory: Path) -> Iterator[ApiServer]:
             "deployment,replicaset,daemonset,statefulset,job",
         )
         wait_for(f"the controller manager (logs in {directory})", lambda: answers("serviceaccount/default"), 120)
-        yield ApiServer(kubeconfig, kubectl, ca)
+        yield ApiServer(kubeconfig, kubectl, ca, etcd)

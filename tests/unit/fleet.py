@@ -123,15 +123,19 @@ class Fleet:
             self.finds(name, transport_key=sealing.public(key))
         return keys
 
-    def plan(self, limit=None, roles=plan.ROLES, **settings):
-        problems, common = Problems(), {**self.settings, **settings}
+    def cluster(self, problems, limit=None, **settings):
+        common = {**self.settings, **settings}
         entries = [
             hosts.Entry(name, groups, {**common, **self.variables[name]}, name in (limit or self.seen), self.seen[name])
             for name, groups in self.groups.items()
         ]
         found = identity.found({name: seen for name, seen in self.seen.items() if seen}, problems)
         described = hosts.described(entries, found, problems)
-        planner = plan.Planner(Cluster(described, identity.wanted(found, described, problems)), roles, problems)
+        return Cluster(described, identity.wanted(found, described, problems))
+
+    def plan(self, limit=None, roles=plan.ROLES, **settings):
+        problems = Problems()
+        planner = plan.Planner(self.cluster(problems, limit, **settings), roles, problems)
         return Outcome(planner, planner.plan(template=str))
 
     def refusals(self, **arguments):

@@ -52,7 +52,8 @@ def migrate(api: Api, changes: Changes) -> list[str]:
     """Returns why objects were left as they are."""
     if not changes.make("rewrite stored objects in their present storage version"):
         return []
-    progress, refusals = _load(api), []
+    progress = _load(api)
+    refusals: list[str] = []
     for resource in _resources(api):
         if resource.name in progress.done:
             continue
