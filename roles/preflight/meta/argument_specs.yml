@@ -5,6 +5,16 @@ argument_specs:
     short_description: The settings of the role preflight
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      kube_allow_downgrade:
+        type: raw
+        description:
+          - Let this run lower a version. Kubernetes and etcd still keep their minor. Pass it with `-e`.
+          - 'Type: boolean. Default: `false`.'
+      kube_migrate_storage:
+        type: raw
+        description:
+          - Rewrite every stored object in this run, as a minor upgrade does. Pass it with `-e`.
+          - 'Type: boolean. Default: `false`.'
       kube_hold_timeout:
         type: raw
         description:
