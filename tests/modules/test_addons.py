@@ -186,11 +186,19 @@ def nodes(server):
         return pods
 
     def lose():
+        # Bound, as a scheduler would have, so that a deleted pod waits for its kubelet.
+        for pod in server.kubectl.query("pods", "--all-namespaces", "--field-selector=spec.nodeName="):
+            if '"down"' in json.dumps(pod["spec"]):
+                metadata = {name: pod["metadata"][name] for name in ("name", "namespace")}
+                binding = {"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": "down"}}
+                server.kubectl.run("create", "--filename=-", stdin=json.dumps(binding))
         down = {"kind": "Node", "metadata": {"name": "down"}}
         set_status(server, down, conditions=[{"type": "Ready", "status": "Unknown"}])
+        server.kubectl.run("taint", "node", "down", "node.kubernetes.io/unreachable:NoSchedule")
 
     yield SimpleNamespace(tend=tend, lose=lose)
     server.kubectl.run("delete", "nodes", *names)
+    server.kubectl.run("delete", "pods", "--all-namespaces", "--field-selector=spec.nodeName=down", "--force")
 
 
 def test_a_node_that_is_down_does_not_hold_up_kube_proxy_but_that_holds_up_the_rest(apply, get, nodes):
@@ -212,17 +220,26 @@ def test_a_node_that_is_down_does_not_hold_up_kube_proxy_but_that_holds_up_the_r
     assert len(new) == 2 and not {pod["metadata"]["uid"] for pod in new} & {pod["metadata"]["uid"] for pod in old}
 
 
-def test_a_release_does_not_wait_for_its_pods_on_a_node_that_is_down(apply, nodes, chart):
-    everywhere = workload("DaemonSet", "everywhere", tolerations=[{"operator": "Exists"}])
-    objects = [everywhere, workload("Deployment", "stranded", nodeName="down")]
+def test_a_node_that_is_down_does_not_hold_up_a_release(apply, nodes, chart):
+    # Unlike kube-proxy, it is no longer wanted on the tainted node. Its pod stays there all the same.
+    agent = workload("DaemonSet", "agent", tolerations=[{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}])
+    objects = [agent, workload("Deployment", "stranded", nodeName="down")]
     (chart / "templates/app.yaml").write_text(yaml.safe_dump_all(objects))
     release = partial(apply, "spread", wait=True, kube_helm_releases=[{"name": "spread", "chart": str(chart)}])
-    nodes.lose()
-    with pytest.raises(Failure, match="everywhere: 0 of 3 pods"):
+    with pytest.raises(Failure, match="agent: 0 of 3 pods"):
         release(kube_wait_timeout=1)
-    until(lambda: len(nodes.tend("app=everywhere")) == 2)
+    until(lambda: len(nodes.tend("app=agent")) == 2)
+    nodes.lose()
     assert release()["changed"]
     assert not release()["changed"]
+
+    (chart / "templates/app.yaml").write_text(yaml.safe_dump(agent).replace("example.com/a", "example.com/b"))
+    with ThreadPoolExecutor() as pool:
+        rolling = pool.submit(release, kube_wait_timeout=30)
+        while not rolling.done():
+            nodes.tend("app=agent")
+        rolling.result()
+    assert [pod["spec"]["containers"][0]["image"] for pod in nodes.tend("app=agent")] == ["example.com/b"] * 2
 
 
 def test_flannel_is_upstreams_but_for_the_range_the_interface_and_the_api_address(apply, get):

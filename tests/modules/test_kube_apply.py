@@ -9,16 +9,19 @@ import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
+from ansible_collections.keelson.k8s.plugins.module_utils.addons.replacing import replace_set
 from ansible_collections.keelson.k8s.plugins.module_utils.apply import kubectl as kubectl_module
 from ansible_collections.keelson.k8s.plugins.module_utils.apply.converge import (
     Request,
     await_ready,
     converge,
     known_sets,
+    read,
 )
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate
@@ -274,48 +277,74 @@ def test_a_failed_job_ends_the_wait(kubectl, name):
         await_ready(kubectl, objects, 60)
 
 
-def test_a_webhook_is_waited_out_but_its_denial_is_final(apiserver, kubectl, name, tmp_path):
+@pytest.fixture
+def guarded(apiserver, kubectl, name, tmp_path):
+    """Widgets of the test's own group, behind a webhook that asks `allows` and has said no once already."""
     pair = certificate.Request("leaf", tmp_path / "hook.crt", "hook", sans=["127.0.0.1"], ca_path=apiserver.ca_path)
     certificate.ensure(pair)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(pair.path, pair.key_path)
-    outages = []
+    hook = SimpleNamespace(outages=[], allows=lambda asked: True)
+    hook.widget = lambda widget_name, **fields: thing("Widget", widget_name, f"{name}.test/v1", **fields)
 
     def review(_, body):
-        if outages:
-            return outages.pop(), b""
+        if hook.outages:
+            return hook.outages.pop(), b""
         asked = json.loads(body)
-        verdict = {"uid": asked["request"]["uid"], "allowed": asked["request"]["name"] != "bad"}
+        request = asked["request"]
+        verdict = {"uid": request["uid"], "allowed": request["name"] != "bad" and hook.allows(request)}
         return 200, json.dumps({**asked, "response": {**verdict, "status": {"message": "connection refused"}}}).encode()
 
-    def widget(widget_name):
-        return Request([thing("Widget", widget_name, f"{name}.test/v1")], timeout=30)
+    def denial():
+        try:
+            converge(kubectl, Request([hook.widget("bad")], timeout=30), check=True)
+        except Failure as error:
+            return str(error)
+        raise NotYet("the webhook is not in force")
 
     with serving(review, context) as url:
-        hook = {
+        webhook = {
             "name": f"{name}.hook.test",
             "clientConfig": {"url": url, "caBundle": base64.b64encode(apiserver.ca_path.read_bytes()).decode()},
             "rules": [{"apiGroups": [f"{name}.test"], "apiVersions": ["*"], "operations": ["*"], "resources": ["*"]}],
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
         }
-        hooks = thing("ValidatingWebhookConfiguration", name, "admissionregistration.k8s.io/v1", webhooks=[hook])
-        converge(kubectl, Request([crd(name), hooks]))
-
-        def denial():
-            try:
-                converge(kubectl, widget("bad"), check=True)
-            except Failure as error:
-                return str(error)
-            raise NotYet("the webhook is not in force")
-
-        assert wait_for("a denial", denial, 30).startswith("definition 1: Widget default/bad was refused")
-        outages += [404] * 3
-        assert converge(kubectl, widget("good")).changes == ["created Widget default/good"]
-        assert outages == []
-    with pytest.raises(Failure, match=r"Waited 1 s.*failed calling webhook"):
-        converge(kubectl, replace(widget("late"), timeout=1))
+        hooks = thing("ValidatingWebhookConfiguration", name, "admissionregistration.k8s.io/v1", webhooks=[webhook])
+        converge(kubectl, Request([crd(name, "range"), hooks]))
+        hook.denial = wait_for("a denial", denial, 30)
+        yield hook
     kubectl.delete([hooks])
+
+
+def test_an_object_makes_room_for_its_successor_and_is_put_back_if_that_is_refused(guarded, kubectl, name):
+    def widgets():
+        return {item["metadata"]["name"]: item for item in kubectl.query(f"widgets.{name}.test")}
+
+    def only(widget_name, check=False, **fields):
+        request = Request([guarded.widget(widget_name, **fields)], set_name=name, prune=True, timeout=30)
+        return replace_set(kubectl, request, read(kubectl, request), check).changes
+
+    guarded.allows = lambda asked: widgets().keys() <= {asked["name"]}
+    only("old", range="a")
+    uid = widgets()["old"]["metadata"]["uid"]
+    with pytest.raises(Failure, match=r"Widget default/new was refused: .*colour"):
+        only("new", colour="red")
+    assert widgets()["old"]["metadata"]["uid"] == uid
+    with pytest.raises(Failure, match=r"(?s)default/bad was refused.*Put back: Widget default/old"):
+        only("bad")
+    assert widgets()["old"]["range"] == "a"
+    assert only("new", check=True) == only("new") == ["removed Widget default/old", "created Widget default/new"]
+
+
+def test_a_webhook_is_waited_out_but_its_denial_is_final(guarded, kubectl):
+    assert guarded.denial.startswith("definition 1: Widget default/bad was refused")
+    guarded.outages += [404] * 3
+    assert converge(kubectl, Request([guarded.widget("good")], timeout=30)).changes == ["created Widget default/good"]
+    assert guarded.outages == []
+    guarded.outages += [404] * 1000
+    with pytest.raises(Failure, match=r"Waited 1 s.*failed calling webhook"):
+        converge(kubectl, Request([guarded.widget("late")], timeout=1))
 
 
 def test_an_api_server_that_is_unavailable_is_asked_again(kubectl, tmp_path):

@@ -152,7 +152,7 @@ class _Run:
             return converge(self.kubectl, request, self.check)
         found = self._read(step)
         if step.prune_first:
-            return replacing.replace_set(self.kubectl, replace(request, definitions=step.definitions), self.check)
+            return replacing.replace_set(self.kubectl, request, found, self.check)
         if any(step.ahead) and not self.check:
             return waves.apply(self.kubectl, request, found, step.ahead)
         if self.check and len(newcomers := self._newcomers(found)) < len(found):

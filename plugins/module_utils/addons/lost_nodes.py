@@ -59,8 +59,7 @@ def _judge_daemon_set(
     # The controller counts the stranded pods against maxUnavailable, and stops for good once they use it up.
     given = str(strategy["rollingUpdate"]["maxUnavailable"])
     allowed = math.ceil(int(given[:-1]) * desired / 100) if given.endswith("%") else int(given)
-    is_stalled = status.get("numberUnavailable", 0) >= allowed
-    return False, old[:allowed] if is_stalled else []
+    return False, old[:allowed] if stranded >= allowed else []
 
 
 def _owned(owner: Object, items: Sequence[Object]) -> list[Object]:
