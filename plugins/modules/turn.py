@@ -12,9 +12,9 @@ description:
 author: The keelson.k8s maintainers
 options:
   step:
-    description: Which of the three. V(withdraw) reports a change if, and only if, the host is to reboot.
+    description: Which of these; V(end) notes that the turn is over. V(withdraw) reports a change only for a reboot.
     type: str
-    choices: [begin, withdraw, come_back]
+    choices: [begin, withdraw, come_back, end]
     required: true
   order:
     description: This host's share of the plan.
@@ -30,7 +30,7 @@ from ..module_utils import entry
 from ..module_utils.host import turn
 from ..module_utils.host.changes import changing
 
-STEPS = {"begin": turn.begin, "withdraw": turn.withdraw, "come_back": turn.come_back}
+STEPS = {"begin": turn.begin, "withdraw": turn.withdraw, "come_back": turn.come_back, "end": turn.end}
 
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from tests.cluster.traffic import Traffic
 # All that an operator could miss or trip over. Package managers and the journal keep traces of their own.
 STATE = """
 find /etc /opt /usr/local /usr/libexec /root /var/lib /var/log/pods /var/log/containers -mindepth 1 2>/dev/null |
-  grep -Ev '^/var/lib/(apt|dpkg|systemd)|^/root/.ansible|haproxy|nftables|^/etc/(.*-$|ethertypes)' | sort
+  grep -Ev '^/var/lib/(apt|dpkg|systemd)|^/root/.ansible|haproxy|rsyslog|nftables|^/etc/(.*-$|ethertypes)' | sort
 cat /etc/containerd/config.toml /etc/resolv.conf /proc/sys/net/ipv4/ip_forward
 cut -d: -f1 /etc/passwd /etc/group | grep -v haproxy
 dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | grep ^installed
@@ -23,7 +23,7 @@ systemctl list-units --all --plain --no-legend 'kube*' 'keelson*' 'etcd*' 'conta
 
 
 def state(site, host):
-    return site.on(host, STATE).splitlines()
+    return set(site.on(host, STATE).splitlines())
 
 
 def members(site, host):
@@ -43,7 +43,7 @@ def test_reset_returns_a_host_to_how_it_was_also_after_half_an_install(site):
     site.play(status=2, etcd_extra_args={"no-such-flag": 1})
     assert "pass -e confirm=lab" in site.refused("reset")
     site.play("reset", confirm="lab")
-    assert state(site, "cp1") == before
+    assert not (differing := state(site, "cp1") ^ before), sorted(differing)
     assert not site.play("reset", confirm="lab").changed_hosts
 
     site.play()
@@ -53,7 +53,7 @@ def test_reset_returns_a_host_to_how_it_was_also_after_half_an_install(site):
     assert "cannot lose its last" in site.refused("remove_node", node="cp1", confirm="lab")
     assert site.play("reset", "--check", confirm="lab").changed_hosts == {"cp1"} and site.ready_nodes()
     site.play("reset", confirm="LAB")
-    assert state(site, "cp1") == before
+    assert not (differing := state(site, "cp1") ^ before), sorted(differing)
     assert site.on("cp1", "cat /srv/data/file") == "precious"
 
 

@@ -65,6 +65,13 @@ def test_a_removal_that_would_lose_the_cluster_or_is_mistyped_is_refused():
     assert "confirm is yes, but the cluster is shop" in refusal(removal, shop(), "w1", confirm="yes")
 
 
+def test_a_removal_applies_nothing_else_of_the_inventory():
+    steps = planned(removal, shop(), "cp1", etcd_backup_keep=1).steps
+    assert [part["name"] for part in steps["tell"]["cp2"]["parts"]] == ["balancer", "bridge"]
+    fleet = shop().set("cp2", ip="192.0.2.99").finds("cp2", addresses={"192.0.2.99/24": "eth0"})
+    assert "cannot change to 192.0.2.99" in refusal(removal, fleet, "w2")
+
+
 def test_a_reset_needs_the_name_of_each_hosts_own_cluster():
     fleet = shop().finds_record("w2", id="feed", name="other")
     assert "w2: confirm is shop, but the cluster is other" in refusal(reset, fleet)
@@ -74,7 +81,8 @@ def test_a_reset_needs_the_name_of_each_hosts_own_cluster():
 
 def test_a_reset_ends_a_cluster_only_as_a_whole():
     assert "loses etcd's quorum" in refusal(reset, shop(), limit=["cp1", "cp2"])
-    assert "last control-plane host" in refusal(reset, shop("cp1", "e1"), "cp1")
+    assert "last copy" in refusal(reset, shop("cp1", "e1"), "cp1")
+    assert "last copy" in refusal(reset, shop().switch_off("cp2").wipe("cp3"), "cp1")
     for names in (["cp1"], SERVERS, ["w1"]):
         assert list(planned(reset, shop(), *names).steps["clean"]) == names
     assert not planned(reset, shop().switch_off("w2")).complete

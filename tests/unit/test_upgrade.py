@@ -69,6 +69,14 @@ def test_no_upgrade_begins_while_a_server_is_away(given):
     assert cluster().switch_off("cp3").refusal(**given).startswith("cp3: It does not answer")
 
 
+def test_a_minor_needs_a_working_api_and_every_server_in_the_inventory():
+    assert "no API server is ready" in cluster().finds(*SERVERS, nodes=None).refusal(**NEXT)
+    assert list(cluster().finds(*SERVERS, nodes=None).plan(kube_version="1.34.9").steps["upgrade_backup"]) == SERVERS
+    fleet = cluster()
+    del fleet.groups["cp3"], fleet.seen["cp3"]
+    assert fleet.refusal(**NEXT).startswith("cp3: It is a server that the inventory lacks")
+
+
 def test_an_older_release_than_the_record_names_is_refused():
     fleet = cluster()
     fleet.finds_record(*EVERYONE, versions={**fleet.seen["cp1"].record.versions, "keelson": "99.0.0"})
@@ -92,7 +100,7 @@ def test_a_begun_upgrade_goes_on_with_the_version_unset_and_no_further():
 
 def test_an_upgrade_can_be_given_up_until_an_api_server_has_moved():
     fleet = recorded(cluster(), **NEXT)
-    assert "control_plane_roll" not in fleet.plan().work
+    assert not {"control_plane_roll", "upgrade_backup"} & fleet.plan().work.keys()
     assert "cannot go down" in fleet.finds_part("kube-apiserver", "cp2", drift=["its unit"]).refusal()
     fleet = recorded(cluster(), **NEXT)
     fleet.seen["cp1"] = cluster().converge(**NEXT).seen["cp1"]
@@ -116,6 +124,7 @@ def test_only_a_minor_drains_and_never_a_single_host():
 def test_a_cordon_of_a_killed_upgrade_is_lifted_and_the_operators_is_not():
     fleet = with_nodes(cluster(), w1={"cordon": "operator"}, w2={"cordon": "upgrade"})
     assert list(fleet.plan().steps["drain"]) == ["w2"]
+    assert list(fleet.finds("w1", turn="upgrade").plan().steps["turn"]) == ["w1", "w2"]
 
 
 def test_batches_cover_every_node_and_none_is_larger_than_asked():

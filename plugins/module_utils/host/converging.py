@@ -6,6 +6,7 @@ import os
 import time
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from .. import commands, layout
@@ -14,7 +15,7 @@ from ..etcd import handover
 from ..etcd.upgrading import OneWay
 from ..kube.own_node import OwnNode
 from ..waiting import NotYet, wait_for
-from . import health, pruning, staging, systemd
+from . import health, ledger, pruning, staging, systemd
 from .changes import Changes
 from .part import File, Part, Probe, Service, parsed, recorded, remember
 from .placing import Placement, write
@@ -94,6 +95,8 @@ def place(placement: Placement, changes: Changes) -> None:
     """All but the start of the service."""
     part, former = placement.part, placement.former
     if not changes.check and not recorded(part.name):
+        if "root" in part.facts and any(Path(part.facts["root"]).glob("io.containerd.*")):
+            ledger.note(ledger.INHERITED, [part.facts["root"]])
         # From here on, what is found of this part is ours and not another installer's.
         remember(Part(part.name))
     retired = former.service.unit if former.service and not part.service else None

@@ -12,6 +12,8 @@ from .. import files, layout, record
 PATH = f"{layout.STATE}/added.json"
 ORIGINALS = f"{layout.STATE}/originals"
 PACKAGES, USERS, GROUPS, PATHS = "packages", "users", "groups", "paths"
+# Data directories that were in use before we came.
+INHERITED = "inherited"
 
 
 def listed(kind: str) -> list[str]:

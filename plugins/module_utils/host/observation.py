@@ -73,7 +73,9 @@ class Observation:
     parts: dict[str, PartState] = field(default_factory=dict)
     etcd: EtcdState = field(default_factory=EtcdState)
     enrolled: bool = False
-    # Name to address, pod_range, ready, cordon and version of each Node, if an API server is ready here.
+    # The purpose of a turn out of service that has begun and not passed its check.
+    turn: str = ""
+    # Name to address, pod_range, ready, role, cordon and version of each Node, if an API server is ready here.
     nodes: dict[str, dict[str, str]] | None = None
     migration_due: bool = False
 

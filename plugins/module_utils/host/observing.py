@@ -86,6 +86,7 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         parts=states,
         etcd=etcd,
         enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
+        turn=(record.read_stored(layout.TURN_RECORD) or {}).get("purpose", ""),
         **_through_the_api(states.get("kube-apiserver", PartState())),
         # Last, and the controller subtracts its own time.
         clock_offset=time.time(),

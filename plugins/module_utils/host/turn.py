@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import shutil
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from .. import commands
+from .. import commands, layout, record
 from ..errors import Failure
 from ..etcd import handover
 from ..kube.own_node import OwnNode
@@ -24,6 +25,7 @@ SERVERS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"
 
 @dataclass(frozen=True)
 class Order:
+    purpose: str
     timeout: int
     # auto, always or never.
     reboot: str
@@ -39,7 +41,8 @@ def order_from(data: dict[str, Any]) -> Order:
         for name, gate in data["gates"].items()
     }
     member = Member(**data["member"]) if data["member"] else None
-    return Order(data["timeout"], data["reboot"], gates, member, OwnNode(**data["node"]) if data["node"] else None)
+    node = OwnNode(**data["node"]) if data["node"] else None
+    return Order(data["purpose"], data["timeout"], data["reboot"], gates, member, node)
 
 
 def begin(order: Order, changes: Changes) -> None:
@@ -47,6 +50,13 @@ def begin(order: Order, changes: Changes) -> None:
     _reboots(order)
     if not changes.check:
         _pass_gates(order)
+        # A cordon would not tell of it on a single host, or on one that the operator had cordoned.
+        record.store(layout.TURN_RECORD, {"purpose": order.purpose})
+
+
+def end(order: Order, changes: Changes) -> None:
+    if not changes.check:
+        Path(layout.TURN_RECORD).unlink(missing_ok=True)
 
 
 def withdraw(order: Order, changes: Changes) -> None:

@@ -8,9 +8,8 @@ from urllib.parse import urlencode
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
 from .api import Api
-from .nodes import NODES
+from .nodes import CONTROL_PLANE, NODES
 
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 ENDPOINTS = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
 

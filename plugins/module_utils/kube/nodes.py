@@ -13,6 +13,7 @@ from .api import Api, Object
 from .draining import cordon_of
 
 NODES = "/api/v1/nodes"
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 # Lists what we have set, so that we take away only that.
 MANAGED = "keelson.k8s/managed"
 
@@ -32,6 +33,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
         node["metadata"]["name"]: {
             "pod_range": node["spec"].get("podCIDR", ""),
             "ready": next((c["status"] for c in node["status"].get("conditions", ()) if c["type"] == "Ready"), ""),
+            "role": "control-plane" if CONTROL_PLANE in node["metadata"].get("labels", {}) else "worker",
             "cordon": cordon_of(node),
             "version": "".join(re.findall(r"^v(\d+\.\d+\.\d+)", node["status"]["nodeInfo"]["kubeletVersion"])),
             "address": next(

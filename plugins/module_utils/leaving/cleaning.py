@@ -18,6 +18,8 @@ from ..host.part import all_recorded
 from . import mounts, network, pods
 
 KUBELET_ROOT = "/var/lib/kubelet"
+# Of the operator's, there.
+SPARED = ("lost+found", "config.json", "seccomp")
 OF_A_MEMBER = (
     *(layout.PKI, f"{layout.KUBERNETES}/extra", f"{layout.ENCRYPTION_CONFIG}*"),
     *(layout.ADMIN_KUBECONFIG, layout.SUPER_ADMIN_KUBECONFIG, layout.KUBELET_KUBECONFIG, layout.BOOTSTRAP_KUBECONFIG),
@@ -78,11 +80,13 @@ def _clean(order: Order) -> list[str]:
     doomed = [layout.PROGRAMS, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if cluster else ())]
     if "containerd" in parts:
         pods.end(KUBELET_ROOT, order.containerd_root)
-        doomed += ["/run/containerd", *_inside(order.containerd_root, "io.containerd.*", "tmpmounts")]
+        doomed.append("/run/containerd")
+        if order.containerd_root not in ledger.listed(ledger.INHERITED):
+            doomed += _inside(order.containerd_root, "io.containerd.*", "tmpmounts")
     if "kubelet" in parts or "bridge" in parts:
         fixed = cluster.fixed if cluster else {}
         network.clear(fixed.get("kube_pods_subnet", ""), fixed.get("kube_service_addresses", ""))
-        doomed += [*OF_A_NODE, *_inside(KUBELET_ROOT, "*", ".*")]
+        doomed += [*OF_A_NODE, *(glob.escape(str(p)) for p in Path(KUBELET_ROOT).glob("*") if p.name not in SPARED)]
     doomed += ["/root/.kube/cache"] if drift.is_our_link("/root/.kube/config") else []
     told = _leave_etcd(order) if "etcd" in parts or os.path.exists(layout.ETCD_DATA_RECORD) else []
     for path in sorted(paths):
@@ -112,11 +116,10 @@ def _halt(names: list[str]) -> None:
 
 def _leave_etcd(order: Order) -> list[str]:
     aside = set_aside(order.etcd_data_dir)
-    if order.deletes_data or not aside:
-        return []
     # Its user is about to go, and the number may be given to another.
-    os.chown(order.etcd_data_dir, 0, 0)
-    return [f"Its etcd data is set aside in {aside}."]
+    with suppress(FileNotFoundError):
+        os.chown(order.etcd_data_dir, 0, 0)
+    return [f"Its etcd data is set aside in {aside}."] if aside and not order.deletes_data else []
 
 
 def _restore_system(swap_was_on: bool) -> list[str]:
@@ -138,7 +141,7 @@ def _delete(patterns: Iterable[str]) -> list[str]:
     mounted, left = set(mounts.points()), []
     for path in (path for pattern in patterns for path in glob.glob(pattern)):
         folder, name = os.path.split(path)
-        left += mounts.delete(os.path.join(os.path.realpath(folder), name), mounted) if name != "lost+found" else []
+        left += mounts.delete(os.path.join(os.path.realpath(folder), name), mounted)
     return [f"{point} is a mount point, and was left as it is." for point in left]
 
 

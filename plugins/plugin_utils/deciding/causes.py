@@ -71,6 +71,11 @@ def changed_settings(host: Host, part: Part) -> list[str]:
     return sorted(name for name in names if was.get(name) != wanted.get(name))
 
 
+def has_same_settings(host: Host, part: Part) -> bool:
+    state = host.part(part.name)
+    return state.digest == part.digest() or (SHAPED_BY in state.facts and not changed_settings(host, part))
+
+
 def _without(host: Host, name: str) -> Host:
     values = {key: value for key, value in host.values.items() if key != name}
     return replace(host, values=values, settings=filled(Settings, values))

@@ -94,5 +94,5 @@ def _report_strangers(cluster: Cluster, members: list[dict[str, Any]], problems:
         if not known.intersection((member["name"], member["peer_url"])):
             problems.warn(
                 f"The etcd member {member['name']} at {member['peer_url']} is not in the inventory, and still counts "
-                "towards the quorum. If it is gone for good, remove it as docs/disaster-recovery.md describes."
+                "towards the quorum. If it is gone for good, take it out with remove_node."
             )

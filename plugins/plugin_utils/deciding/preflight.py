@@ -27,7 +27,7 @@ def check(cluster: Cluster, problems: Problems) -> None:
     for host in cluster.hosts:
         if host.in_reach:
             _machine(host, problems)
-            _settled(host, problems)
+            check_settled(host, problems)
         if host.in_reach and host.is_node:
             _node(cluster, host, problems)
         if host.in_reach and host.is_etcd:
@@ -69,7 +69,7 @@ def _machine(host: Host, problems: Problems) -> None:
         problems.refuse(f"It has {seen.memory_mb} MB of memory, but {setting} is {least}. Add memory.", host.name)
 
 
-def _settled(host: Host, problems: Problems) -> None:
+def check_settled(host: Host, problems: Problems) -> None:
     """What a host keeps for as long as it is in the cluster."""
     settled = [
         ("kubelet", "node_name", "kube_override_hostname", host.node_name),

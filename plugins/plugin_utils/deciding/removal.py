@@ -12,7 +12,7 @@ from ...module_utils.host.converging import Member
 from ..parts import bridge, control_plane
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import api_steps, causes, fencing, reset, restore_request, work
+from . import api_steps, causes, fencing, preflight, reset, restore_request, work
 from .asking import Asked, Plan, find
 from .draft import Steps
 from .plan import parts_of
@@ -51,6 +51,7 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
             "Add or mend one with cluster.yml first or, to end the cluster, use reset."
         )
     _check_quorum(rest, members, leavers, problems)
+    _check_those_that_stay(cluster, rest, problems)
     problems.stop_if_any()
     assert api
     steps: Steps = defaultdict(dict)
@@ -113,6 +114,16 @@ def _without(cluster: Cluster, leavers: list[Leaver], problems: Problems) -> Clu
     return Cluster(hosts, stored if servers == stored.servers else changed)
 
 
+def _check_those_that_stay(cluster: Cluster, rest: Cluster, problems: Problems) -> None:
+    """The balancers are about to be written from this inventory."""
+    for host in (host for host in rest.hosts if host.observation):
+        preflight.check_settled(host, problems)
+    unlisted = rest.record.servers.keys() - {host.name for host in cluster.hosts}
+    working = {node["address"] for node in (rest.live_nodes or {}).values() if node.get("ready") == "True"}
+    if missing := sorted(name for name in unlisted if rest.record.servers[name] in working):
+        problems.refuse("It is a working server that the inventory lacks. Put it back.", *missing)
+
+
 def _check_quorum(rest: Cluster, members: list[dict[str, Any]], leavers: list[Leaver], problems: Problems) -> None:
     voters = {member["peer_url"] for member in members if not member["is_learner"]}
     for each in (each for each in leavers if each.member and each.member["peer_url"] in voters):
@@ -159,12 +170,18 @@ def _on_those_that_stay(rest: Cluster, leavers: list[Leaver], steps: Steps, prob
     pending = []
     for host in (host for host in rest.hosts if host.observation):
         by_role = tracer.traced(host)
-        gentle = [part for part in (*by_role["node"][:-1], *by_role["backup"]) if host.part(part.name).digest]
+        # A backup does without its list of members being current, and other changes to it are not this run's.
+        backups = [part for part in by_role["backup"] if causes.has_same_settings(host, part)]
+        gentle = [part for part in (*by_role["node"][:-1], *backups) if host.part(part.name).digest]
         if host.in_reach and work.need(host, gentle):
             steps["tell"][host.name] = work.converging(host, gentle)
         if host.in_reach and host.seen.record != rest.record:
             steps["claim"][host.name] = asdict(rest.record)
-        if work.need(host, by_role["control_plane"]) or (work.need(host, gentle) and not host.in_reach):
+        if (
+            work.need(host, by_role["control_plane"])
+            or backups != by_role["backup"]
+            or (work.need(host, gentle) and not host.in_reach)
+        ):
             pending.append(host.name)
     steps["stay"] = dict.fromkeys([*steps["tell"], *steps["claim"]])
     return pending

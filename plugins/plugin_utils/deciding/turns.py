@@ -26,7 +26,7 @@ FINISHED_BY = {UPGRADE: "cluster.yml", MAINTENANCE: "the playbook maintain", REM
 def plan_upgrade(draft: Draft, api: Host) -> None:
     """A kubelet that does not run could end no pod, so it is started without a turn."""
     cluster, rolled = draft.cluster, draft.steps["node_roll"]
-    due = [h for h in draft.hosts if (h.name in rolled and raises_minor(cluster, h)) or cordon(cluster, h) == UPGRADE]
+    due = [h for h in draft.hosts if (h.name in rolled and raises_minor(cluster, h)) or _is_in(cluster, h, UPGRADE)]
     draft.steps.update(plan(cluster, due, UPGRADE, api, draft.problems))
 
 
@@ -72,7 +72,7 @@ def plays(cluster: Cluster, steps: Steps) -> dict[str, list[Any]]:
 
 def in_order(cluster: Cluster, hosts: Sequence[Host], purpose: str) -> list[Host]:
     """What is out of service already goes first, so that no second host joins it. Then servers, then workers."""
-    return sorted(hosts, key=lambda host: (is_sound(host), cordon(cluster, host) != purpose, not host.is_server))
+    return sorted(hosts, key=lambda host: (is_sound(host), not _is_in(cluster, host, purpose), not host.is_server))
 
 
 def is_sound(host: Host) -> bool:
@@ -104,6 +104,11 @@ def gates(cluster: Cluster, host: Host) -> dict[str, Gate]:
     return found
 
 
+def _is_in(cluster: Cluster, host: Host, purpose: str) -> bool:
+    """Whether a turn for that purpose is unfinished."""
+    return purpose in (cordon(cluster, host), host.seen.turn)
+
+
 def _turn(cluster: Cluster, host: Host, purpose: str, problems: Problems) -> dict[str, Any]:
     settings = host.settings
     for name in ("kube_maintenance_tasks", "kube_maintenance_check"):
@@ -114,6 +119,7 @@ def _turn(cluster: Cluster, host: Host, purpose: str, problems: Problems) -> dic
     # Without a network no node gets Ready.
     awaited = settings.kube_network_plugin != "none" or _live(cluster, host).get("ready") == "True"
     order = Order(
+        purpose=purpose,
         timeout=settings.kube_wait_timeout,
         reboot=settings.kube_maintenance_reboot if purpose == MAINTENANCE else "never",
         gates=gates(cluster, host),

@@ -17,9 +17,11 @@ def plan(draft: Draft) -> None:
     """After the servers' own steps are planned."""
     cluster, steps = draft.cluster, draft.steps
     live = cluster.serving
-    if any(steps[step] for step in ("claim", "etcd_roll", "control_plane_roll")):
+    moves = any(set(running(cluster, name).values()) - {cluster.versions[name]} for name in STATEFUL)
+    answers = any(host.part("etcd").healthy for host in cluster.etcd)
+    if moves and answers and any(steps[step] for step in ("claim", "etcd_roll", "control_plane_roll")):
         # By each host's own record, which takes the new versions right after: so a second run makes no second backup.
-        steps["upgrade_backup"] = {host.name: _backup(cluster, host) for host in live if _is_news(cluster, host)}
+        steps["upgrade_backup"] = {h.name: _backup(cluster, h) for h in cluster.control_plane if _is_news(cluster, h)}
     if "control_plane" not in draft.roles:
         return
     target = cluster.versions["kubernetes"]
@@ -42,9 +44,10 @@ def one_way(cluster: Cluster, host: Host) -> OneWay | None:
 
 
 def _is_news(cluster: Cluster, host: Host) -> bool:
+    if not (host.in_reach and cluster.is_current(host) and len(host.seen.keys) == len(layout.CLUSTER_KEYS)):
+        return False
     assert host.seen.record
-    able = host.in_reach and len(host.seen.keys) == len(layout.CLUSTER_KEYS)
-    return able and any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)
+    return any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)
 
 
 def _backup(cluster: Cluster, host: Host) -> dict[str, object]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...module_utils import layout
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
-from ...module_utils.kube.nodes import Node
+from ...module_utils.kube.nodes import CONTROL_PLANE, Node
 from ..settings.reading import merged
 from ..spec import Cluster, Host
 from . import formats
@@ -17,7 +17,6 @@ BALANCER_CONFIG = f"{layout.CONFIG}/balancer.cfg"
 HAPROXY_PROGRAM = "/usr/sbin/haproxy"
 KUBELET_CONFIG = "/var/lib/kubelet/config.yaml"
 STATIC_PODS = f"{layout.KUBERNETES}/manifests"
-CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 
 # Watches idle for long, so a dead server is noticed by keepalives and not by the timeouts.
 # 401 passes the check for the sake of an API server without anonymous access.

@@ -25,3 +25,8 @@
         state: open
       when: keelson_drain != {} and (keelson_drain.live or not ansible_check_mode)
       delegate_to: "{{ keelson_drain.api | default(inventory_hostname) }}"
+
+    - name: Note that the turn is over
+      keelson.k8s.turn:
+        step: end
+        order: "{{ keelson_turn.order }}"
