@@ -11,6 +11,8 @@ import yaml
 from lab import layout
 from tests.cluster.site import CHECKOUT
 
+FIRST_RELEASE = "58e9926d941e57ad1f5455cbd87cce027590e423"
+
 
 def installed(site, source):
     """Runs a playbook of the operator's own that imports ours, with nothing of the checkout in reach."""
@@ -79,9 +81,9 @@ def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
 
 
 @pytest.mark.slow
-def test_a_git_url_builds_one_host_on_the_older_versions_which_grows_to_three(site):
+def test_a_host_built_by_the_first_release_from_a_git_url_is_taken_over_restored_and_grown_to_three(site):
     site.boot(control_planes=1, workers=0, spare=2)
-    play = installed(site, f"git+file://{CHECKOUT}")
+    play = installed(site, f"git+file://{CHECKOUT},{FIRST_RELEASE}")
     checksums = yaml.safe_load((layout.INVENTORY / "group_vars/all/lab.yml").read_text())["download_checksums"]
     # The catalogue has no digest of this etcd, so it is verified by the published one.
     others = {url: digest for url, digest in checksums.items() if "etcd-io" not in url}
@@ -93,8 +95,17 @@ def test_a_git_url_builds_one_host_on_the_older_versions_which_grows_to_three(si
     assert site.get("node", "one.example.com")["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.33.4")
     assert "SHA256SUMS" in (layout.LOGS / "mirror.log").read_text()
 
+    site.on("cp1", "keelson backup")
+    before = site.processes("cp1")["cp1"].split("\n\n")
+    site.play()
+    restarted = set(site.processes("cp1")["cp1"].split("\n\n")) - set(before)
+    assert all("keelson-balancer" in unit for unit in restarted), restarted
+    site.kubectl("create", "configmap", "after-the-backup")
+    site.play("etcd_restore", confirm="lab")
+    assert "after-the-backup" not in site.kubectl("get", "configmaps")
+
     site.regroup(kube_control_plane=["spare1", "spare2", ("One.Example.com", "cp1")], kube_node=["spare1"])
-    play()
+    site.play()
     assert site.ready_nodes() == {"one.example.com", "spare1", "spare2"}
     assert site.etcdctl("spare2", "member list").count(", false") == 3
     assert site.kubectl("--context=lab-spare2", "logs", "web") == "web"
