@@ -16,13 +16,19 @@ RULES = f"{layout.CONFIG}/bridge.nft"
 # Marks our routes, so that no other is flushed. The number is unassigned.
 PROTOCOL = 177
 
-MASQUERADE = """\
+# A pod that calls a Service before kube-proxy has started would be tracked as untranslated, and hang until it gives
+# up: CoreDNS for 30 s. Dropped, its next packet is translated.
+TABLE = """\
 table ip keelson
 delete table ip keelson
 table ip keelson {{
     chain postrouting {{
         type nat hook postrouting priority srcnat;
         ip saddr {own} ip daddr != {{ {pods}, 224.0.0.0/4 }} masquerade
+    }}
+    chain forward {{
+        type filter hook forward priority filter;
+        ip saddr {own} ip daddr {services} drop
     }}
 }}
 """
@@ -83,6 +89,7 @@ def part(host: Host, seats: dict[str, Seat]) -> Part:
         for name, seat in seats.items()
         if name != host.node_name
     ]
+    rules = TABLE.format(own=own, pods=host.settings.kube_pods_subnet, services=host.settings.kube_service_addresses)
     service = Service("keelson-bridge.service", formats.watching("keelson-bridge", ROUTES, RULES), gentle=True)
     body = {"Type": "oneshot", "ExecStart": [f"nft --file {RULES}", f"ip -batch {ROUTES}"]}
     # Both of these clear what they did not make.
@@ -96,7 +103,7 @@ def part(host: Host, seats: dict[str, Seat]) -> Part:
                 formats.as_yaml({"cniVersion": "1.0.0", "name": "keelson", "plugins": plugins}),
             ),
             formats.file(ROUTES, "".join([formats.NOTICE, f"route flush proto {PROTOCOL}\n", *routes])),
-            formats.file(RULES, formats.NOTICE + MASQUERADE.format(own=own, pods=host.settings.kube_pods_subnet)),
+            formats.file(RULES, formats.NOTICE + rules),
             formats.service_file(service, "Routes to the pods of other nodes", body, order),
         ],
         service=service,
