@@ -60,9 +60,10 @@ def test_a_lost_host_is_replaced_under_another_name_three_grow_to_five_and_a_los
     cluster_id, _ = members(cluster, "cp2")
     before = cluster.processes("cp2", "cp3", "w1")
     hosts.stop("cp1")
+    cluster.play("remove_node", node="cp1", confirm="lab")
+
     three = ["cp2", "cp3", "spare3"]
     cluster.regroup(kube_control_plane=three, kube_node=["w1", "w2"], etcd=["spare1", *three, "spare2"])
-    cluster.play("remove_node", node="cp1", confirm="lab")
     cluster.play()
     assert members(cluster, "spare1") == (cluster_id, sorted([*three, "spare1", "spare2"]))
     assert cluster.processes("cp2", "cp3", "w1") == before

@@ -10,7 +10,9 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.backup.opening import revision_bump
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.module_utils.etcd import defrag, snapshot
+from ansible_collections.keelson.k8s.plugins.module_utils.etcd import defrag, peers, snapshot
+from ansible_collections.keelson.k8s.plugins.module_utils.host import health
+from ansible_collections.keelson.k8s.plugins.module_utils.host.part import Part, Probe, Service
 from tests.modules.etcd_cluster import Cluster, tool
 
 SMALL_QUOTA = ["--quota-backend-bytes=4194304", "--backend-batch-limit=1"]
@@ -212,3 +214,13 @@ def test_a_quota_full_of_live_data_is_named_and_its_snapshot_restores_after_disa
         assert defrag.disarm(roomy.ctl)
         assert roomy.put_bytes("colour", b"green")
         assert not defrag.disarm(roomy.ctl)
+
+
+def test_a_host_tells_that_its_member_has_a_full_quota(tmp_path, monkeypatch):
+    with Cluster(tmp_path, 1, SMALL_QUOTA) as cluster:
+        probe = Probe(f"{cluster.url('etcd1')}/readyz", cluster.cert, str(tmp_path / "tls"))
+        monkeypatch.setattr(peers, "recorded", lambda name: Part(name, service=Service("etcd.service", [], probe)))
+        cluster.start()
+        assert not peers.is_full()
+        fill(cluster)
+        assert peers.is_full() and health.passes(probe)
