@@ -102,7 +102,7 @@ def _text(file: File) -> str:
 
 
 def _without_logins(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@", "(hidden)@", text)
+    return re.sub(r"(?<=://)[^/\s]+@", "(hidden)@", text)
 
 
 def _outline(part: Part) -> dict[str, Any]:

@@ -47,6 +47,7 @@ spec:
   template:
     metadata: {labels: {app: names}}
     spec:
+      tolerations: {{ toJson .Values.tolerations }}
       containers:
         - name: names
           image: {{ .Values.image }}
@@ -311,6 +312,7 @@ def test_a_single_tainted_host(site):
     site.boot(full=True, control_planes=1, workers=0).regroup(kube_control_plane=["cp1"])
     site.set(metallb_addresses=POOL, local_path_provisioner_enabled=True)
     site.play()
+    assert not site.play().changed_hosts
     node = site.get("node", "cp1")
     assert (
         node["spec"]["taints"]
@@ -320,6 +322,19 @@ def test_a_single_tainted_host(site):
 
     site.kubectl("create", "namespace", "shop")
     assert greeting(site, exposed_pod(site, "--namespace=shop")) == "web\n"
+
+    assert re.search(r"^cp1 +\d+m +\d+% +\d+Mi", site.kubectl("top", "nodes"), re.M)
+    system = "--namespace=kube-system"
+    site.kubectl(system, "autoscale", "deployment/coredns", "--max=1")
+    site.kubectl(system, "wait", "hpa/coredns", "--for=condition=ScalingActive", "--timeout=55s")
+    site.kubectl(system, "delete", "hpa/coredns")
+
+    own = own_applications(site)
+    own["kube_helm_releases"][0]["values"]["tolerations"] = [{"operator": "Exists"}]
+    zone = {name: own[name] for name in ("kube_helm_releases", "coredns_stub_zones")}
+    site.play("cluster", "--tags=addons", **zone)
+    ask = ("--namespace=shop", "exec", "web", "--", "nslookup", "-type=a", "wiki.corp.test")
+    assert "192.0.2.80" in eventually("the stub zone", lambda: site.kubectl(*ask))
 
     assert len(traces(site)) > 30
     site.set(metrics_server_enabled=False)

@@ -255,6 +255,13 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
     assert {node["metadata"]["name"] for node in cluster.get("nodes")["items"]} == {*SPARES, *WORKERS}
     eventually("the new servers alone", lambda: api_addresses(cluster) == set(map(layout.address, SPARES)), 20)
     assert header(cluster, "spare1")["revision"] > revision
+
+    # The old servers come back with a quorum of their own, and nothing follows them.
+    put(cluster, "restore-kept", "on the spares")
+    hosts.start(*SERVERS)
+    eventually("the old data to be served", lambda: stored(cluster, server("cp1")) == {"restore-kept": "before"})
+    assert voters(cluster, "spare1") == set(SPARES) and not any(balanced(cluster, host) for host in WORKERS)
+    assert stored(cluster) == {"restore-kept": "on the spares"}
     assert_controllers_work(cluster)
     assert pod_process(cluster, "w1", "restore-web") == pod
 

@@ -450,6 +450,33 @@ def test_a_helm_release_follows_its_values_and_leaves_only_when_told_to(apply, g
     assert not release(state="absent")
 
 
+def test_a_release_takes_nothing_of_a_manifest_along_and_is_not_taken_over(apply, get, server, chart):
+    entry = {"name": "moved", "chart": str(chart)}
+    manifest = {"name": "home", "definition": config_map("moved", word="none")}
+    apply("moved", "home", kube_helm_releases=[entry], kube_extra_manifests=[manifest])
+    with pytest.raises(Failure, match="would delete ConfigMap default/moved, which a manifest holds too"):
+        apply("moved", kube_helm_releases=[{**entry, "state": "absent"}])
+
+    order = parsed(registry.order(cluster(kube_helm_releases=[entry]), None))
+    order = replace(order, kubectl=server.kubectl.program, steps=[replace(order.steps[-1], name="addon-x")])
+    with pytest.raises(Failure, match="would take over the Helm release default/moved, which is yours"):
+        applying.carry_out(order, str(server.kubeconfig), False)
+
+    kept = config_map("moved", word="none")
+    kept["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
+    (chart / "templates/map.yaml").write_text(yaml.safe_dump(kept))
+    apply("moved", kube_helm_releases=[entry])
+    assert apply("moved", kube_helm_releases=[{**entry, "state": "absent"}])["changed"]
+    assert get("configmap", "moved")
+
+
+def test_a_chart_without_objects_is_installed(apply, chart):
+    (chart / "templates/map.yaml").write_text("")
+    entry = {"name": "empty", "chart": str(chart)}
+    assert apply("empty", wait=True, kube_helm_releases=[entry])["changed"]
+    assert apply("empty", kube_helm_releases=[{**entry, "state": "absent"}])["changed"]
+
+
 def test_a_release_that_does_not_roll_out_says_why(apply, chart):
     (chart / "templates/app.yaml").write_text(yaml.safe_dump(workload("Deployment", "stuck")))
     # The second run finds the release deployed, and must not take that for rolled out.
@@ -555,26 +582,34 @@ def test_one_dashboard_leaves_only_when_the_other_is_sound(apply, get, helm, cha
 
 def test_manifests_for_review_are_whole_and_hold_no_secret(mirror, chart, tmp_path):
     (tmp_path / "shop").mkdir()
-    (tmp_path / "shop/map.yml").write_text(yaml.safe_dump(config_map("app", url=f"https://me:{PASSWORD}@a.test")))
+    (tmp_path / "shop/map.yml").write_text(
+        yaml.safe_dump(config_map("app", url=f"https://me@b.test:{PASSWORD}@a.test"))
+    )
     generator = [{"name": "made", "literals": [f"key={PASSWORD}"]}]
     kustomization = {"resources": ["map.yml"], "namePrefix": "shop-", "secretGenerator": generator}
     (tmp_path / "shop/kustomization.yaml").write_text(yaml.safe_dump(kustomization))
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "annotations": {"copy": PASSWORD}}}
     patch = {"target": {"name": "a"}, "patch": {"stringData": {"key": PASSWORD}}}
     peer = {"peer_address": "192.0.2.1", "peer_asn": 1, "my_asn": 2, "address_pool": ["default"], "password": PASSWORD}
+    (chart / "templates/uses.yaml").write_text(
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: uses}\ndata:\n"
+        "  flag: -p{{ .Values.word }}\n  url: x?p={{ urlquery .Values.odd }}\n"
+        "  file: |\n    a: {{ toJson .Values.odd }}\n    b: {{ nindent 6 .Values.lines }}\n"
+    )
+    values = {"word": PASSWORD, "odd": "battery & <staple>", "lines": "battery one\nbattery two"}
     reviewed = cluster(
         download_mirror=mirror,
         coredns_resources={"limits": {"memory": "1Gi"}},
         metallb_addresses=["192.0.2.200-192.0.2.250"],
         metallb_config={"layer3": {"metallb_peers": {"router": peer}}},
         kube_extra_manifests=[str(tmp_path / "shop"), {"name": "a", "definition": secret, "patches": [patch]}],
-        kube_helm_releases=[{"name": "hello", "chart": str(chart), "values": {"word": PASSWORD}}],
+        kube_helm_releases=[{"name": "hello", "chart": str(chart), "values": values}],
     )
     programs = {name: str(tools.directory() / name) for name in ("kubectl", "helm")}
     order = replace(parsed(registry.order(reviewed, None)), **programs)
     files = rendering.of_manifests(review.manifests(order, str(tmp_path / "cache")))
     whole = "".join(files.values())
-    assert PASSWORD not in whole and base64.b64encode(PASSWORD.encode()).decode() not in whole
+    assert "battery" not in whole and base64.b64encode(PASSWORD.encode()).decode() not in whole
     assert not (tmp_path / "cache").exists()
 
     def shown(name, kind):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from .. import layout
 from ..apply import sets
-from ..apply.converge import Outcome, Request, converge, known_sets, load, vet
+from ..apply.converge import Outcome, Request, converge, known_sets, vet
 from ..apply.kubectl import Kubectl
 from ..apply.objects import Key, Object, key
 from ..apply.sources import Sourced
@@ -113,7 +113,7 @@ class _Run:
         """Judge an add-on that changes its form, before its old form is removed."""
         records, _ = self.kubectl.fetch([sets.record(name) for name in old_sets])
         self.leaving |= {key(item) for record in records.values() for item in sets.members(record)}
-        self.leaving |= {key(item) for found in old_releases for item in load(self.kubectl, found.objects)}
+        self.leaving |= {key(item) for found in old_releases for item in found.objects(self.kubectl)}
         if step.release and self.check and not Path(self.order.helm).exists():
             return
         found = helm.objects(self.kubectl, self.order, step) if step.release else self._read(step)

@@ -6,28 +6,26 @@ import base64
 import gzip
 import hashlib
 import json
-import re
 import tempfile
-from collections.abc import Collection, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urljoin
 
 from .. import commands, download, files
-from ..apply.converge import Outcome, Request, converge, load, read
+from ..apply import sets
+from ..apply.converge import Outcome, Request, converge, read
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Object, dig, key, reference_to
-from ..apply.sources import Sourced, parse_value
+from ..apply.objects import Object, by_key, dig, key, reference_to, stage
+from ..apply.sources import Sourced, as_written, parse_value
 from ..errors import Failure
-from . import post_renderer, rollouts, sources
-from .order import Order, Release, Source, Step
+from . import masking, post_renderer, rollouts, sources
+from .order import BUILT_IN, Order, Release, Source, Step
 
 OWNER = "keelson.k8s/release"
 DIGEST = "keelson.k8s/digest"
 # Holds the revision from when a run begins it until it has rolled out.
 UNFINISHED = "keelson.k8s/unfinished"
-SHORTEST_SECRET = 4
+POLICY = "helm.sh/resource-policy"
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,10 +41,12 @@ class Installed:
     def revision(self) -> int:
         return int(self.label("version"))
 
-    @property
-    def objects(self) -> Request:
+    def objects(self, kubectl: Kubectl) -> list[Object]:
+        """Helm has accepted them, so they are not judged again."""
         stored = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(self.record["data"]["release"]))))
-        return Request(texts=[{"name": stored["name"], "text": stored["manifest"]}], namespace=stored["namespace"])
+        text = {"name": stored["name"], "text": stored.get("manifest", "")}
+        found = as_written(kubectl, Request(texts=[text], namespace=stored["namespace"]))
+        return sorted(by_key(item for _, item in found).values(), key=stage)
 
 
 def installed(kubectl: Kubectl) -> dict[tuple[str, str], Installed]:
@@ -61,7 +61,11 @@ def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, 
     assert release
     what, where = f"the Helm release {step.namespace}/{release.name}", f"--namespace={step.namespace}"
     status = found.label("status") if found else "uninstalled"
+    if found and status != "uninstalled" and step.name.startswith(BUILT_IN) and found.label(OWNER) != step.name:
+        raise Failure(f"It would take over {what}, which is yours. Remove that first, or switch the add-on off.")
     if step.state == "absent":
+        if found and status != "uninstalled":
+            _refuse_to_delete_adopted(kubectl, found, what)
         if status != "uninstalled" and not check:
             flags = [where, f"--timeout={order.timeout}s", *(["--wait"] if step.wait else [])]
             _helm(kubectl, order, "uninstall", release.name, *flags)
@@ -80,6 +84,16 @@ def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, 
         is_made = found and status == "deployed" and is_as_wanted
         _await(kubectl, order, step, found if found and is_made else _upgrade(kubectl, order, step, release, found))
     return _outcome(f"{'installed' if status in ('uninstalled', 'pending-install') else 'upgraded'} {what}")
+
+
+def _refuse_to_delete_adopted(kubectl: Kubectl, found: Installed, what: str) -> None:
+    doomed = [item for item in found.objects(kubectl) if dig(item, "metadata", "annotations", POLICY) != "keep"]
+    live, _ = kubectl.fetch([reference_to(item) for item in doomed]) if doomed else ({}, [])
+    if adopted := [str(name) for name, item in live.items() if sets.set_of(item)]:
+        raise Failure(
+            f"Removing {what} would delete {', '.join(adopted)}, which a manifest holds too. "
+            f"First upgrade the release so that it gives that the annotation `{POLICY}: keep`, or remove the manifest."
+        )
 
 
 def objects(kubectl: Kubectl, order: Order, step: Step) -> list[Sourced]:
@@ -110,21 +124,22 @@ def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found
             _helm(kubectl, order, "upgrade", release.name, chart, *flags, step=step)
         except Failure as error:
             left = installed(kubectl).get((step.namespace, release.name))
-            why = rollouts.explain(kubectl, load(kubectl, left.objects)) if left else ""
+            why = rollouts.explain(kubectl, left.objects(kubectl)) if left else ""
             raise Failure(f"{error}\n{why}".strip()) from None
     return installed(kubectl)[step.namespace, release.name]
 
 
 def _await(kubectl: Kubectl, order: Order, step: Step, made: Installed) -> None:
     if step.wait:
-        rollouts.wait(kubectl, load(kubectl, made.objects), order.timeout, "the release")
+        rollouts.wait(kubectl, made.objects(kubectl), order.timeout, "the release")
     kubectl.run("label", "secret", key(made.record).name, f"--namespace={step.namespace}", f"{UNFINISHED}-")
 
 
 def discard(kubectl: Kubectl, found: Installed, timeout: float, check: bool) -> Outcome:
     """Remove the release of an add-on that is switched off. Hosts need not have Helm any more."""
     namespace, name = found.record["metadata"]["namespace"], found.label("name")
-    converge(kubectl, replace(found.objects, state="absent", timeout=timeout), check)
+    objects = [(name, reference_to(item)) for item in found.objects(kubectl)]
+    converge(kubectl, Request(state="absent", timeout=timeout), check, objects)
     if not check:
         kubectl.run("delete", "secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
     return _outcome(f"removed the Helm release {namespace}/{name}")
@@ -191,18 +206,4 @@ def _helm(kubectl: Kubectl, order: Order, *arguments: str, step: Step | None = N
             stdin = json.dumps(values, ensure_ascii=False)
             return commands.run([*argv, "--values=-", *flags], stdin=stdin, env=env, timeout=timeout)
     except Failure as error:
-        raise Failure(without(set(texts(values)), str(error), "(a value)")) from None
-
-
-def without(secrets: Collection[str], text: str, mask: str) -> str:
-    for value in sorted((each for each in secrets if each in text), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", mask, text)
-    return text
-
-
-def texts(value: Any) -> Iterator[str]:
-    """Every value that Helm might quote and that might be a secret."""
-    if isinstance(value, str) and len(value) >= SHORTEST_SECRET:
-        yield from (value, json.dumps(value)[1:-1], base64.b64encode(value.encode()).decode())
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from texts(inner)
+        raise Failure(masking.without(set(masking.texts(values)), str(error), "(a value)")) from None

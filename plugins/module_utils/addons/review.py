@@ -17,7 +17,7 @@ from ..apply.objects import Object
 from ..errors import Failure
 from ..host import artifacts
 from ..host.part import Download
-from . import helm, sources
+from . import helm, masking, sources
 from .applying import CACHE, SIDE_BY_SIDE
 from .order import Order, Step
 
@@ -39,7 +39,7 @@ def manifests(order: Order, cache: str = CACHE) -> dict[str, list[Object]]:
             )
         except Failure as error:
             raise Failure(f"{step.title}: {error}") from None
-        secrets = set(helm.texts(step.release.values)) - set(helm.texts(step.preset)) if step.release else set()
+        secrets = {*masking.texts(step.release.values)} - {*masking.texts(step.preset)} if step.release else set()
         return [_masked(item, secrets) for _, item in found]
 
     steps = [step for step in order.steps if step.state == "present"]
@@ -66,7 +66,7 @@ def equipped(order: Order, downloads: Mapping[str, Download]) -> Iterator[Order]
 
 def _masked(value: Any, secrets: Collection[str]) -> Any:
     if isinstance(value, str):
-        return helm.without(secrets, value, HIDDEN)
+        return masking.without(secrets, value, HIDDEN)
     if isinstance(value, list):
         return [_masked(inner, secrets) for inner in value]
     if not isinstance(value, dict):

@@ -23,6 +23,11 @@ DIVIDER = "apiVersion: keelson.k8s/v1\nkind: Divider\nmetadata: {name: divider}\
 
 
 def read(kubectl: Kubectl, request: Request) -> list[Sourced]:
+    return _unique(as_written(kubectl, request))
+
+
+def as_written(kubectl: Kubectl, request: Request) -> list[Sourced]:
+    """An object may occur twice."""
     # Through JSON for a copy that is ours to edit.
     documents = [
         (f"definition {number}", json.loads(json.dumps(definition, default=str)))
@@ -36,7 +41,7 @@ def read(kubectl: Kubectl, request: Request) -> list[Sourced]:
             raise Failure(f"Cannot build the kustomization {directory}: {_without_content(error)}") from None
     found = [(source, item) for source, document in documents for item in _checked(source, document)]
     _place([item for _, item in found], request.namespace or "default")
-    return _unique(found)
+    return found
 
 
 def parse_value(kubectl: Kubectl, name: str, text: str) -> Any:

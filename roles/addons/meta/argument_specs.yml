@@ -275,7 +275,7 @@ argument_specs:
       helm_version:
         type: raw
         description:
-          - Version of Helm. Unset, it is the catalogue's.
+          - Version of Helm. Unset, it keeps the cluster's; a new cluster gets the catalogue's.
           - 'Type: version. Default: unset.'
       kube_proxy_remove:
         type: raw

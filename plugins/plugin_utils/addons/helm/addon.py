@@ -12,7 +12,9 @@ from ..base import Addon
 @dataclass(frozen=True)
 class HelmSettings:
     helm_enabled: bool = setting(kinds.boolean, False, "Install Helm even if no release needs it.")
-    helm_version: str | None = setting(kinds.version, None, "Version of Helm. Unset, it is the catalogue's.")
+    helm_version: str | None = setting(
+        kinds.version, None, "Version of Helm. Unset, it keeps the cluster's; a new cluster gets the catalogue's."
+    )
 
 
 class Helm(Addon[HelmSettings]):
