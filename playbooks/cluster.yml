@@ -1,8 +1,9 @@
 ---
 - name: Observe and decide
-  # A restore that is only checked has no cluster to build.
+  # A restore that is only checked has no cluster to build, and a rotation may have no phase left.
   hosts: >-
-    {{ '!all' if keelson_restoring is defined and ansible_check_mode
+    {{ '!all' if (keelson_restoring is defined and ansible_check_mode)
+       or (keelson_rotating is defined and not hostvars.localhost.keelson_rotation_goes_on | default(false))
        else ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}
   gather_facts: false
   tags: [always, preflight]

@@ -1,13 +1,16 @@
-"""Bring the admin kubeconfig to the controller, sealed for a key that never leaves this process."""
+"""Bring a kubeconfig to the controller, sealed for a key that never leaves this process."""
 
 from __future__ import annotations
 
-import json
 import os
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from ..module_utils import files, sealing
+from ..module_utils.pki import kubeconfig
+from ..plugin_utils import kubeconfigs
 from ..plugin_utils.actions import Action, Result
 
 
@@ -16,33 +19,37 @@ class ActionModule(Action):
 
     def act(self, task_vars: dict[str, Any]) -> Result:
         order = self._task.args["order"]
-        path = Path(order["directory"] or _beside_inventory(task_vars), "admin.conf")
+        person, merges = order.get("person"), order.get("merge_as")
+        usual = Path(
+            order["directory"] or _beside_inventory(task_vars), f"{person['name'] if person else 'admin'}.conf"
+        )
+        path = Path(order.get("path") or usual)
         if self._task.check_mode and not order["live"]:
             return {"changed": True, "path": str(path)}
         key = sealing.new_key()
-        result: Result = self._execute_module(
-            "keelson.k8s.admin_kubeconfig", {"receiver": sealing.public(key)}, task_vars=task_vars
-        )
+        arguments = {"receiver": sealing.public(key), "person": person}
+        result: Result = self._execute_module("keelson.k8s.admin_kubeconfig", arguments, task_vars=task_vars)
         if result.get("failed"):
             return result
-        content = _pointed_at(order["servers"], json.loads(sealing.unseal(result["sealed"], key)))
-        changed = not path.exists() or path.read_bytes() != content
-        if changed and not self._task.check_mode:
+        issued = kubeconfig.parse(sealing.unseal(result["sealed"], key))
+        assert issued
+        ours = kubeconfigs.build(issued, order["servers"], *((person["name"], person["namespace"]) if person else ()))
+        before = path.read_bytes() if path.exists() else b""
+        held = kubeconfigs.loads(before, str(path)) if person or order.get("path") else {}
+        if person:
+            kubeconfigs.keep_fresh_credentials(ours, held)
+        if merges:
+            whole = kubeconfigs.merged(held, ours, merges, str(path))
+            content = before if whole == held else yaml.safe_dump(whole, allow_unicode=True, sort_keys=False).encode()
+        else:
+            kubeconfigs.refuse_to_lose(held if order.get("path") else {}, ours, str(path))
+            content = kubeconfigs.dumps(ours)
+        if content != before and not self._task.check_mode:
             files.make_secret_directory(path.parent)
-            files.write(path, content, 0o600)
-        return {"changed": changed, "path": str(path)}
+            files.write(path.resolve(), content, 0o600)
+        return {"changed": content != before, "path": str(path), "context": ours["current-context"]}
 
 
 def _beside_inventory(task_vars: dict[str, Any]) -> str:
     source = next((source for source in task_vars["ansible_inventory_sources"] if os.path.exists(source)), ".")
     return os.path.join(os.path.abspath(source if os.path.isdir(source) else os.path.dirname(source)), ".artifacts")
-
-
-def _pointed_at(servers: dict[str, str], config: dict[str, Any]) -> bytes:
-    cluster, current = config["clusters"][0]["cluster"], next(iter(servers))
-    user = f"admin@{current}"
-    config["users"][0]["name"] = user
-    config["clusters"] = [{"name": name, "cluster": {**cluster, "server": url}} for name, url in servers.items()]
-    config["contexts"] = [{"name": name, "context": {"cluster": name, "user": user}} for name in servers]
-    config["current-context"] = current
-    return json.dumps(config, indent=2).encode() + b"\n"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import hold, identity, plan, restore_request, summary, turns
+from ..plugin_utils.deciding import given_keys, hold, plan, restore_request, summary, turns
 from ..plugin_utils.problems import listed
 
 ROLLING = ("fence", "upgrade_backup", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
@@ -21,7 +21,7 @@ class ActionModule(Action):
         restoring = bool(task_vars.get("keelson_restoring"))
         if not restoring:
             restore_request.refuse_unfinished(found.cluster, found.problems)
-            identity.check_encryption_key(found.cluster, found.problems)
+            given_keys.check(found.cluster, found.problems)
         planner = plan.Planner(found.cluster, roles, found.problems, restoring)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():

@@ -11,9 +11,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from . import files
 from .backup import config, making, stores
+from .care import config as care
+from .care import judging, reading, renewing, showing
 from .errors import Failure
 from .host import hold
+from .host.changes import Changes
+from .host.part import recorded
+from .kube import approval
+from .kube.api import Api
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,13 +29,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Unwind when systemd stops us, so that no unencrypted snapshot stays behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        args.work(args)
+        return int(args.work(args) or 0)
     except (Failure, OSError) as error:
         print(f"keelson: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -48,6 +54,19 @@ def _parser() -> argparse.ArgumentParser:
 
     backups = commands.add_parser("backups", parents=[common], help="list the cluster's backups, newest last")
     backups.set_defaults(work=_backups)
+
+    status = commands.add_parser("status", help="report on this host and the cluster; fails if they need attention")
+    status.add_argument("--json", action="store_true", help="print the report as JSON")
+    status.set_defaults(work=_status)
+
+    commands.add_parser("renew", help="renew this host's certificates that are due").set_defaults(work=_renew)
+    commands.add_parser("approve", help="approve kubelets' requests that match the inventory").set_defaults(
+        work=_approve
+    )
+
+    metrics = commands.add_parser("metrics", help="print this host's metrics for Prometheus")
+    metrics.add_argument("--output", metavar="FILE", help="write them to this file instead")
+    metrics.set_defaults(work=_metrics)
     return parser
 
 
@@ -83,6 +102,34 @@ def _backups(args: argparse.Namespace) -> None:
         print(f"{'CREATED (UTC)':19}  GENERATION  {'SIZE':>11}  PATH")
         for label, path in found:
             print(f"{label.created:%Y-%m-%d %H:%M:%S}  {label.generation:10}  {_size(label.size):>11}  {path}")
+
+
+def _status(args: argparse.Namespace) -> int:
+    report = judging.report({care.load().name: reading.read()})
+    print(json.dumps(report) if args.json else "\n".join(showing.lines(report)))
+    return 1 if report["attention"] else 0
+
+
+def _renew(_: argparse.Namespace) -> None:
+    renewing.renew(care.load(), lambda line: print(line, flush=True))
+
+
+def _approve(_: argparse.Namespace) -> None:
+    if not (server := recorded("kube-apiserver")):
+        raise Failure("This is no control-plane host.")
+    # A run approves by its own inventory, which may be newer than the record.
+    if not hold.current():
+        changes = Changes(check=False)
+        refusals = approval.approve_recorded(Api(server.facts["url"]), changes)
+        print(*changes.done, *refusals, sep="\n", end="\n" if changes.done or refusals else "")
+
+
+def _metrics(args: argparse.Namespace) -> None:
+    text = showing.metrics(reading.read(asks_others=False))
+    if args.output:
+        files.write(args.output, text.encode(), 0o644)
+    else:
+        print(text, end="")
 
 
 def _size(size: int) -> str:

@@ -8,6 +8,9 @@ import urllib.parse
 
 from .waiting import NotYet
 
+# ssl has a name for it from Python 3.10.
+PARTIAL_CHAIN = 0x80000
+
 
 def request(
     url: str,
@@ -25,6 +28,8 @@ def request(
         connection = http.client.HTTPConnection(target.netloc, timeout=timeout)
         if target.scheme == "https":
             context = ssl.create_default_context(cafile=ca)
+            # As Go does: the cluster's CA may be an intermediate of the operator's, and is trusted alone.
+            context.verify_flags = ssl.VerifyFlags(PARTIAL_CHAIN)
             if client.endswith(".pem"):
                 context.load_cert_chain(client)
             elif client:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 PROGRAMS = "/opt/keelson"
 COMMANDS = "/usr/local/bin"
+COMMAND = f"{COMMANDS}/keelson"
 UNITS = "/etc/systemd/system"
 CONFIG = "/etc/keelson"
 STATE = "/var/lib/keelson"
@@ -16,6 +17,8 @@ RESTORE_RECORD = f"{STATE}/restore.json"
 RESTORE_WORK = f"{STATE}/restore"
 SYSCTL_RECORD = f"{STATE}/sysctls.json"
 TURN_RECORD = f"{STATE}/turn.json"
+# Beside the cluster's record.
+DRILL_RECORD = "drill.json"
 LOCK = f"{RUNTIME}/lock"
 TRANSPORT_KEY = f"{RUNTIME}/transport.key"
 STARTED = f"{RUNTIME}/started"
@@ -33,6 +36,7 @@ KUBELET_KUBECONFIG = f"{KUBERNETES}/kubelet.conf"
 BOOTSTRAP_KUBECONFIG = f"{KUBERNETES}/bootstrap-kubelet.conf"
 KUBELET_PKI = "/var/lib/kubelet/pki"
 KUBELET_CLIENT = f"{KUBELET_PKI}/kubelet-client-current.pem"
+KUBELET_SERVING = f"{KUBELET_PKI}/kubelet-server-current.pem"
 
 # Each names a pair, .crt and .key, that root uses.
 ETCD_CLIENT = f"{PKI}/etcd/healthcheck-client"

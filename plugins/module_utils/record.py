@@ -13,6 +13,17 @@ from .errors import Failure
 FORMAT = 1
 FORMING = "forming"
 FORMED = "formed"
+# The phases of a rotation: the new key is accepted, then used, and then the old one goes.
+TRUST, SWITCH, DROP = PHASES = ("trust", "switch", "drop")
+# Left out of the stored record while they are empty, so that the `keelson` command of release 0.1.0 can read it.
+OPTIONAL = ("rotation", "retired")
+
+
+@dataclass(frozen=True)
+class Rotation:
+    phase: str
+    # By ring, the marks of the keys that are to go, with the one that was in use first.
+    old: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,13 @@ class ClusterRecord:
     servers: dict[str, str] = field(default_factory=dict)
     # Counts changes of this record, so that a host that was away does not bring old values back.
     revision: int = 0
+    # A Rotation, while one is under way.
+    rotation: dict[str, Any] = field(default_factory=dict)
+    # By ring, the marks of all keys that rotations have taken or are taking out.
+    retired: dict[str, list[str]] = field(default_factory=dict)
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value or name not in OPTIONAL}
 
 
 def read_stored(path: str | Path) -> dict[str, Any] | None:
@@ -59,4 +77,4 @@ def load() -> ClusterRecord | None:
 
 
 def save(record: ClusterRecord) -> None:
-    store(layout.CLUSTER_RECORD, asdict(record))
+    store(layout.CLUSTER_RECORD, record.stored())

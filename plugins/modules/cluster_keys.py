@@ -35,7 +35,7 @@ def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
             keys.accept(params["accept"], changes)
             return changes.result()
         if offer["make"]:
-            keys.make_missing(offer["encryption_key"], changes)
+            keys.make_missing(keys.Recipe(**offer["recipe"]), changes)
         sealed = dict.fromkeys(offer["receivers"], "") if check else keys.offer(offer["receivers"])
     return {**changes.result(), "sealed": sealed}
 

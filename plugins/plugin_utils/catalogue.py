@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -105,6 +106,19 @@ def minors_between(old: str, new: str) -> int:
     """Negative if `new` is lower. A new major version counts as far away."""
     (major, number), (new_major, new_number) = numbers(old)[:2], numbers(new)[:2]
     return 100 * (new_major - major) + new_number - number
+
+
+def newer_than(versions: Mapping[str, str]) -> list[str]:
+    """What this release has digests for: the newest patch of each version's minor, and the newest of all."""
+    found = []
+    for name in ("kube-apiserver", "etcd", "containerd", "runc"):
+        component = SOURCES[name].component
+        running = versions.get(component)
+        later = [row[1] for row in _pinned() if running and row[0] == name and numbers(row[1]) > numbers(running)]
+        patches = [version for version in later if minor(version) == minor(running or "")]
+        if best := [max(each, key=numbers) for each in (patches, later) if each]:
+            found.append(f"{component} {' and '.join(dict.fromkeys(best))}")
+    return found
 
 
 def mirrored(url: str, settings: Settings) -> str:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from ..module_utils import layout
 from ..module_utils.host.observation import Observation, PartState
 from ..module_utils.host.part import Download
+from ..module_utils.pki.rings import Key
 from ..module_utils.record import FORMED, ClusterRecord
 from . import catalogue
 from .settings.core import Settings
@@ -19,6 +20,8 @@ from .settings.declaration import filled
 T = TypeVar("T")
 ETCD_CLIENT_PORT = 2379
 ETCD_PEER_PORT = 2380
+CONTROLLER_MANAGER_PORT = 10257
+SCHEDULER_PORT = 10259
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,18 @@ class Cluster:
     def serving(self) -> list[Host]:
         """The hosts whose API server is ready."""
         return [host for host in self.control_plane if self.is_current(host) and host.seen.nodes is not None]
+
+    @cached_property
+    def key_holder(self) -> Host | None:
+        """A control-plane host with all of the cluster's keys, and those that most have."""
+        whole = [h for h in self.control_plane if self.is_current(h) and len(h.seen.keys) == len(layout.CLUSTER_KEYS)]
+        sets = [host.seen.keys for host in whole]
+        return max(whole, key=lambda host: sets.count(host.seen.keys), default=None)
+
+    @property
+    def rings(self) -> dict[str, list[Key]]:
+        """The public side of the cluster's keys. Empty before they are made."""
+        return self.key_holder.seen.rings if self.key_holder else {}
 
     def is_current(self, host: Host) -> bool:
         """Whether the host was read, belongs to this cluster, and has missed no restore."""

@@ -32,13 +32,7 @@ class Survey:
     exists: bool
 
     def given(self, name: str, kind: Kind[T], default: T) -> T:
-        """An argument of a playbook, which is no setting."""
-        value = self.variables.value(name) if name in self.variables.raw else None
-        try:
-            return default if value in (None, "") else kind.parse(value)
-        except ValueError as remedy:
-            self.problems.refuse(f"{name} is {value!r}. {remedy}")
-            return default
+        return self.variables.given(name, kind, default, self.problems)
 
 
 def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:

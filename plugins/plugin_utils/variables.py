@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
@@ -12,6 +12,9 @@ from ansible.template import trust_as_template
 
 from .problems import Problems
 from .settings import reading
+from .settings.kinds import Kind
+
+T = TypeVar("T")
 
 
 class Variables:
@@ -27,6 +30,15 @@ class Variables:
     def value(self, name: str) -> Any:
         """Plain data, without Ansible's tags, so that nothing in it is ever templated again."""
         return json.loads(json.dumps(self._templar.evaluate_expression(trust_as_template(name)), default=str))
+
+    def given(self, name: str, kind: Kind[T], default: T, problems: Problems) -> T:
+        """An argument of a playbook, which is no setting."""
+        value = self.value(name) if name in self.raw else None
+        try:
+            return default if value in (None, "") else kind.parse(value)
+        except ValueError as remedy:
+            problems.refuse(f"{name} is {value!r}. {remedy}")
+            return default
 
     def settings(self, declared: reading.Declared, problems: Problems, *others: str) -> dict[str, Any]:
         names = [each for name in declared for each in reading.spellings(name, declared[name], self.raw)]

@@ -108,10 +108,11 @@ class Site:
         assert run.status and len(run.errors) == 1 and not run.changed_hosts, run.output[-12000:]
         return run.errors[0]
 
-    def kill_during(self, task, host, sign):
-        """Runs cluster.yml until the task has begun and the sign is on the host."""
+    def kill_during(self, task, host, sign, name="cluster", *options):
+        """Runs a playbook until the task has begun and the sign is on the host."""
         # Or a task is named only once it has ended.
-        with self.start("ansible-playbook", "keelson.k8s.cluster", env={"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"}) as run:
+        env = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"}
+        with self.start("ansible-playbook", f"keelson.k8s.{name}", *options, env=env) as run:
             try:
                 seen = [""]
                 while task not in seen[-1]:
@@ -137,9 +138,10 @@ class Site:
         self.kubectl("apply", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": objects}))
 
     def etcdctl(self, host, words):
-        pki = "/etc/kubernetes/pki/etcd"
-        tls = f"--cacert {pki}/ca.crt --cert {pki}/healthcheck-client.crt --key {pki}/healthcheck-client.key"
-        return self.on(host, f"etcdctl --endpoints https://{layout.address(host)}:2379 {tls} {words}")
+        return self.on(host, f"etcdctl {words}")
+
+    def command_line(self, host, unit):
+        return self.on(host, f"cat /proc/$(systemctl show --value --property=MainPID {unit})/cmdline").split("\0")
 
     def ready_nodes(self):
         return {

@@ -15,10 +15,6 @@ SERVERS = ("cp1", "cp2", "cp3")
 ALL = (*SERVERS, "w1", "w2")
 
 
-def command_line(site, host, unit):
-    return site.on(host, f"cat /proc/$(systemctl show --value --property=MainPID {unit})/cmdline").split("\0")
-
-
 def test_pods_reach_each_other_by_address_service_and_name(cluster):
     assert cluster.ready_nodes() == set(ALL)
     address = cluster.web_pod("left", "w1")
@@ -28,9 +24,7 @@ def test_pods_reach_each_other_by_address_service_and_name(cluster):
     for url in (f"http://{address}:8080", f"http://{service}", "http://left.default.svc.cluster.local"):
         assert cluster.fetch_from("right", url) == "left"
     assert cluster.kubectl("logs", "left") == "left"
-    assert "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt" in command_line(
-        cluster, "cp2", "kube-apiserver"
-    )
+    assert "--kubelet-certificate-authority=/etc/kubernetes/pki/ca.crt" in cluster.command_line("cp2", "kube-apiserver")
     # The workstation has no route to pods, so it answers only if their address is masqueraded.
     assert cluster.fetch_from("right", f"{layout.REGISTRY_URL}/v2/") == "{}"
     tainted = {node["metadata"]["name"] for node in cluster.get("nodes")["items"] if node["spec"].get("taints")}
@@ -68,7 +62,7 @@ def test_a_second_run_changes_and_restarts_nothing(cluster):
     assert running() == before
 
     for host in SERVERS:
-        cluster.on(host, "chmod 600 /etc/systemd/system/etcd.service /var/lib/kubelet/config.yaml")
+        cluster.on(host, "chmod 644 /etc/systemd/system/etcd.service /var/lib/kubelet/config.yaml")
     assert cluster.play().changed_hosts == set(SERVERS)
     assert running() == before
 
@@ -146,7 +140,7 @@ def test_a_mistyped_flag_stops_at_the_first_host_and_is_put_back(cluster):
     for setting, unit in (("etcd_extra_args", "etcd"), ("kube_apiserver_extra_args", "kube-apiserver")):
         run = cluster.play(status=2, **{setting: {"no-such-flag": "1"}})
         assert len(run.errors) == 1 and "no-such-flag" in run.errors[0] and "put back" in run.errors[0], run.output
-        assert "--no-such-flag=1" not in command_line(cluster, "cp1", unit)
+        assert "--no-such-flag=1" not in cluster.command_line("cp1", unit)
     assert cluster.processes("cp2", "cp3") == before
     cluster.play()
     assert "cannot change" in cluster.refused(kube_pods_subnet="10.244.0.0/16")
@@ -201,9 +195,9 @@ def test_the_control_planes_settings_reach_every_server(cluster):
         named = (f"--context=lab-{host}", "--tls-server-name=api.example.com")
         cluster.kubectl(*named, "create", "configmap", f"through-{host}")
         assert f"through-{host}" in cluster.on(host, f"grep through-{host} /var/log/kubernetes/audit.log")
-        assert f"--cluster-name={odd}" in command_line(cluster, host, "kube-controller-manager")
-        assert "--feature-gates=SchedulerQueueingHints=true" in command_line(cluster, host, "kube-scheduler")
-        assert "--heartbeat-interval=200" in command_line(cluster, host, "etcd")
+        assert f"--cluster-name={odd}" in cluster.command_line(host, "kube-controller-manager")
+        assert "--feature-gates=SchedulerQueueingHints=true" in cluster.command_line(host, "kube-scheduler")
+        assert "--heartbeat-interval=200" in cluster.command_line(host, "etcd")
         environment = cluster.on(host, "cat /proc/$(systemctl show --value --property=MainPID etcd)/environ")
         assert f"NOTE={odd}" in environment.split("\0")
     assert cluster.run("curl", "--silent", f"http://{layout.address('w1')}:10249/proxyMode").output == "nftables"

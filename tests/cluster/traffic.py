@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from lab import network
+from lab import layout, network
 from tests.cluster.site import BUSYBOX
 
 NAME = "traffic"
@@ -44,8 +44,8 @@ class Traffic:
     `counts` and `failures` are there once the block has ended.
     """
 
-    def __init__(self, site, through="w1"):
-        self.site, self.through = site, through
+    def __init__(self, site, through="w1", kubeconfig=layout.KUBECONFIG):
+        self.site, self.through, self.kubeconfig = site, through, kubeconfig
 
     def __enter__(self):
         with contextlib.ExitStack() as stack:
@@ -78,7 +78,11 @@ class Traffic:
         assert not harm, "\n".join([str(counts), *self.failures])
 
     def _command(self, directory):
-        config = json.loads(self.site.kubectl("config", "view", "--minify", "--flatten", "--output=json"))
+        config = json.loads(
+            self.site.kubectl(
+                f"--kubeconfig={self.kubeconfig}", "config", "view", "--minify", "--flatten", "--output=json"
+            )
+        )
         cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
         authority, identity = directory / "ca.crt", directory / "identity.pem"
         authority.write_bytes(base64.b64decode(cluster["certificate-authority-data"]))

@@ -126,6 +126,7 @@ class Clients:
 
 def main(port, authority, identity, service, *ledgers):
     context = ssl.create_default_context(cafile=authority)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_cert_chain(identity)
     clients = Clients(
         lambda: http.client.HTTPSConnection("127.0.0.1", int(port), timeout=TIMEOUT, context=context),

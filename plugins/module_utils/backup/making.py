@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import fcntl
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .. import files, record
+from .. import files, layout, record
 from ..errors import Failure
 from ..etcd import snapshot
 from ..record import ClusterRecord
@@ -132,6 +133,7 @@ def _verify(config: Config, packed: Path, work: Path) -> drill.Report | None:
     if not report.canary:
         raise Failure(f"The drill found no Secret {drill.CANARY} in the snapshot. Run cluster.yml, which makes it.")
     shutil.rmtree(unpacked)
+    record.store(Path(config.record).with_name(layout.DRILL_RECORD), {"time": int(time.time())})
     return report
 
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Sequence
+import select
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .. import commands
+from .. import commands, layout
 from ..errors import Failure
 
 QUICK_SECONDS = 2
+LOCK_SECONDS = 60
 ALARM_NAMES = {1: "NOSPACE", 2: "CORRUPT"}
 
 
@@ -101,7 +105,33 @@ class Etcdctl:
             for alarm in self._ask("alarm", "list").get("alarms", ())
         ]
 
+    @contextmanager
+    def locked(self, name: str, timeout: float) -> Iterator[None]:
+        """etcdctl holds the lock until it is told to end. If it is killed, the lock lapses."""
+        self.run("get", "health", "--keys-only", timeout=QUICK_SECONDS)
+        argv = self._argv(10, "lock", f"--ttl={LOCK_SECONDS}", name)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(argv, stdout=pipe, stderr=pipe, text=True) as holder:
+            assert holder.stdout
+            try:
+                if has_lock := select.select([holder.stdout], [], [], timeout)[0] and holder.stdout.readline():
+                    yield
+            finally:
+                holder.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    holder.wait(QUICK_SECONDS)
+                holder.kill()
+            if not has_lock:
+                raise Failure(f"No lock {name} within {timeout:.0f} s: {cause(holder.communicate()[1])}")
+
     def run(self, *args: str, timeout: float = 10) -> str:
+        done = commands.attempt(self._argv(timeout, *args), timeout=timeout + 10)
+        if done.returncode:
+            verb = " ".join([os.path.basename(self.program), *args[:2]])
+            raise Failure(f"`{verb}` failed at {','.join(self.endpoints)}: {cause(done.stderr or done.stdout)}")
+        return done.stdout
+
+    def _argv(self, timeout: float, *args: str) -> list[str]:
         access = {"cacert": self.ca, "cert": self.cert, "key": self.key}
         flags = {
             "endpoints": ",".join(self.endpoints),
@@ -112,15 +142,15 @@ class Etcdctl:
         # etcdctl refuses a flag whose variable is set too, as it is in many operators' profiles, even if empty.
         for name in (*flags, "write-out"):
             os.environ.pop(f"ETCDCTL_{name.upper().replace('-', '_')}", None)
-        argv = [self.program, *(f"--{name}={value}" for name, value in flags.items()), *args]
-        done = commands.attempt(argv, timeout=timeout + 10)
-        if done.returncode:
-            verb = " ".join([os.path.basename(self.program), *args[:2]])
-            raise Failure(f"`{verb}` failed at {flags['endpoints']}: {cause(done.stderr or done.stdout)}")
-        return done.stdout
+        return [self.program, *(f"--{name}={value}" for name, value in flags.items()), *args]
 
     def _ask(self, *args: str, timeout: float = 5) -> Any:
         return json.loads(self.run(*args, "--write-out=json", timeout=timeout))
+
+
+def as_root(program: str, endpoints: Sequence[str]) -> Etcdctl:
+    """With the credentials that root has on an etcd or control-plane host."""
+    return Etcdctl(program, endpoints, layout.ETCD_CA, f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
 
 
 def cause(log: str) -> str:

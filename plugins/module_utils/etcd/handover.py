@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from .. import commands, layout
+from .. import commands
 from ..errors import Failure
 from ..host import systemd
 from ..waiting import NotYet, wait_for
-from .ctl import Etcdctl
+from .ctl import as_root
 
 GRACE_SECONDS = 1
 
 
 def step_down(etcdctl: str, client_url: str) -> str:
     """If the member leads, have the most advanced other voter lead. Returns its name; empty if nothing was done."""
-    own = Etcdctl(etcdctl, [client_url], layout.ETCD_CA, f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
+    own = as_root(etcdctl, [client_url])
     status = own.status()
     if status.leader != status.member_id:
         return ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from ..errors import Failure
 from ..etcd import handover
 from ..etcd.upgrading import OneWay
 from ..kube.own_node import OwnNode
+from ..pki import certificate
 from ..waiting import NotYet, wait_for
-from . import health, ledger, pruning, staging, systemd
+from . import credentials, health, ledger, pruning, staging, systemd
 from .changes import Changes
 from .part import File, Part, Probe, Service, parsed, recorded, remember
 from .placing import Placement, write
@@ -57,6 +58,8 @@ class Order:
     node: OwnNode | None = None
     # For an etcd member that goes up a minor version.
     one_way: OneWay | None = None
+    # Whether the kubelet that the part is has to ask for new certificates.
+    recertify: bool = False
 
 
 def order_from(data: dict[str, Any]) -> Order:
@@ -69,7 +72,7 @@ def order_from(data: dict[str, Any]) -> Order:
     member = Member(**data["member"]) if data.get("member") else None
     node = OwnNode(**data["node"]) if data.get("node") else None
     one_way = OneWay(**data["one_way"]) if data.get("one_way") else None
-    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way)
+    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way, data["recertify"])
 
 
 def converge(order: Order, changes: Changes) -> None:
@@ -126,10 +129,12 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     running = systemd.unit(service.unit).running
     # Ask in the old way: the new address or port is not served yet.
     former = placement.former.service or service
-    healthy = running and _recovers(former, 0 if changes.check else RECOVERY_SECONDS)
+    expired = any(certificate.runs_out(replace(request, renew_before=0)) for request, _ in placement.certificates)
+    healthy = running and _recovers(former, 0 if changes.check or expired else RECOVERY_SECONDS)
     unit_file = os.path.join(layout.UNITS, service.unit)
     inputs = {*service.watch, *former.watch, unit_file}
-    restarting = not healthy or bool(order.passes or inputs & placement.rewritten) or systemd.is_stale(service)
+    rewritten = order.passes or order.recertify or inputs & placement.rewritten
+    restarting = not healthy or bool(rewritten) or systemd.is_stale(service)
     disturbs = healthy and not changes.check
     if gate and disturbs and (restarting or placement.certificates):
         pass_gate(gate, service)
@@ -141,6 +146,8 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
     reloads = healthy and same_unit and systemd.unit(service.unit).can_reload
     try:
         place(placement, changes)
+        if order.recertify and changes.make("drop the kubelet's certificates"):
+            credentials.drop(has_token=bool(order.passes))
         began = None
         if restarting and changes.make(f"{'reload' if reloads else 'restart' if running else 'start'} {service.unit}"):
             if order.member and order.dependants and healthy:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from dataclasses import replace
 
 from .. import files, layout
 from ..pki import certificate
@@ -48,9 +49,16 @@ def due_certificates(part: Part) -> list[tuple[certificate.Request, list[str]]]:
     return [(request, why) for request in requests if (why := certificate.reasons(request))]
 
 
+def service_state(part: Part, unit: systemd.Unit | None) -> PartState:
+    if not (part.service and unit and unit.running):
+        return PartState()
+    healthy, stale = health.passes(part.service.probe), systemd.is_stale(part.service)
+    return PartState(running=True, healthy=healthy, started_from=systemd.started_from(part.service), stale=stale)
+
+
 def state(part: Part, unit: systemd.Unit | None) -> PartState:
-    running = bool(unit and unit.running)
-    return PartState(
+    return replace(
+        service_state(part, unit),
         digest=part.digest(),
         certificates_digest=digest_of(part.certificates),
         facts=part.facts,
@@ -66,8 +74,4 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
             *(["not enabled"] if unit and not unit.enabled else []),
         ],
         certificates_due=bool(due_certificates(part)),
-        running=running,
-        healthy=running and part.service is not None and health.passes(part.service.probe),
-        started_from=systemd.started_from(part.service) if running and part.service else {},
-        stale=running and part.service is not None and systemd.is_stale(part.service),
     )

@@ -108,13 +108,17 @@ def release(mine: Hold, refused: bool = False) -> Answer:
         return Answer(FREE, cautions=_on_disk(lambda: history.note(run)))
 
 
+def current() -> Hold | None:
+    found = _load()
+    return found if found and found.expires > time.time() else None
+
+
 def await_free(tell: Callable[[str], None], seconds: float = TIMER_PATIENCE) -> None:
     """For timers that only read. They go on after `seconds`, as a long run must not leave a cluster without backups."""
     told = set()
 
     def free() -> None:
-        found = _load()
-        if found and found.expires > time.time():
+        if found := current():
             if found.run.id not in told:
                 told.add(found.run.id)
                 tell(f"Waiting, because the cluster is held by {found}.")

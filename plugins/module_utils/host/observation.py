@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..pki.rings import Key
 from ..record import ClusterRecord
 
 
@@ -68,8 +69,10 @@ class Observation:
     unpacked_backup: bool = False
     # Digests of those of layout.CLUSTER_KEYS that are here.
     keys: dict[str, str] = field(default_factory=dict)
-    # Digests of the keys in the encryption configuration.
-    encryption_keys: list[str] = field(default_factory=list)
+    # By ring, the mark and the public half of each key, with the one in use first.
+    rings: dict[str, list[Key]] = field(default_factory=dict)
+    # By path, in PEM.
+    kubelet_certificates: dict[str, str] = field(default_factory=dict)
     parts: dict[str, PartState] = field(default_factory=dict)
     etcd: EtcdState = field(default_factory=EtcdState)
     enrolled: bool = False
@@ -84,6 +87,7 @@ def parsed(data: dict[str, Any]) -> Observation:
     nested = {
         "record": ClusterRecord(**data["record"]) if data["record"] else None,
         "parts": {name: PartState(**state) for name, state in data["parts"].items()},
+        "rings": {ring: [Key(**key) for key in keys] for ring, keys in data["rings"].items()},
         "etcd": EtcdState(**data["etcd"]),
     }
     return Observation(**{**data, **nested})

@@ -20,9 +20,10 @@ from ..errors import Failure
 from ..etcd import peers
 from ..kube import migration, nodes
 from ..kube.api import Api
+from ..pki import pem, rings
 from . import drift, lock, systemd
 from .observation import EtcdState, Observation, PartState
-from .part import Part, all_recorded, digest_of
+from .part import Part, all_recorded
 
 OTHER_INSTALLERS = {
     "/etc/kubernetes/manifests/kube-apiserver.yaml": "kubeadm",
@@ -82,7 +83,8 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         restore=record.read_stored(layout.RESTORE_RECORD),
         unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
         keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
-        encryption_keys=_encryption_keys(),
+        rings=rings.public(rings.read()),
+        kubelet_certificates=kubelet_certificates(),
         parts=states,
         etcd=etcd,
         enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
@@ -151,9 +153,10 @@ def _foreign(parts: dict[str, Part], units: dict[str, systemd.Unit], ours: bool,
     return found
 
 
-def _encryption_keys() -> list[str]:
-    path = Path(layout.ENCRYPTION_CONFIG)
-    return [digest_of(key) for key in re.findall(r"[A-Za-z0-9+/]{43}=", path.read_text())] if path.exists() else []
+def kubelet_certificates() -> dict[str, str]:
+    """Without the keys, which lie in the same files."""
+    paths = filter(os.path.exists, (layout.KUBELET_CLIENT, layout.KUBELET_SERVING))
+    return {path: "".join(pem.blocks(Path(path).read_text(errors="replace"), pem.CERTIFICATE)[:1]) for path in paths}
 
 
 def _etcd(data_dir: str, state: PartState) -> EtcdState:

@@ -12,6 +12,8 @@ from .. import layout, record
 
 # The fact that holds a digest of each setting that shaped the part, so that a plan can name those that have changed.
 SHAPED_BY = "settings"
+# The fact that names a file which the part's service writes, and which goes with it.
+OUTPUT = "output"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from .. import files, sealing
 from ..pki import certificate
 from . import drift, kernel, ledger
 from .changes import Changes
-from .part import File, Part, recorded
+from .part import OUTPUT, File, Part, recorded
 
 
 class Placement:
@@ -19,9 +19,11 @@ class Placement:
         self.former = recorded(part.name) or Part(part.name)
         self.files = drift.differing_files(part)
         self.certificates = drift.due_certificates(part)
-        kept = {file.path for file in part.files}
-        self.dropped = [file.path for file in self.former.files if file.path not in kept and os.path.exists(file.path)]
-        self.paths = [*(file.path for file in self.files), *(each.path for each, _ in self.certificates), *self.dropped]
+        kept = {*(file.path for file in part.files), part.facts.get(OUTPUT)}
+        had = [*(file.path for file in self.former.files), self.former.facts.get(OUTPUT)]
+        self.dropped = [path for path in had if path and path not in kept and os.path.exists(path)]
+        issued = [path for each, _ in self.certificates for path in (each.path, each.key_path) if path]
+        self.paths = [*(file.path for file in self.files), *issued, *self.dropped]
         self._before = {path: (Path(path).read_bytes(), os.stat(path)) for path in self.paths if os.path.isfile(path)}
         # A file whose owner or mode alone is set right gives no cause for a restart.
         same = {
@@ -65,7 +67,6 @@ class Placement:
                 os.symlink(self.part.links[link], link)
 
     def put_back(self) -> None:
-        """A reissue keeps its key, so the old certificate still fits."""
         for path in self.paths:
             if path in self._before:
                 content, status = self._before[path]

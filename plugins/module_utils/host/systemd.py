@@ -54,8 +54,13 @@ def started_from(service: Service) -> dict[str, str]:
     return {line[66:]: line[:64] for line in lines}
 
 
+def changed_since_start(service: Service) -> set[str]:
+    now = {path: files.sha256(path) for path in service.watch if os.path.exists(path)}
+    return {path for path, _ in started_from(service).items() ^ now.items()}
+
+
 def is_stale(service: Service) -> bool:
-    return started_from(service) != {path: files.sha256(path) for path in service.watch if os.path.exists(path)}
+    return bool(changed_since_start(service))
 
 
 def last_words(name: str, since: float) -> str:

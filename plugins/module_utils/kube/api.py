@@ -50,5 +50,18 @@ class Api:
         )
         return status, json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode(errors="replace")}
 
+    def store(self, path: str, body: Object) -> None:
+        """Create the object, or merge `body` into it."""
+        collection, _, name = path.rpartition("/")
+        named = {**body, "metadata": {**body.get("metadata", {}), "name": name}}
+
+        def attempt() -> None:
+            if self.get(path):
+                self.call("PATCH", path, named)
+            else:
+                self.call("POST", collection, named)
+
+        wait_for(f"the API server to store {path}", attempt, 60, 0.5)
+
     def insist(self, method: str, path: str, body: Object | None = None) -> Object:
         return wait_for(f"the API server to take {method} {path}", lambda: self.call(method, path, body), 60, 0.5)

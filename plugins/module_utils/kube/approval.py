@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from .. import https, layout
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
-from . import access
+from . import access, kept_token, nodes, roster
 from .api import Api, Object
 
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
 SERVING_SIGNER = "kubernetes.io/kubelet-serving"
 NODE = "system:node:"
+JOINER = "system:bootstrap:"
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,30 @@ class Content:
     is_ca: bool
 
 
-def objection(spec: Object, content: Content, applicants: Mapping[str, Applicant]) -> str | None:
+@dataclass(frozen=True)
+class Outsiders:
+    """Nodes made by other means. They may join with a kept token, under a name that no other node has."""
+
+    token_ids: Collection[str] = ()
+    taken: Collection[str] = ()
+
+
+def objection(
+    spec: Object, content: Content, applicants: Mapping[str, Applicant], outsiders: Outsiders | None = None
+) -> str | None:
     name = next((part.removeprefix(f"CN={NODE}") for part in content.subject if part.startswith(f"CN={NODE}")), "")
-    if name not in applicants or sorted(content.subject) != [f"CN={NODE}{name}", "O=system:nodes"]:
+    applicant, serving = applicants.get(name), spec["signerName"] == SERVING_SIGNER
+    if outsiders and not serving and (token_id := spec["username"].removeprefix(JOINER)) in outsiders.token_ids:
+        if applicant or name in outsiders.taken:
+            return f"the kept token may not take the name {name}, which is in the inventory or the cluster"
+        applicant = Applicant("", 0, token_id, False)
+    if not applicant or sorted(content.subject) != [f"CN={NODE}{name}", "O=system:nodes"]:
         return f"its subject {','.join(content.subject)} is no node of the inventory"
-    applicant, serving = applicants[name], spec["signerName"] == SERVING_SIGNER
     usages = {"digital signature", "server auth" if serving else "client auth"}
     if content.is_ca or set(spec["usages"]) - {"key encipherment"} != usages:
         return f"it asks for the usages {', '.join(spec['usages'])}" + (" of a CA" if content.is_ca else "")
     if not serving:
-        joining = applicant.token_id and spec["username"] == f"system:bootstrap:{applicant.token_id}"
+        joining = applicant.token_id and spec["username"] == JOINER + applicant.token_id
         return None if joining and not content.names else f"{spec['username']} may not join as {name}"
     if spec["username"] != NODE + name or "system:nodes" not in spec.get("groups", ()):
         return f"{spec['username']} is not {name}"
@@ -58,6 +73,7 @@ def objection(spec: Object, content: Content, applicants: Mapping[str, Applicant
 
 def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, changes: Changes) -> list[str]:
     """Returns why requests were left pending."""
+    applicants = {**_recorded(api), **applicants}
     waiting = {name for name, applicant in applicants.items() if applicant.awaited and not changes.check}
 
     def one_round() -> list[str]:
@@ -80,6 +96,15 @@ def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, chang
     return refusals
 
 
+def approve_recorded(api: Api, changes: Changes) -> list[str]:
+    """With nobody there: by the record that the last run left in the cluster."""
+    return _decide_pending(api, _recorded(api), changes)
+
+
+def _recorded(api: Api) -> dict[str, Applicant]:
+    return {name: Applicant(address, 0, "", False) for name, address in roster.addresses(api).items()}
+
+
 def read(pem: bytes) -> Content:
     from cryptography import x509
 
@@ -98,15 +123,18 @@ def read(pem: bytes) -> Content:
 
 
 def _decide_pending(api: Api, applicants: Mapping[str, Applicant], changes: Changes) -> list[str]:
-    refusals = []
+    refusals, outsiders = [], None
     for request in api.items(REQUESTS):
         spec, name = request["spec"], request["metadata"]["name"]
         # The controller manager approves a node's renewal of its client certificate.
         joins = spec["signerName"] == CLIENT_SIGNER and not spec["username"].startswith(NODE)
         if request["status"].get("conditions") or not (joins or spec["signerName"] == SERVING_SIGNER):
             continue
+        if joins and outsiders is None:
+            token_ids = kept_token.token_ids(api)
+            outsiders = Outsiders(token_ids, nodes.ranges(api) if token_ids else ())
         try:
-            reason = objection(spec, read(base64.b64decode(spec["request"])), applicants)
+            reason = objection(spec, read(base64.b64decode(spec["request"])), applicants, outsiders)
         except ValueError:
             reason = "it cannot be read"
         if reason:

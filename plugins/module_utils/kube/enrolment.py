@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import sealing
 from ..host.changes import Changes
-from . import access, approval, nodes, verifying
+from . import access, approval, kept_token, nodes, roster, users, verifying
 from .api import Api
 
 
@@ -18,7 +18,11 @@ def carry_out(step: str, order: dict[str, Any], check: bool) -> dict[str, Any]:
     if step == "register":
         access.grant(api, changes)
         nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], changes)
-        for node, token in json.loads(sealing.unseal(order["tokens"], sealing.host_key())).items():
+        roster.update(api, order["roster"], changes)
+        refusals = users.converge(api, order["users"], changes)
+        tokens = json.loads(sealing.unseal(order["tokens"], sealing.host_key()))
+        kept_token.converge(api, tokens["kept"], order["server"], changes)
+        for node, token in tokens["by_node"].items():
             if changes.make(f"issue a token for {node}"):
                 access.issue_token(api, node, token)
     elif step == "approve":

@@ -12,8 +12,8 @@ from ..errors import Failure
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
 from .api import PASSING, Api, Object
+from .notes import CONFIG_MAPS
 
-CONFIG_MAPS = "/api/v1/namespaces/kube-system/configmaps"
 NAME = "keelson-storage-migration"
 FORMAT = "1"
 PAGE = 500
@@ -60,15 +60,29 @@ def migrate(api: Api, changes: Changes) -> list[str]:
         if progress.resource != resource.name:
             progress.resource, progress.token = resource.name, ""
         while resource.name not in progress.done:
-            page = wait_for(f"a page of {resource.name}", partial(_page, api, resource, progress.token), PATIENCE)
-            with ThreadPoolExecutor(4) as pool:
-                refusals += filter(None, pool.map(partial(_rewrite, api, resource), page.get("items") or ()))
+            page = _rewrite_page(api, resource, progress.token, refusals)
             progress.token = page["metadata"].get("continue", "")
             progress.done += [] if progress.token else [resource.name]
             if page.get("items"):
                 _save(api, progress)
     api.insist("DELETE", f"{CONFIG_MAPS}/{NAME}")
     return refusals
+
+
+def rewrite_all(api: Api, resource: Resource) -> list[str]:
+    """One resource, with no note of the progress. Returns why objects were left as they are."""
+    refusals: list[str] = []
+    page = _rewrite_page(api, resource, "", refusals)
+    while token := page["metadata"].get("continue"):
+        page = _rewrite_page(api, resource, token, refusals)
+    return refusals
+
+
+def _rewrite_page(api: Api, resource: Resource, token: str, refusals: list[str]) -> Object:
+    page = wait_for(f"a page of {resource.name}", partial(_page, api, resource, token), PATIENCE)
+    with ThreadPoolExecutor(4) as pool:
+        refusals += filter(None, pool.map(partial(_rewrite, api, resource), page.get("items") or ()))
+    return page
 
 
 def _resources(api: Api) -> list[Resource]:
@@ -106,7 +120,7 @@ def _rewrite(api: Api, resource: Resource, item: Object) -> str:
         status, answer = api.ask("PATCH", path, {})
         if status in PASSING:
             raise NotYet(f"{answer['message']}. The next run goes on from here.")
-        return "" if status < 300 or status == 404 else f"{title} keeps its old storage version: {answer['message']}"
+        return "" if status < 300 or status == 404 else f"{title} was not rewritten: {answer['message']}"
 
     return wait_for(f"the API server to store {title}", attempt, PATIENCE)
 
@@ -118,12 +132,4 @@ def _load(api: Api) -> Progress:
 
 
 def _save(api: Api, progress: Progress) -> None:
-    body = {"metadata": {"name": NAME}, "data": {"format": FORMAT, "progress": json.dumps(asdict(progress))}}
-
-    def store() -> None:
-        if is_due(api):
-            api.call("PUT", f"{CONFIG_MAPS}/{NAME}", body)
-        else:
-            api.call("POST", CONFIG_MAPS, body)
-
-    wait_for(f"the API server to store the ConfigMap {NAME}", store, PATIENCE)
+    api.store(f"{CONFIG_MAPS}/{NAME}", {"data": {"format": FORMAT, "progress": json.dumps(asdict(progress))}})

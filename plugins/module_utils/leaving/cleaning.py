@@ -14,7 +14,7 @@ from .. import commands, layout, record
 from ..etcd.snapshot import set_aside
 from ..host import drift, kernel, ledger, packages, systemd
 from ..host.changes import Changes
-from ..host.part import all_recorded
+from ..host.part import OUTPUT, all_recorded
 from . import mounts, network, pods
 
 KUBELET_ROOT = "/var/lib/kubelet"
@@ -38,7 +38,7 @@ FOLDERS = (
     *("/etc/containerd/certs.d/_default", "/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
     *("/opt/cni/bin", "/opt/cni", "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd"),
     *("/var/lib/cni/results", "/var/lib/cni/networks", "/var/lib/cni", "/var/log/pods", "/var/log/containers"),
-    "/var/log/kubernetes",
+    *("/var/log/kubernetes", "/usr/local/share/bash-completion/completions", "/usr/local/share/bash-completion"),
     *(f"/usr/libexec/kubernetes{below}" for below in ("/kubelet-plugins/volume/exec", "/kubelet-plugins/volume")),
     *("/usr/libexec/kubernetes/kubelet-plugins", "/usr/libexec/kubernetes"),
 )
@@ -78,6 +78,7 @@ def _clean(order: Order) -> list[str]:
     swap_was_on = host_unit.exists() and "swapoff" in host_unit.read_text()
     _halt([os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS])
     doomed = [layout.PROGRAMS, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if cluster else ())]
+    doomed += [glob.escape(part.facts[OUTPUT]) for part in parts.values() if OUTPUT in part.facts]
     if "containerd" in parts:
         pods.end(KUBELET_ROOT, order.containerd_root)
         doomed.append("/run/containerd")

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import layout
 from ..etcd import handover, member
-from ..etcd.ctl import Etcdctl
+from ..etcd.ctl import as_root
 from ..host import systemd
 from ..host.changes import Changes
-from ..kube import leftovers
+from ..kube import leftovers, roster
 from ..kube.api import Api
 from ..waiting import wait_for
 from . import cleaning
@@ -27,13 +26,13 @@ def withdraw(order: dict[str, Any], changes: Changes) -> list[str]:
 
 def forget(order: dict[str, Any], changes: Changes) -> list[str]:
     """On a control-plane host that stays."""
-    client = layout.ETCD_CLIENT
-    ctl = Etcdctl(order["etcdctl"], order["endpoints"], layout.ETCD_CA, f"{client}.crt", f"{client}.key")
+    ctl = as_root(order["etcdctl"], order["endpoints"])
     for peer_url in order["members"]:
         if changes.make(f"remove the member at {peer_url} from etcd"):
             member.remove(ctl, peer_url, order["timeout"])
     api = Api(order["url"])
     wait_for("the API server to delete Nodes", lambda: leftovers.remove_nodes(api, order["nodes"], changes), 60)
+    roster.strike(api, order["nodes"], changes)
     return []
 
 

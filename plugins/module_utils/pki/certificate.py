@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import files
 from ..errors import Failure
-from . import kubeconfig
+from . import kubeconfig, pem
 
 if TYPE_CHECKING:
     from .x509 import Certificate, Key
@@ -50,6 +50,10 @@ class Request:
     server: str | None = None
     cluster_name: str | None = None
     user_name: str | None = None
+    # Also reissue for another lifetime or key type, and with a new key for another type or issuer.
+    exact: bool = False
+    # While the CA's file holds several, be signed by the oldest, which every client trusts.
+    oldest_issuer: bool = False
 
     def __post_init__(self) -> None:
         embedded = self.kind == "kubeconfig"
@@ -100,6 +104,15 @@ def reasons(request: Request) -> list[str]:
     """Why `ensure` would act, or stop. Reads only."""
     own, ca = _read(request)
     return [*_issue_reasons(request, own, ca), *_config_reasons(request, own, ca), *_access_reasons(request)]
+
+
+def runs_out(request: Request) -> bool:
+    """Whether the certificate is there, and ends within `renew_before`."""
+    if not (found := _read(request)[0].certificate):
+        return False
+    from . import x509
+
+    return (x509.validity(found)[1] - _now()).total_seconds() <= request.renew_before
 
 
 def ensure(request: Request, check: bool = False) -> Outcome:
@@ -172,7 +185,10 @@ def _problems(request: Request) -> Iterator[str]:
 
 def _read(request: Request) -> tuple[_Pair, _Pair]:
     """The requested pair and its CA's, as they are on disk."""
-    ca = _pair(_content(request.ca_path), _content(request.ca_key_path))
+    trusted, signing = _content(request.ca_path), _content(request.ca_key_path)
+    keys = pem.blocks(signing.decode(errors="replace"), pem.PRIVATE_KEY) if request.oldest_issuer else []
+    pairs = (_pair(trusted, key.encode()) for key in keys)
+    ca = next((each for each in pairs if each.bundle[:1] == [each.certificate]), None) or _pair(trusted, signing)
     if request.kind != "kubeconfig":
         return _pair(_content(request.path), _content(request.key_path)), ca
     config = kubeconfig.parse(_content(request.path))
@@ -223,6 +239,10 @@ def _issue_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
         yield f"the remaining life is too short: it ends at {has['not_after']}"
     elif start > _now() and request.kind != "ca":
         yield "the certificate is not valid yet"
+    elif request.exact and (life := int((end - start - x509.BACKDATE).total_seconds())) != request.lifetime:
+        yield f"the lifetime is {life} s, not {request.lifetime} s"
+    if request.exact and own.key and x509.type_of(own.key) != request.key_type:
+        yield f"the key is {x509.type_of(own.key)}, not {request.key_type}"
 
 
 def _config_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
@@ -297,7 +317,11 @@ def _pair_fault(pair: _Pair, key_path: str | None) -> str:
 def _write(request: Request, own: _Pair, ca: _Pair, issue: bool) -> None:
     from . import x509
 
-    key, bundle = own.key or x509.new_key(request.key_type), own.bundle
+    kept = own.key
+    if request.exact and kept and own.certificate and ca.certificate:
+        same = x509.type_of(kept) == request.key_type and x509.is_issued_by(own.certificate, ca.certificate)
+        kept = kept if same else None
+    key, bundle = kept or x509.new_key(request.key_type), own.bundle
     subject = (request.common_name, request.organizations)
     if request.kind == "ca":
         renewed = x509.issue_ca(key, *subject, request.lifetime, renews=own.certificate)
@@ -311,10 +335,13 @@ def _write(request: Request, own: _Pair, ca: _Pair, issue: bool) -> None:
         trusted = x509.certificates_pem(ca.bundle)
         config = kubeconfig.Kubeconfig(**_connection(request), ca=trusted, certificate=content, key=x509.key_pem(key))
         content = kubeconfig.render(config)
-    elif not own.key:
-        # The key goes first: a run that stops here resumes with it.
-        files.write(str(request.key_path), x509.key_pem(key), 0o600, request.owner, request.group)
-    files.write(request.path, content, _modes(request)[request.path], request.owner, request.group)
+    with files.replacing(request.path, _modes(request)[request.path], request.owner, request.group) as stream:
+        stream.write(content)
+        if request.key_path and not kept:
+            # The key goes first, as a run that stops here resumes with it, and only when the certificate is staged.
+            stream.flush()
+            os.fsync(stream.fileno())
+            files.write(request.key_path, x509.key_pem(key), 0o600, request.owner, request.group)
 
 
 def _properties(request: Request, own: _Pair) -> dict[str, Any]:

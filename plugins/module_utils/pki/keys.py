@@ -1,4 +1,4 @@
-"""The keys that all servers share: made once on one host, and handed on sealed."""
+"""The keys that all servers share: made on one host, and handed on sealed."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import base64
 import json
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import files, layout, sealing
 from ..host.changes import Changes
-from . import certificate
+from ..host.part import digest_of
+from ..record import DROP, TRUST, Rotation
+from . import pem, rings
+from .rings import Key
 
-CA_LIFETIME = 3650 * certificate.DAY
-AUTHORITIES = {layout.CA: "kubernetes", layout.FRONT_PROXY_CA: "front-proxy-ca", layout.ETCD_CA: "etcd-ca"}
+NAMES = {rings.KUBERNETES: "kubernetes", rings.FRONT_PROXY: "front-proxy-ca", rings.ETCD: "etcd-ca"}
 # Mode, owner and group, where they are not root's alone.
 ACCESS = {
     "pki/ca.key": (0o600, "kube-controller-manager", "root"),
@@ -23,34 +26,40 @@ ACCESS = {
 }
 
 
-def make_missing(encryption_key: str | None, changes: Changes) -> None:
+@dataclass(frozen=True)
+class Recipe:
+    key_type: str
+    ca_lifetime: int
+    # By ring, sealed: the operator's own CA with its key, or encryption key.
+    given: dict[str, str]
+
+
+def make_missing(recipe: Recipe, changes: Changes) -> None:
     """Only for a cluster that is forming."""
-    for path, name in AUTHORITIES.items():
-        if not Path(path).exists() and changes.make(f"make the CA {name}"):
-            certificate.ensure(certificate.Request("ca", path, name, lifetime=CA_LIFETIME))
-    if not _path("pki/sa.pub").exists() and changes.make("make the service-account key"):
-        from . import x509
-
-        # RSA, as many outside verifiers of service-account tokens know nothing else.
-        key = x509.new_key("rsa-2048")
-        write("pki/sa.key", x509.key_pem(key))
-        write("pki/sa.pub", x509.public_pem(key))
-    if not _path("encryption.yaml").exists() and changes.make("make the key that encrypts Secrets"):
-        given = sealing.unseal(encryption_key, sealing.host_key()).decode() if encryption_key else None
-        write("encryption.yaml", encryption_config(given or base64.b64encode(secrets.token_bytes(32)).decode()))
-    if not changes.check:
-        files.set_access(_path("pki/ca.key"), *ACCESS["pki/ca.key"])
+    held = rings.read()
+    for ring in (*rings.AUTHORITIES, rings.ENCRYPTION):
+        complete = all(name in held for name in rings.FILES.get(ring, [rings.ENCRYPTION_FILE]))
+        if not complete and changes.make(f"make the {ring} key"):
+            key = _new(ring, recipe)
+            _store(rings.files_of(ring, [key], key))
 
 
-def encryption_config(secret: str) -> bytes:
-    # A unique name, so that a restore can merge the keys of any two moments.
-    secretbox = {"keys": [{"name": f"key-{secrets.token_hex(6)}", "secret": secret}]}
-    config = {
-        "apiVersion": "apiserver.config.k8s.io/v1",
-        "kind": "EncryptionConfiguration",
-        "resources": [{"resources": ["secrets"], "providers": [{"secretbox": secretbox}, {"identity": {}}]}],
-    }
-    return json.dumps(config, indent=1).encode()
+def advance(rotation: Rotation, recipe: Recipe, changes: Changes) -> None:
+    """Bring the files to the rotation's phase. Every host that has passed `trust` would come to the same bytes."""
+    held = rings.read()
+    for ring, marks in rotation.old.items():
+        keys = rings.whole(ring, held)
+        old = [key for key in keys if key.mark in marks]
+        new = next((key for key in keys if key.mark not in marks), None)
+        if not new:
+            # A name of its own, as some programs tell CAs apart by that alone.
+            new = _new(ring, recipe, f"-{secrets.token_hex(3)}")
+        in_use = new
+        if rotation.phase == TRUST:
+            in_use = next(key for key in old if key.mark == marks[0])
+        wanted = rings.files_of(ring, [new] if rotation.phase == DROP else [*old, new], in_use)
+        if any(held[name] != text for name, text in wanted.items()) and changes.make(f"{ring}: {rotation.phase}"):
+            _store(wanted)
 
 
 def offer(receivers: Mapping[str, Mapping[str, Any]], directory: str = layout.KUBERNETES) -> dict[str, str]:
@@ -63,18 +72,35 @@ def offer(receivers: Mapping[str, Mapping[str, Any]], directory: str = layout.KU
 
 def accept(sealed: str, changes: Changes) -> None:
     if changes.make("take the cluster's keys"):
-        for name, content in json.loads(sealing.unseal(sealed, sealing.host_key())).items():
-            write(name, content.encode())
+        _store(json.loads(sealing.unseal(sealed, sealing.host_key())))
 
 
-def write(name: str, content: bytes) -> None:
-    public = name.endswith((".crt", ".pub"))
-    files.write(_path(name), content, *ACCESS.get(name, (0o644 if public else 0o600, "root", "root")))
+def _new(ring: str, recipe: Recipe, suffix: str = "") -> Key:
+    given = sealing.unseal(recipe.given[ring], sealing.host_key()).decode() if ring in recipe.given else ""
+    if ring == rings.ENCRYPTION:
+        secret = given or base64.b64encode(secrets.token_bytes(32)).decode()
+        # A unique name, so that a restore can merge the keys of any two moments.
+        return Key(digest_of(secret), f"key-{secrets.token_hex(6)}", secret)
+    from . import x509
+
+    if given:
+        public, private = pem.blocks(given, pem.CERTIFICATE)[0], pem.blocks(given, pem.PRIVATE_KEY)[0]
+    elif ring == rings.SERVICE_ACCOUNT:
+        # RSA, as many outside verifiers of service-account tokens know nothing else.
+        key = x509.new_key("rsa-2048")
+        public, private = x509.public_pem(key).decode(), x509.key_pem(key).decode()
+    else:
+        key = x509.new_key(recipe.key_type)
+        certificate = x509.issue_ca(key, NAMES[ring] + suffix, (), recipe.ca_lifetime)
+        public, private = x509.certificates_pem([certificate]).decode(), x509.key_pem(key).decode()
+    return Key(pem.fingerprint(public), public, private)
+
+
+def _store(texts: Mapping[str, str]) -> None:
+    for name, text in texts.items():
+        mode = 0o644 if name.endswith((".crt", ".pub")) else 0o600
+        files.write(Path(layout.KUBERNETES, name), text.encode(), *ACCESS.get(name, (mode, "root", "root")))
 
 
 def _read(names: Sequence[str], directory: str) -> dict[str, str]:
     return {name: Path(directory, name).read_text() for name in names}
-
-
-def _path(name: str) -> Path:
-    return Path(layout.KUBERNETES, name)

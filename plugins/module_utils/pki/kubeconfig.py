@@ -5,6 +5,9 @@ from __future__ import annotations
 import base64
 import json
 from dataclasses import dataclass, field
+from typing import Any
+
+from .. import layout
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,18 @@ def render(config: Kubeconfig) -> bytes:
         "current-context": context,
     }
     return json.dumps(document, indent=2).encode() + b"\n"
+
+
+def of_node(server: str, user: dict[str, str]) -> dict[str, Any]:
+    """For a kubelet's first request. It names the CA's file, so the kubelet's own kubeconfig will too."""
+    return {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "local", "cluster": {"server": server, "certificate-authority": layout.CA}}],
+        "users": [{"name": "joiner", "user": user}],
+        "contexts": [{"name": "join", "context": {"cluster": "local", "user": "joiner"}}],
+        "current-context": "join",
+    }
 
 
 def parse(data: bytes) -> Kubeconfig | None:

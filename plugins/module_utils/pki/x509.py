@@ -40,6 +40,10 @@ def new_key(key_type: str) -> Key:
     raise Failure(f"Unknown key type {key_type!r}. Choose ecdsa-p256, rsa-2048 or rsa-4096.")
 
 
+def type_of(key: Key) -> str:
+    return f"{'rsa-' if isinstance(key, rsa.RSAPrivateKey) else 'ecdsa-p'}{key.key_size}"
+
+
 def key_pem(key: Key) -> bytes:
     plain = serialization.NoEncryption()
     return key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, plain)
@@ -84,6 +88,11 @@ def validity(certificate: Certificate) -> tuple[datetime.datetime, datetime.date
 def is_ca(certificate: Certificate) -> bool:
     constraints = _extension(certificate, x509.BasicConstraints)
     return bool(constraints and constraints.ca)
+
+
+def may_sign(certificate: Certificate) -> bool:
+    usage = _extension(certificate, x509.KeyUsage)
+    return is_ca(certificate) and (usage is None or usage.key_cert_sign)
 
 
 def is_issued_by(certificate: Certificate, ca: Certificate) -> bool:

@@ -11,13 +11,15 @@ from typing import Any
 
 from ...module_utils.kube.approval import Applicant
 from ...module_utils.kube.own_node import OwnNode
+from ...module_utils.pki import rings
 from ...module_utils.record import ClusterRecord
 from ..addons import registry
 from ..parts import node
 from ..parts.bridge import Seat
 from ..spec import Cluster, Host
-from . import work
+from . import credentials, work
 from .addressing import KUBELET_PORT
+from .credentials import Verdict
 from .draft import Draft
 
 
@@ -49,27 +51,34 @@ def open_desk(draft: Draft) -> Desk | None:
 def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
     cluster, steps = draft.cluster, draft.steps
     nodes = draft.sick_first("node", cluster.nodes)
-    tokens = {host.node_name: _token() for host in nodes if not host.seen.enrolled}
+    verdicts = {host.name: credentials.of(cluster, host) for host in nodes}
+    tokens = {host.node_name: _token() for host in nodes if verdicts[host.name] is Verdict.VOID}
     for host in nodes:
         *network, kubelet = draft.parts[host.name]["node"]
+        own = OwnNode(cluster.balancer_url, host.node_name)
         if work.need(host, network):
             steps["network"][host.name] = work.converging(host, network)
         if token := tokens.get(host.node_name):
-            steps["node_start"][host.name] = work.converging(
-                host, [kubelet], passes=[node.bootstrap_kubeconfig(cluster, token)]
-            )
+            passes, has_old = [node.bootstrap_kubeconfig(cluster, token)], bool(host.seen.kubelet_certificates)
+            steps["node_start"][host.name] = work.converging(host, [kubelet], passes=passes, recertify=has_old)
+        elif verdicts[host.name] is Verdict.OUTDATED:
+            steps["node_roll"][host.name] = work.converging(host, [kubelet], node=own, recertify=True)
+            steps["node_approve"][host.name] = {**desk.common, "applicants": {host.node_name: _applicant(host, {})}}
         elif need := work.need(host, [kubelet]):
-            own = OwnNode(cluster.balancer_url, host.node_name)
             steps[f"node_{need.name.lower()}"][host.name] = work.converging(host, [kubelet], node=own)
     for host in nodes:
         rolls = host.name in steps["node_roll"] or host.name in steps["containerd_roll"]
         if rolls and (cluster.live_nodes or {}).get(host.node_name, {}).get("ready") == "True":
             steps["node_check"][host.name] = {**desk.common, "nodes": [host.node_name], "dns": {}}
     ranges = {name: seat.pod_range for name, seat in seats.items()}
+    kept = cluster.settings.kube_bootstrap_token or ""
     steps["register"][desk.runner] = {
         **desk.common,
         "nodes": [asdict(node.node_object(host, ranges.get(host.node_name, ""))) for host in nodes],
-        "tokens": work.seal(desk.api, json.dumps(tokens).encode()),
+        "roster": {host.node_name: host.address for host in cluster.nodes},
+        "users": cluster.settings.kube_users,
+        "tokens": work.seal(desk.api, json.dumps({"by_node": tokens, "kept": kept}).encode()),
+        "server": next(iter(_servers(cluster, cluster.control_plane[0]).values())),
     }
     applicants = {host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.address}
     steps["approve"][desk.runner] = {**desk.common, "applicants": applicants}
@@ -79,6 +88,12 @@ def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> Non
     cluster, steps, live = draft.cluster, draft.steps, desk.common["live"]
     order = work.seal(desk.api, json.dumps(registry.order(cluster, template)).encode())
     steps["addons"][desk.runner] = {"order": order, "live": live}
+    if rotated := sorted(cluster.record.retired.keys() & set(rings.AUTHORITIES)):
+        steps["refresh"][desk.runner] = {
+            **desk.common,
+            "rotated": rotated,
+            "kubectl": cluster.program("kubernetes", "kubectl"),
+        }
     tools = [part for part in draft.parts[desk.api.name]["control_plane"] if part.name == "tools"]
     if "control_plane" not in draft.roles and desk.api.in_reach and work.need(desk.api, tools):
         steps["tools"][desk.runner] = work.converging(desk.api, tools)

@@ -36,7 +36,7 @@ class Tracer:
 
         def noted(part: Part) -> Part:
             # Salted, as some settings are secret and short.
-            names, salt = self._tried[kind][part.name], self._cluster.record.id
+            names, salt = self._tried[kind].get(part.name, ()), self._cluster.record.id
             marks = {name: digest_of([salt, repr(values[name])])[:12] for name in names}
             return replace(part, facts={**part.facts, SHAPED_BY: marks})
 

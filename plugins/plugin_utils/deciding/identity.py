@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...module_utils.host.observation import Observation
-from ...module_utils.host.part import digest_of
 from ...module_utils.record import FORMED, FORMING, ClusterRecord
 from ..addons import registry
 from ..problems import Problems, listed
@@ -62,13 +61,3 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
     idle = registry.idle_components(Cluster(list(hosts), record))
     record = replace(record, versions={name: each for name, each in record.versions.items() if name not in idle})
     return before if record == before else replace(record, revision=before.revision + 1)
-
-
-def check_encryption_key(cluster: Cluster, problems: Problems) -> None:
-    given = cluster.settings.kube_encryption_key
-    used = [key for host in cluster.control_plane if cluster.is_current(host) for key in host.seen.encryption_keys]
-    if given and used and digest_of(given) not in used:
-        problems.refuse(
-            "kube_encryption_key is not the cluster's key, and that cannot change: its Secrets could no longer be "
-            "read. Unset it, or set it to the key that the cluster was built with."
-        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ...module_utils import layout
+from ...module_utils.pki import rings
 from ...module_utils.record import FORMING
 from ..problems import Problems
 from ..spec import Cluster, Host
@@ -54,7 +55,10 @@ def decide(cluster: Cluster, problems: Problems) -> Handover:
         anew = not complete or (host.is_server and not forming and not cluster.is_current(host))
         names = [name for name in needed(host) if anew or host.seen.keys.get(name) != keys[name]]
         other = [name for name in names if name in host.seen.keys]
-        if donor and other and not forming and cluster.is_current(host):
+        if other and cluster.record.rotation and cluster.is_current(host):
+            playbook = "rotate_encryption_key" if rings.ENCRYPTION in cluster.record.rotation["old"] else "rotate_ca"
+            problems.refuse(f"A rotation was interrupted as it handed out keys. Run {playbook} to go on with it.")
+        elif donor and other and not forming and cluster.is_current(host):
             problems.refuse(
                 f"Its {', '.join(other)} in {layout.KUBERNETES} differs from that on {donor.name}. "
                 "Move the wrong one away, and run again to have it copied.",

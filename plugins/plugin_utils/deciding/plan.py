@@ -8,7 +8,7 @@ from functools import partial
 from ...module_utils.host.part import Part
 from ...module_utils.record import FORMING
 from ..addons import registry
-from ..parts import backup, bridge, containerd, control_plane, etcd, node, pki
+from ..parts import api_policy, backup, bridge, care, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -50,7 +50,7 @@ def parts_of(cluster: Cluster, host: Host, seats: dict[str, bridge.Seat]) -> dic
         "etcd": etcd.parts(cluster, host),
         "control_plane": control_plane.parts(cluster, host),
         # Set up by the role control_plane, but in a step of its own, which restarts no component.
-        "backup": backup.parts(cluster, host),
+        "care": care.parts(cluster, host),
         "node": [node.balancer(cluster, host), *network, node.kubelet(cluster, host)] if host.is_node else [],
     }
 
@@ -71,6 +71,7 @@ class Planner:
         self.handover = keyring.decide(cluster, problems) if self.clustered else keyring.Handover()
         if "control_plane" in roles:
             backup.check(cluster.settings, problems)
+            api_policy.check(cluster, problems)
         if "addons" in roles:
             registry.check(cluster, problems)
 

@@ -9,7 +9,7 @@ from ...module_utils import layout
 from ...module_utils.host.part import SHAPED_BY, Part
 from ..problems import listed
 from ..spec import Host
-from . import causes, work
+from . import causes, credentials, work
 from .draft import Draft
 
 # Steps that do something besides putting parts in place.
@@ -59,17 +59,17 @@ def _items(draft: Draft, host: Host) -> Iterator[Item]:
         if host.name in draft.steps.get(step, ()):
             yield Item(action=action, what=what, because=[why] if why else [])
     for role, parts in draft.parts[host.name].items():
-        if {"backup": "control_plane"}.get(role, role) not in draft.roles:
+        if {"care": "control_plane"}.get(role, role) not in draft.roles:
             continue
         needs, digests = work.needs(host, parts), work.digests_of(parts)
         for part in parts:
-            enrols = part.name == "kubelet" and not host.seen.enrolled
+            enrols = credentials.of(draft.cluster, host).value if part.name == "kubelet" else ""
             if needs[part.name] or enrols:
                 action = _action(host, part, digests, enrols)
                 yield Item(action=action, what=part.name, because=_because(host, part, enrols))
 
 
-def _action(host: Host, part: Part, digests: Mapping[str, str], enrols: bool) -> str:
+def _action(host: Host, part: Part, digests: Mapping[str, str], enrols: str) -> str:
     state, service = host.part(part.name), part.service
     if not state.digest:
         return "install"
@@ -88,7 +88,7 @@ def _action(host: Host, part: Part, digests: Mapping[str, str], enrols: bool) ->
     return "reload" if reloads else "restart"
 
 
-def _because(host: Host, part: Part, enrols: bool) -> list[str]:
+def _because(host: Host, part: Part, enrols: str) -> list[str]:
     state = host.part(part.name)
     if not state.digest:
         return []
@@ -100,6 +100,6 @@ def _because(host: Host, part: Part, enrols: bool) -> list[str]:
         "it runs from older files": state.stale and not state.drift,
         "a certificate is due": state.certificates_due,
         "it is not healthy": state.running and not state.healthy,
-        "it has no credentials": enrols,
+        enrols: bool(enrols),
     }
     return [*settings, *(words for words, holds in findings.items() if holds)]

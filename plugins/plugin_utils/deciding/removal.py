@@ -170,16 +170,16 @@ def _on_those_that_stay(rest: Cluster, leavers: list[Leaver], steps: Steps, prob
     pending = []
     for host in (host for host in rest.hosts if host.observation):
         by_role = tracer.traced(host)
-        # A backup does without its list of members being current, and other changes to it are not this run's.
-        backups = [part for part in by_role["backup"] if causes.has_same_settings(host, part)]
-        gentle = [part for part in (*by_role["node"][:-1], *backups) if host.part(part.name).digest]
+        # The timers do without their list of members being current, and other changes to them are not this run's.
+        timers = [part for part in by_role["care"] if causes.has_same_settings(host, part)]
+        gentle = [part for part in (*by_role["node"][:-1], *timers) if host.part(part.name).digest]
         if host.in_reach and work.need(host, gentle):
             steps["tell"][host.name] = work.converging(host, gentle)
         if host.in_reach and host.seen.record != rest.record:
             steps["claim"][host.name] = asdict(rest.record)
         if (
             work.need(host, by_role["control_plane"])
-            or backups != by_role["backup"]
+            or timers != by_role["care"]
             or (work.need(host, gentle) and not host.in_reach)
         ):
             pending.append(host.name)

@@ -54,7 +54,8 @@ def fresh(
         opening.require_fit(made_from, wanted.fixed)
     offered = [each.label for each in restore_source.offered(found.cluster, request, seen) if each.label]
     generation = labels.next_generation(offered, [before, made_from or before])
-    cluster = _in_reach(hosts, replace(wanted, generation=generation, etcd_token=secrets.token_hex(8)))
+    # The keys may be of any phase of a rotation. Each set works as it is, so none is under way afterwards.
+    cluster = _in_reach(hosts, replace(wanted, generation=generation, etcd_token=secrets.token_hex(8), rotation={}))
     record = cluster.record
     intent = Intent(record, seed, request.words, source, lost)
     plan = _plan(cluster, intent, opened["size"], problems)

@@ -10,7 +10,7 @@ from ...module_utils.host.converging import Gate, Member
 from ...module_utils.record import FORMED
 from ..parts import control_plane, etcd
 from ..spec import Host
-from . import work
+from . import given_keys, work
 from .draft import Draft
 from .keyring import Handover
 from .membership import Membership
@@ -26,13 +26,12 @@ def plan_keys(draft: Draft, handover: Handover) -> None:
         if host.is_server and (host.name in handover.wishes or handover.makes):
             steps["pki_start"][host.name] = work.converging(host, draft.parts[host.name]["pki"])
     if handover.donor and (handover.makes or handover.wishes):
-        given = cluster.settings.kube_encryption_key
         keys = {host.name: host.seen.transport_key for host in draft.hosts}
         steps["keys_accept"] = dict(handover.wishes)
         steps["keys_offer"][draft.hosts[0].name] = {
             "donor": handover.donor.name,
             "make": handover.makes,
-            "encryption_key": work.seal(handover.donor, given.encode()) if given and handover.makes else "",
+            "recipe": given_keys.recipe(cluster, handover.donor) if handover.makes else None,
             "receivers": {name: {"names": wish, "transport_key": keys[name]} for name, wish in handover.wishes.items()},
         }
 
@@ -71,9 +70,10 @@ def plan_control_plane(draft: Draft) -> None:
     for host in draft.sick_first("control_plane", servers):
         peers = {peer.name: control_plane.probe(peer.api_url) for peer in servers if peer is not host}
         draft.assign("control_plane", host, gates={control_plane.APISERVER: Gate(peers, 1)} if peers else {})
-        draft.assign("backup", host)
         if not peers and host.name in draft.steps["control_plane_roll"]:
             draft.problems.warn("It is the only control-plane host: the API pauses if its server restarts.", host.name)
+    for host in draft.hosts:
+        draft.assign("care", host)
 
 
 def _member_order(draft: Draft, members: Membership, host: Host) -> dict[str, Any]:

@@ -21,7 +21,9 @@ def plan(draft: Draft) -> None:
     answers = any(host.part("etcd").healthy for host in cluster.etcd)
     if moves and answers and any(steps[step] for step in ("claim", "etcd_roll", "control_plane_roll")):
         # By each host's own record, which takes the new versions right after: so a second run makes no second backup.
-        steps["upgrade_backup"] = {h.name: _backup(cluster, h) for h in cluster.control_plane if _is_news(cluster, h)}
+        steps["upgrade_backup"] = {
+            h.name: backup_on_host(cluster, h) for h in cluster.control_plane if _is_news(cluster, h)
+        }
     if "control_plane" not in draft.roles:
         return
     target = cluster.versions["kubernetes"]
@@ -50,8 +52,8 @@ def _is_news(cluster: Cluster, host: Host) -> bool:
     return any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)
 
 
-def _backup(cluster: Cluster, host: Host) -> dict[str, object]:
-    """It stays on the host: an upgrade is not to hang on a store."""
+def backup_on_host(cluster: Cluster, host: Host) -> dict[str, object]:
+    """It stays on the host: an upgrade or a rotation is not to hang on a store."""
     assert host.seen.record
     config = replace(backup.config(cluster, host, host.seen.record.versions), store="", drill=False)
     tools = replace(backup.tools(cluster, host), downloads=[])

@@ -1,4 +1,4 @@
-"""The `keelson` command, what it needs for a backup, and the timer that calls it."""
+"""What `keelson backup` needs, and the timer that calls it."""
 
 from __future__ import annotations
 
@@ -10,15 +10,11 @@ from ...module_utils import layout
 from ...module_utils.backup.config import PATH, Config, Programs
 from ...module_utils.backup.making import WORK
 from ...module_utils.host.part import File, Part, Service
-from .. import zipapp
 from ..problems import Problems
 from ..settings import schedule
 from ..settings.backup import BackupSettings
 from ..spec import Cluster, Host
 from . import formats
-
-COMMAND = f"{layout.COMMANDS}/keelson"
-SERVICE, TIMER, NOTE = UNITS = ("keelson-backup.service", "keelson-backup.timer", "keelson-backup-note.service")
 
 
 def check(settings: BackupSettings, problems: Problems) -> None:
@@ -42,13 +38,13 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if not host.is_control_plane or _exposed(settings):
         return []
     wanted = config(cluster, host, cluster.versions)
-    files = [formats.file(COMMAND, zipapp.build(), 0o755), formats.file(PATH, wanted.dumps(), 0o600)]
+    files = [formats.file(PATH, wanted.dumps(), 0o600)]
     if settings.remote_store:
         files.append(formats.file(wanted.rclone_config, settings.etcd_backup_rclone_config or "", 0o600, secret=True))
     if settings.etcd_backup_schedule == schedule.NEVER:
         return [replace(tools(cluster, host), files=files)]
-    timer = Service(TIMER, [f"{layout.UNITS}/{unit}" for unit in UNITS], gentle=True)
-    return [replace(tools(cluster, host), files=[*files, *_units(settings, timer)], service=timer)]
+    timer, units = _timer(settings)
+    return [replace(tools(cluster, host), files=[*files, *units], service=timer)]
 
 
 def tools(cluster: Cluster, host: Host) -> Part:
@@ -85,33 +81,17 @@ def _exposed(settings: BackupSettings) -> bool:
     )
 
 
-def _units(settings: BackupSettings, timer: Service) -> list[File]:
+def _timer(settings: BackupSettings) -> tuple[Service, list[File]]:
     directory = settings.etcd_backup_directory
-    backup: dict[str, formats.Section] = {
-        "Unit": {
-            "Description": "Back up etcd and the cluster's keys",
-            "After": "network-online.target etcd.service",
-            "RequiresMountsFor": formats.quoted(directory),
-        },
-        "Service": {
-            "Type": "oneshot",
-            "ExecStart": formats.command(COMMAND, "backup", "--scheduled", "--wait=120"),
-            # A killed run leaves an unencrypted snapshot there. Whoever else holds the lock clears it too.
-            "ExecStopPost": "-"
-            + formats.command("flock", "--nonblock", f"{directory}/.lock", "rm", "-rf", f"{directory}/{WORK}"),
-            "TimeoutStartSec": "12h",
-            "Nice": "10",
-            "PrivateTmp": "yes",
-        },
+    job = {
+        "ExecStart": formats.command(layout.COMMAND, "backup", "--scheduled", "--wait=120"),
+        # A killed run leaves an unencrypted snapshot there. Whoever else holds the lock clears it too.
+        "ExecStopPost": "-"
+        + formats.command("flock", "--nonblock", f"{directory}/.lock", "rm", "-rf", f"{directory}/{WORK}"),
+        "TimeoutStartSec": "12h",
+        "Nice": "10",
+        "PrivateTmp": "yes",
     }
-    when: dict[str, formats.Section] = {
-        "Unit": {"Description": "Scheduled backups of etcd", "Wants": NOTE, "After": NOTE},
-        "Timer": {"OnCalendar": settings.etcd_backup_schedule, "AccuracySec": "1s", "Persistent": "yes"},
-        "Install": {"WantedBy": "timers.target"},
-    }
-    # A timer runs no command of its own, so this notes for it what it was started from.
-    note: dict[str, formats.Section] = {
-        "Unit": {"Description": f"Note the files of {TIMER}", "DefaultDependencies": "no", "After": "sysinit.target"},
-        "Service": {"Type": "oneshot", "ExecStart": formats.noting(timer)},
-    }
-    return [formats.unit_file(SERVICE, backup), formats.unit_file(TIMER, when), formats.unit_file(NOTE, note)]
+    unit = {"After": "network-online.target etcd.service", "RequiresMountsFor": formats.quoted(directory)}
+    when = {"OnCalendar": settings.etcd_backup_schedule, "Persistent": "yes"}
+    return formats.timer("keelson-backup", "Back up etcd and the cluster's keys", when, job, unit)

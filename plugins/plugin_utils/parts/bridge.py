@@ -101,6 +101,7 @@ def part(host: Host, seats: dict[str, Seat]) -> Part:
             formats.file(
                 "/etc/cni/net.d/10-keelson.conflist",
                 formats.as_yaml({"cniVersion": "1.0.0", "name": "keelson", "plugins": plugins}),
+                0o600,
             ),
             formats.file(ROUTES, "".join([formats.NOTICE, f"route flush proto {PROTOCOL}\n", *routes])),
             formats.file(RULES, formats.NOTICE + rules),

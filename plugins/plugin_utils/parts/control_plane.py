@@ -9,15 +9,18 @@ from ...module_utils import layout
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
 from ...module_utils.kube.access import KUBELET_CLIENT
 from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
+from ...module_utils.pki import rings
 from ..addons import registry
-from ..spec import Cluster, Host
-from . import etcd, formats
+from ..spec import CONTROLLER_MANAGER_PORT, SCHEDULER_PORT, Cluster, Host
+from . import api_policy, etcd, formats
 from .pki import kubeconfig, leaf
 
 APISERVER, CONTROLLER_MANAGER, SCHEDULER = COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 # The group that may read the operator's extra files.
 READERS = "kube-control-plane"
 EXTRA = f"{layout.KUBERNETES}/extra"
+COMPLETION = "/usr/local/share/bash-completion/completions/kubectl"
+HARDENING = {"profiling": "false", "tls-min-version": "VersionTLS12", "tls-cipher-suites": ",".join(formats.CIPHERS)}
 
 
 def probe(url: str) -> Probe:
@@ -28,13 +31,16 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if not host.is_control_plane:
         return []
     settings = host.settings
+    # While the CA's file holds two certificates, only the key's file holds exactly the one that signs.
+    signer = f"{PKI}/ca.key" if len(cluster.rings.get(rings.KUBERNETES, ())) > 1 else CA
     signing = {
         "allocate-node-cidrs": "true",
         "client-ca-file": CA,
         "cluster-cidr": settings.kube_pods_subnet,
-        "cluster-signing-cert-file": CA,
+        "cluster-signing-cert-file": signer,
+        "cluster-signing-duration": f"{settings.kube_certificate_lifetime}s",
         "cluster-signing-key-file": f"{PKI}/ca.key",
-        "controllers": "*,tokencleaner",
+        "controllers": "*,bootstrapsigner,tokencleaner" if settings.kube_bootstrap_token else "*,tokencleaner",
         "node-cidr-mask-size": str(settings.kube_network_node_prefix),
         "requestheader-client-ca-file": FRONT_PROXY_CA,
         "root-ca-file": CA,
@@ -51,8 +57,10 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     return [
         _tools(cluster, host),
         _apiserver(cluster, host),
-        _controller(cluster, host, CONTROLLER_MANAGER, 10257, signing, CA, f"{PKI}/ca.key", f"{PKI}/sa.key"),
-        _controller(cluster, host, SCHEDULER, 10259, scheduling),
+        _controller(
+            cluster, host, CONTROLLER_MANAGER, CONTROLLER_MANAGER_PORT, signing, CA, f"{PKI}/ca.key", f"{PKI}/sa.key"
+        ),
+        _controller(cluster, host, SCHEDULER, SCHEDULER_PORT, scheduling),
     ]
 
 
@@ -62,6 +70,10 @@ def _tools(cluster: Cluster, host: Host) -> Part:
     return Part(
         "tools",
         downloads=[cluster.download(name, host) for name in (*programs, "etcd")],
+        files=[
+            formats.file(COMPLETION, f"{formats.NOTICE}source <(kubectl completion bash)\n"),
+            *([] if host.is_etcd else [etcd.wrapper(cluster, host)]),
+        ],
         links={**links, "/root/.kube/config": layout.ADMIN_KUBECONFIG, **({} if host.is_etcd else etcd.links(cluster))},
     )
 
@@ -71,7 +83,9 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
     # With a member of its own it asks that alone, so that it need not restart when others come and go.
     members = [host] if host.is_etcd else cluster.etcd
     admission = dict.fromkeys(["NodeRestriction", *settings.kube_apiserver_enable_admission_plugins])
+    policy_flags, policy_files = api_policy.of(cluster, host, READERS)
     flags: formats.Flags = {
+        **policy_flags,
         "advertise-address": host.address,
         "allow-privileged": "true",
         "authorization-mode": "Node,RBAC",
@@ -119,18 +133,19 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
         *filter(None, (settings.apiserver_loadbalancer_domain_name, *settings.supplementary_addresses_in_ssl_keys)),
     }
     certificates = [
-        leaf(f"{PKI}/apiserver", CA, APISERVER, ["server"], APISERVER, sans=sorted(sans)),
-        leaf(f"{PKI}/apiserver-kubelet-client", CA, KUBELET_CLIENT, ["client"], APISERVER),
-        leaf(f"{PKI}/apiserver-etcd-client", ETCD_CA, "kube-apiserver-etcd-client", ["client"], APISERVER),
-        leaf(f"{PKI}/front-proxy-client", FRONT_PROXY_CA, "front-proxy-client", ["client"], APISERVER),
+        leaf(cluster, f"{PKI}/apiserver", CA, APISERVER, ["server"], APISERVER, sans=sorted(sans), oldest_issuer=True),
+        leaf(cluster, f"{PKI}/apiserver-kubelet-client", CA, KUBELET_CLIENT, ["client"], APISERVER),
+        leaf(cluster, f"{PKI}/apiserver-etcd-client", ETCD_CA, "kube-apiserver-etcd-client", ["client"], APISERVER),
+        leaf(cluster, f"{PKI}/front-proxy-client", FRONT_PROXY_CA, "front-proxy-client", ["client"], APISERVER),
     ]
     watched = [CA, ETCD_CA, f"{PKI}/sa.key", f"{PKI}/sa.pub", layout.ENCRYPTION_CONFIG]
+    watched += [file.path for file in policy_files]
     health = probe(cluster.local_api_url)
     part = _component(cluster, host, APISERVER, flags, certificates, watched, health, settings.kube_apiserver_port)
     return replace(
         part,
         directories=[Directory(EXTRA, 0o750, group=READERS)],
-        files=[*part.files, *_extra_files(host)],
+        files=[*part.files, *policy_files, *_extra_files(host)],
         facts={"url": cluster.local_api_url},
     )
 
@@ -140,14 +155,14 @@ def _controller(cluster: Cluster, host: Host, name: str, port: int, own: formats
     config, serving = f"{layout.KUBERNETES}/{short}.conf", f"{PKI}/{short}"
     flags = {
         **dict.fromkeys(("kubeconfig", "authentication-kubeconfig", "authorization-kubeconfig"), config),
-        "bind-address": "127.0.0.1",
+        "bind-address": "0.0.0.0" if host.settings.kube_control_plane_metrics else "127.0.0.1",
         "tls-cert-file": f"{serving}.crt",
         "tls-private-key-file": f"{serving}.key",
         **own,
     }
     certificates = [
         kubeconfig(cluster, config, f"system:{name}", owner=name),
-        leaf(serving, CA, name, ["server"], name, sans=["localhost", "127.0.0.1", host.address]),
+        leaf(cluster, serving, CA, name, ["server"], name, sans=["localhost", "127.0.0.1", host.address]),
     ]
     health = Probe(f"https://127.0.0.1:{port}/healthz", CA)
     return _component(cluster, host, name, flags, certificates, list(watched), health, port)
@@ -168,9 +183,9 @@ def _component(
     body: formats.Section = {
         "User": name,
         "SupplementaryGroups": READERS,
-        "ExecStart": formats.command(cluster.program("kubernetes", name), *formats.arguments(flags)),
-        # For an audit log.
-        **({"LogsDirectory": "kubernetes"} if name == APISERVER else {}),
+        "ExecStart": formats.command(cluster.program("kubernetes", name), *formats.arguments(HARDENING, flags)),
+        # For the audit log.
+        **({"LogsDirectory": "kubernetes", "LogsDirectoryMode": "0750"} if name == APISERVER else {}),
         **({"AmbientCapabilities": "CAP_NET_BIND_SERVICE"} if port < 1024 else {}),
         "LimitNOFILE": "65536",
         "OOMScoreAdjust": "-997",

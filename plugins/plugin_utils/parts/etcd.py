@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
+
 from ...module_utils import layout
-from ...module_utils.host.part import Directory, Part, Probe, Service
+from ...module_utils.host.part import Directory, File, Part, Probe, Service
 from .. import catalogue
 from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, Cluster, Host
 from . import formats
@@ -15,6 +17,22 @@ GUARD = (
     f'test -d "$1/member/wal" || test -f {layout.ETCD_FIRST_START} || '
     '{ echo "Refusing to start: $1 holds no data. Run cluster.yml to add this member again." >&2; exit 1; }'
 )
+WRAPPER = f"{layout.CONFIG}/etcdctl"
+# etcdctl refuses a flag that is also given as a variable, so a default is set only where the caller gives neither.
+ETCDCTL = """\
+words=" $* "
+default() {{
+    case $words in *" --$1 "* | *" --$1="*) return ;; esac
+    printenv "$2" >/dev/null || export "$2=$3"
+}}
+if [ -r {key} ]; then
+    default endpoints ETCDCTL_ENDPOINTS {endpoint}
+    default cacert ETCDCTL_CACERT {ca}
+    default cert ETCDCTL_CERT {cert}
+    default key ETCDCTL_KEY {key}
+fi
+exec {program} "$@"
+"""
 
 
 def probe(host: Host) -> Probe:
@@ -22,7 +40,20 @@ def probe(host: Host) -> Probe:
 
 
 def links(cluster: Cluster) -> dict[str, str]:
-    return {f"{layout.COMMANDS}/{name}": cluster.program("etcd", name) for name in ("etcdctl", "etcdutl")}
+    return {f"{layout.COMMANDS}/etcdctl": WRAPPER, f"{layout.COMMANDS}/etcdutl": cluster.program("etcd", "etcdutl")}
+
+
+def wrapper(cluster: Cluster, host: Host) -> File:
+    """One endpoint, as `snapshot save` takes no more."""
+    values = {
+        "endpoint": next((member.client_url for member in (host, *cluster.etcd) if member.is_etcd), ""),
+        "ca": layout.ETCD_CA,
+        "cert": f"{layout.ETCD_CLIENT}.crt",
+        "key": f"{layout.ETCD_CLIENT}.key",
+        "program": cluster.program("etcd", "etcdctl"),
+    }
+    script = ETCDCTL.format(**{name: shlex.quote(value) for name, value in values.items()})
+    return formats.file(WRAPPER, f"#!/bin/sh\n{formats.NOTICE}{script}", 0o755)
 
 
 def variable_of(flag: str) -> str:
@@ -52,8 +83,11 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         "ExecStartPost": f"+/bin/rm -f {layout.ETCD_FIRST_START}",
         "LimitNOFILE": "65536",
         "OOMScoreAdjust": "-999",
-        "NoNewPrivileges": "yes",
-        "ProtectSystem": "true",
+        **formats.UNPRIVILEGED,
+        # The data may lie anywhere.
+        "PrivateTmp": "no",
+        "ProtectHome": "read-only",
+        "ReadWritePaths": formats.quoted(settings.etcd_data_dir),
     }
     # A peer checks the source address of a connection against the certificate.
     listening = {*settings.etcd_listen_client_addresses, *settings.etcd_listen_peer_addresses} - {"0.0.0.0"}
@@ -66,11 +100,12 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
             files=[
                 formats.service_file(
                     service, "etcd", body, {"RequiresMountsFor": formats.quoted(settings.etcd_data_dir)}
-                )
+                ),
+                wrapper(cluster, host),
             ],
             links=links(cluster),
             certificates=[
-                leaf(stem, layout.ETCD_CA, host.node_name, ["server", "client"], "etcd", sans=sans)
+                leaf(cluster, stem, layout.ETCD_CA, host.node_name, ["server", "client"], "etcd", sans=sans)
                 for stem in (SERVER, layout.ETCD_PEER)
             ],
             service=service,
@@ -82,6 +117,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
 def _flags(cluster: Cluster, host: Host) -> formats.Flags:
     settings = host.settings
     usual = [host.etcd_address, "127.0.0.1"]
+    scraped = [host.address] if settings.kube_control_plane_metrics else []
     checks = {"feature-gates": "InitialCorruptCheck=true", "watch-progress-notify-interval": "5s"}
     if catalogue.numbers(cluster.versions["etcd"]) < (3, 6):
         checks = {"experimental-initial-corrupt-check": "true", "experimental-watch-progress-notify-interval": "5s"}
@@ -102,11 +138,12 @@ def _flags(cluster: Cluster, host: Host) -> formats.Flags:
         "initial-advertise-peer-urls": host.peer_url,
         "listen-client-urls": _urls("https", settings.etcd_listen_client_addresses or usual, ETCD_CLIENT_PORT),
         "listen-peer-urls": _urls("https", settings.etcd_listen_peer_addresses or usual, ETCD_PEER_PORT),
-        "listen-metrics-urls": _urls("http", settings.etcd_metrics_addresses, settings.etcd_metrics_port),
+        "listen-metrics-urls": _urls("http", [*settings.etcd_metrics_addresses, *scraped], settings.etcd_metrics_port),
         "heartbeat-interval": settings.etcd_heartbeat_interval,
         "election-timeout": settings.etcd_election_timeout,
         "snapshot-count": settings.etcd_snapshot_count,
         "quota-backend-bytes": settings.etcd_quota_backend_bytes,
+        "tls-min-version": "TLS1.2",
         **tls,
         **checks,
     }

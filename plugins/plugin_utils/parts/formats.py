@@ -15,7 +15,23 @@ from ...module_utils.host.part import File, Service
 Flags = Mapping[str, str | int | Sequence[str]]
 Section = Mapping[str, str | Sequence[str]]
 NOTICE = "# Written by keelson.k8s, which undoes edits.\n"
-UNPRIVILEGED = {"NoNewPrivileges": "yes", "ProtectSystem": "full", "ProtectHome": "yes", "PrivateTmp": "yes"}
+UNPRIVILEGED = {
+    "CapabilityBoundingSet": "CAP_NET_BIND_SERVICE",
+    "ProtectSystem": "full",
+    "RestrictAddressFamilies": "AF_INET AF_INET6 AF_NETLINK AF_UNIX",
+    "SystemCallArchitectures": "native",
+    **dict.fromkeys(("NoNewPrivileges", "LockPersonality", "PrivateDevices", "PrivateTmp", "ProtectHome"), "yes"),
+    **dict.fromkeys(
+        ("ProtectControlGroups", "ProtectKernelLogs", "ProtectKernelModules", "ProtectKernelTunables"), "yes"
+    ),
+    **dict.fromkeys(("RestrictNamespaces", "RestrictRealtime", "RestrictSUIDSGID"), "yes"),
+}
+# Those of TLS 1.2 with forward secrecy and authenticated encryption. The ciphers of TLS 1.3 cannot be chosen.
+CIPHERS = [
+    f"TLS_ECDHE_{signature}_WITH_{cipher}"
+    for cipher in ("AES_128_GCM_SHA256", "AES_256_GCM_SHA384", "CHACHA20_POLY1305")
+    for signature in ("ECDSA", "RSA")
+]
 
 
 def file(path: str, content: str | bytes, mode: int = 0o644, group: str = "root", secret: bool = False) -> File:
@@ -76,7 +92,7 @@ def unit_file(name: str, sections: Mapping[str, Section]) -> File:
         f"[{section}]\n" + "".join(f"{key}={entry}\n" for key, value in keys.items() for entry in _entries(value))
         for section, keys in sections.items()
     )
-    return file(f"{layout.UNITS}/{name}", NOTICE + text)
+    return file(f"{layout.UNITS}/{name}", NOTICE + text, 0o600)
 
 
 def service_file(service: Service, description: str, body: Section, unit: Section | None = None) -> File:
@@ -103,6 +119,32 @@ def service_file(service: Service, description: str, body: Section, unit: Sectio
         "Install": {"WantedBy": "multi-user.target"},
     }
     return unit_file(service.unit, sections)
+
+
+def timer(
+    name: str, description: str, when: Section, job: Section, unit: Section | None = None
+) -> tuple[Service, list[File]]:
+    """A timer and the job that it starts."""
+    names = job_unit, timer_unit, note_unit = f"{name}.service", f"{name}.timer", f"{name}-note.service"
+    service = Service(timer_unit, [f"{layout.UNITS}/{each}" for each in names], gentle=True)
+    units: dict[str, dict[str, Section]] = {
+        job_unit: {"Unit": {"Description": description, **(unit or {})}, "Service": {"Type": "oneshot", **job}},
+        timer_unit: {
+            "Unit": {"Description": description, "Wants": note_unit, "After": note_unit},
+            "Timer": {**when, "AccuracySec": "1s"},
+            "Install": {"WantedBy": "timers.target"},
+        },
+        # A timer runs no command of its own, so this notes for it what it was started from.
+        note_unit: {
+            "Unit": {
+                "Description": f"Note the files of {timer_unit}",
+                "DefaultDependencies": "no",
+                "After": "sysinit.target",
+            },
+            "Service": {"Type": "oneshot", "ExecStart": noting(service)},
+        },
+    }
+    return service, [unit_file(each, sections) for each, sections in units.items()]
 
 
 def noting(service: Service) -> str:

@@ -24,6 +24,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         users.append("etcd")
     if host.is_control_plane:
         users += COMPONENTS
+        packages.append("bash-completion")
     if host.is_node:
         users.append(BALANCER)
         packages += ["haproxy", "iptables", "nftables"]

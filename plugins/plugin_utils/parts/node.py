@@ -7,6 +7,7 @@ from typing import Any
 from ...module_utils import layout
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
 from ...module_utils.kube.nodes import CONTROL_PLANE, Node
+from ...module_utils.pki import kubeconfig, rings
 from ..settings.reading import merged
 from ..spec import Cluster, Host
 from . import formats
@@ -20,6 +21,7 @@ STATIC_PODS = f"{layout.KUBERNETES}/manifests"
 
 # Watches idle for long, so a dead server is noticed by keepalives and not by the timeouts.
 # 401 passes the check for the sake of an API server without anonymous access.
+# The check verifies no certificate, as HAProxy cannot trust an intermediate CA alone. Every client does, end to end.
 HAPROXY = """\
 global
     maxconn 4000
@@ -42,14 +44,14 @@ listen kube-apiserver
     timeout server 4h
     option httpchk GET /readyz
     http-check expect status 200,401
-    default-server check check-ssl verify required ca-file {ca} inter 1s downinter 500ms rise 1 fall 2 tcp-ut 10s
+    default-server check check-ssl verify none inter 1s downinter 500ms rise 1 fall 2 tcp-ut 10s
 """
 
 
 def balancer(cluster: Cluster, host: Host) -> Part:
     port, api_port = host.settings.kube_apiserver_local_port, host.settings.kube_apiserver_port
     servers = "".join(f"    server {each.address} {each.address}:{api_port}\n" for each in cluster.control_plane)
-    watch = formats.watching(BALANCER, BALANCER_CONFIG, layout.CA)
+    watch = formats.watching(BALANCER, BALANCER_CONFIG)
     service = Service(f"{BALANCER}.service", watch, Probe(f"tcp://127.0.0.1:{port}"), [port], gentle=True)
     body: formats.Section = {
         "User": BALANCER,
@@ -70,7 +72,7 @@ def balancer(cluster: Cluster, host: Host) -> Part:
     return Part(
         "balancer",
         files=[
-            formats.file(BALANCER_CONFIG, formats.NOTICE + HAPROXY.format(port=port, ca=layout.CA) + servers),
+            formats.file(BALANCER_CONFIG, formats.NOTICE + HAPROXY.format(port=port) + servers),
             formats.service_file(service, "Balancer in front of the Kubernetes API servers", body),
         ],
         service=service,
@@ -94,6 +96,9 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
     }
     argv = formats.arguments(flags, host.settings.kubelet_extra_args)
     body = {"ExecStart": formats.command(cluster.program("kubernetes", "kubelet"), *argv)}
+    if rings.SERVICE_ACCOUNT in cluster.record.retired and cluster.rings:
+        # A kubelet that restarts gives its pods new tokens, so it has to when another key signs them.
+        body["Environment"] = f"KEELSON_TOKEN_SIGNER={cluster.rings[rings.SERVICE_ACCOUNT][0].mark}"
     needs = f"network-online.target containerd.service {BALANCER}.service"
     pods = [
         formats.file(f"{STATIC_PODS}/{name}.json", formats.as_yaml(pod), 0o600, secret=True)
@@ -104,7 +109,7 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
         downloads=[cluster.download("kubelet", host)],
         directories=[Directory(STATIC_PODS)],
         files=[
-            formats.file(KUBELET_CONFIG, formats.as_yaml(config)),
+            formats.file(KUBELET_CONFIG, formats.as_yaml(config), 0o600),
             formats.service_file(service, "kubelet", body, {"After": needs, "Wants": needs}),
             *pods,
         ],
@@ -128,6 +133,8 @@ def kubelet_config(cluster: Cluster, host: Host) -> dict[str, Any]:
         "clusterDNS": [cluster.dns_address],
         "clusterDomain": settings.dns_domain,
         "containerRuntimeEndpoint": SOCKET,
+        "enableDebugFlagsHandler": False,
+        "enableProfilingHandler": False,
         "failSwapOn": settings.host_swap != "keep",
         "featureGates": {**settings.kube_feature_gates, **settings.kubelet_feature_gates},
         "healthzPort": 10248,
@@ -137,21 +144,14 @@ def kubelet_config(cluster: Cluster, host: Host) -> dict[str, Any]:
         "rotateCertificates": True,
         "serverTLSBootstrap": True,
         "staticPodPath": STATIC_PODS,
+        "tlsCipherSuites": formats.CIPHERS,
+        "tlsMinVersion": "VersionTLS12",
     }
     return merged(config, settings.kubelet_config_extra_args)
 
 
 def bootstrap_kubeconfig(cluster: Cluster, token: str) -> File:
-    config = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "clusters": [
-            {"name": "local", "cluster": {"server": cluster.balancer_url, "certificate-authority": layout.CA}}
-        ],
-        "users": [{"name": "joiner", "user": {"token": token}}],
-        "contexts": [{"name": "join", "context": {"cluster": "local", "user": "joiner"}}],
-        "current-context": "join",
-    }
+    config = kubeconfig.of_node(cluster.balancer_url, {"token": token})
     return formats.file(layout.BOOTSTRAP_KUBECONFIG, formats.as_yaml(config), 0o600, secret=True)
 
 

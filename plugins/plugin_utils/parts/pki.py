@@ -12,9 +12,9 @@ from ..spec import Cluster, Host
 
 
 def leaf(
-    stem: str, ca: str, name: str, usages: Sequence[str], owner: str = "root", **more: Sequence[str]
+    cluster: Cluster, stem: str, ca: str, name: str, usages: Sequence[str], owner: str = "root", **more: Any
 ) -> dict[str, Any]:
-    identity = {"common_name": name[:64], "usages": list(usages), **more}
+    identity = {"common_name": name[:64], "usages": list(usages), **_terms(cluster), **more}
     return {"kind": "leaf", "path": f"{stem}.crt", "ca_path": ca, "owner": owner, "group": owner, **identity}
 
 
@@ -29,16 +29,29 @@ def kubeconfig(cluster: Cluster, path: str, name: str, *groups: str, owner: str 
         "common_name": name,
         "organizations": list(groups),
         "server": cluster.local_api_url,
+        **_terms(cluster),
     }
+
+
+def _terms(cluster: Cluster) -> dict[str, Any]:
+    lifetime, key_type = cluster.settings.kube_certificate_lifetime, cluster.settings.kube_key_type
+    return {"lifetime": lifetime, "renew_before": lifetime // 3, "key_type": key_type, "exact": True}
 
 
 def parts(cluster: Cluster, host: Host) -> list[Part]:
     if not host.is_server:
         return []
-    certificates = [leaf(layout.ETCD_CLIENT, layout.ETCD_CA, "kube-etcd-healthcheck-client", ["client"])]
+    certificates = [leaf(cluster, layout.ETCD_CLIENT, layout.ETCD_CA, "kube-etcd-healthcheck-client", ["client"])]
     if host.is_control_plane:
         certificates += [
-            leaf(layout.SUPER_ADMIN, layout.CA, "kubernetes-super-admin", ["client"], organizations=["system:masters"]),
+            leaf(
+                cluster,
+                layout.SUPER_ADMIN,
+                layout.CA,
+                "kubernetes-super-admin",
+                ["client"],
+                organizations=["system:masters"],
+            ),
             kubeconfig(cluster, layout.SUPER_ADMIN_KUBECONFIG, "kubernetes-super-admin", "system:masters"),
             kubeconfig(cluster, layout.ADMIN_KUBECONFIG, "kubernetes-admin", ADMINS),
         ]

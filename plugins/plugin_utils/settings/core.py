@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import kinds
+from .access import AccessSettings
 from .backup import BackupSettings
 from .declaration import setting
 from .hold import HoldSettings
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
+from .pki import PkiSettings
 from .turns import TurnSettings
 from .upgrades import UpgradeSettings
 
@@ -129,13 +131,6 @@ class ContainerdSettings:
 
 
 @dataclass(frozen=True)
-class PkiSettings:
-    kube_encryption_key: str | None = setting(
-        kinds.secret_key, None, "Key that encrypts Secrets in a new cluster. Unset, one is generated.", secret=True
-    )
-
-
-@dataclass(frozen=True)
 class EtcdSettings:
     etcd_version: str | None = setting(kinds.version, None, f"Version of etcd. {KEPT}")
     etcd_skip_version_check: bool = setting(boolean, False, "Only warn of an etcd version that is not supported.")
@@ -173,7 +168,7 @@ class EtcdSettings:
 
 
 @dataclass(frozen=True)
-class ControlPlaneSettings(BackupSettings):
+class ControlPlaneSettings(BackupSettings, AccessSettings):
     kube_apiserver_port: int = setting(kinds.port, 6443, "Port of the API servers.", fixed=IN_KUBECONFIGS)
     apiserver_loadbalancer_domain_name: str | None = setting(
         kinds.dns_name, None, "The API's name: in its certificate, and the server of the admin kubeconfig."
@@ -203,6 +198,15 @@ class ControlPlaneSettings(BackupSettings):
     )
     kube_apiserver_node_port_range: str = setting(
         matching("range", r"[0-9]{1,5}-[0-9]{1,5}", "Write it as 30000-32767."), "30000-32767", "Range of NodePorts."
+    )
+    kube_control_plane_metrics: bool = setting(
+        boolean, False, "Offer the metrics of etcd, the controller manager and the scheduler through Services."
+    )
+    kube_metrics_textfile_directory: str | None = setting(
+        kinds.host_path,
+        None,
+        "node-exporter's textfile directory. Set, a timer writes metrics of certificates, backups and timers there.",
+        per_host=True,
     )
     kube_control_plane_extra_files: dict[str, bytes] = setting(
         mapping_of(kinds.file_name, kinds.content),

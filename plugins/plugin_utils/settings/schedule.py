@@ -36,9 +36,17 @@ def calendar(value: Any) -> str:
     return written
 
 
-@functools.cache
 def shortest_gap(schedule: str) -> int:
-    """Seconds between the two runs that lie closest together."""
+    return min(_gaps(schedule))
+
+
+def longest_gap(schedule: str) -> int:
+    return max(_gaps(schedule))
+
+
+@functools.cache
+def _gaps(schedule: str) -> set[int]:
+    """The seconds between one run and the next."""
     found = CALENDAR.fullmatch(SHORTHANDS.get(schedule, schedule))
     if not found or (found["zone"] and found["zone"] not in zoneinfo.available_timezones()):
         raise ValueError(REMEDY)
@@ -51,8 +59,8 @@ def shortest_gap(schedule: str) -> int:
     dates = [day for day in every_day if day.weekday() in weekdays and day.month in months and day.day in days]
     if len(dates) < 2:
         raise ValueError("Give a date that comes round.")
-    overnight = DAY * min((later - day).days for day, later in itertools.pairwise(dates)) - times[-1] + times[0]
-    return min([overnight, *(later - time for time, later in itertools.pairwise(times))])
+    overnight = {DAY * (later - day).days - times[-1] + times[0] for day, later in itertools.pairwise(dates)}
+    return overnight | {later - time for time, later in itertools.pairwise(times)}
 
 
 def _weekday(found: re.Match[str]) -> str:

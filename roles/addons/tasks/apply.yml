@@ -9,6 +9,13 @@
     record: "{{ keelson_plan.steps.addon_versions[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.addon_versions | default([])
 
+- name: Hand the pods the keys that a rotation or a restore has changed
+  keelson.k8s.rotate:
+    step: refresh
+    order: "{{ keelson_plan.steps.refresh[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.refresh | default([])
+  delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] | default(inventory_hostname) }}"
+
 - name: Apply the add-ons
   keelson.k8s.addons:
     order: "{{ keelson_plan.steps.addons[inventory_hostname].order }}"

@@ -5,6 +5,102 @@ argument_specs:
     short_description: The settings of the role control_plane
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      kube_users:
+        type: raw
+        description:
+          - People, each with `name`, `namespace` or `roles`, and `lifetime`. See docs/users.md.
+          - 'Type: list of users. Default: `[]`.'
+      kube_bootstrap_token:
+        type: raw
+        description:
+          - A join token that does not expire, for nodes made by other means.
+          - 'Type: token. Default: unset. Secret'
+        no_log: true
+      kube_oidc_auth:
+        type: raw
+        description:
+          - Accept the ID tokens of an OpenID Connect provider.
+          - 'Type: boolean. Default: `false`.'
+      kube_oidc_url:
+        type: raw
+        description:
+          - The provider's issuer URL.
+          - 'Type: URL. Default: unset.'
+      kube_oidc_client_id:
+        type: raw
+        description:
+          - The audience that tokens must name.
+          - 'Type: text. Default: unset.'
+      kube_oidc_ca:
+        type: raw
+        description:
+          - The provider's CA, in PEM. Unset, it is the system's.
+          - 'Type: text, or {src: FILE}. Default: unset.'
+      kube_oidc_username_claim:
+        type: raw
+        description:
+          - The claim that names the user.
+          - 'Type: text. Default: `sub`.'
+      kube_oidc_username_prefix:
+        type: raw
+        description:
+          - Put before the user's name; `-` for nothing.
+          - 'Type: text. Default: `oidc:`.'
+      kube_oidc_groups_claim:
+        type: raw
+        description:
+          - The claim that lists the user's groups.
+          - 'Type: text. Default: unset.'
+      kube_oidc_groups_prefix:
+        type: raw
+        description:
+          - Put before each group's name; `-` for nothing.
+          - 'Type: text. Default: `oidc:`.'
+      kubernetes_audit:
+        type: raw
+        description:
+          - Write an audit log to `/var/log/kubernetes/audit.log`.
+          - 'Type: boolean. Default: `true`.'
+      kube_audit_policy:
+        type: raw
+        description:
+          - An audit Policy that replaces the built-in one.
+          - 'Type: text, or {src: FILE}. Default: unset.'
+      audit_log_maxsize:
+        type: raw
+        description:
+          - Megabytes at which the audit log is rotated.
+          - 'Type: integer. Default: `100`.'
+      audit_log_maxbackups:
+        type: raw
+        description:
+          - How many rotated audit logs are kept.
+          - 'Type: integer. Default: `10`.'
+      audit_log_maxage:
+        type: raw
+        description:
+          - For how many days they are kept.
+          - 'Type: integer. Default: `30`.'
+      kube_pod_security_default_enforce:
+        type: raw
+        description:
+          - The Pod Security level that a namespace without a label of its own enforces.
+          - 'Type: privileged | baseline | restricted. Default: `privileged`.'
+      kube_pod_security_default_warn:
+        type: raw
+        description:
+          - The level at which it warns.
+          - 'Type: privileged | baseline | restricted. Default: `privileged`.'
+      kube_pod_security_default_audit:
+        type: raw
+        description:
+          - The level at which it audits.
+          - 'Type: privileged | baseline | restricted. Default: `privileged`.'
+      kube_pod_security_exemptions_namespaces:
+        type: raw
+        description:
+          - Exempt from all levels, besides `kube-system` and `local-path-storage`.
+          - 'Type: list of namespace. Default: `[]`.'
       etcd_backup_store:
         type: raw
         description:
@@ -125,6 +221,17 @@ argument_specs:
         description:
           - Range of NodePorts.
           - 'Type: range. Default: `30000-32767`.'
+      kube_control_plane_metrics:
+        type: raw
+        description:
+          - Offer the metrics of etcd, the controller manager and the scheduler through Services.
+          - 'Type: boolean. Default: `false`.'
+      kube_metrics_textfile_directory:
+        type: raw
+        description:
+          - node-exporter's textfile directory. Set, a timer writes metrics of certificates, backups and timers
+            there.
+          - 'Type: path on the host. Default: unset. Per host'
       kube_control_plane_extra_files:
         type: raw
         description:

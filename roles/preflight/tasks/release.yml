@@ -1,9 +1,9 @@
 ---
-# A restore goes on after the cluster.yml that it imports.
+# A restore or a rotation goes on after the cluster.yml that it imports.
 - name: Release the cluster and note the run
   keelson.k8s.hold:
     step: release
     host: "{{ item }}"
   become: true
   delegate_to: "{{ item }}"
-  loop: "{{ [] if keelson_restoring | default(false) else query('keelson.k8s.held') }}"
+  loop: "{{ [] if keelson_restoring | default(false) or keelson_rotating is defined else query('keelson.k8s.held') }}"

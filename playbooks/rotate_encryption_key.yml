@@ -1,0 +1,8 @@
+---
+- name: Rotate
+  ansible.builtin.import_playbook: plays/rotation.yml
+  vars:
+    keelson_rotating: encryption_key
+
+- name: Release the cluster
+  ansible.builtin.import_playbook: plays/release.yml

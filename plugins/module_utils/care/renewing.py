@@ -1,0 +1,90 @@
+"""Renew this host's certificates with nobody there. One host at a time does, by a lock in etcd."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+
+from .. import layout, record
+from ..errors import Failure
+from ..host import converging, drift, health, hold, lock, systemd
+from ..host.part import Part, Probe, all_recorded
+from ..pki import certificate
+from .config import Config
+
+LOCK = "/keelson/renewal"
+TURN_SECONDS = 600
+HEALTH_SECONDS = 300
+# Each before those that need it. The first holds root's own credentials, by which the others are checked.
+ORDER = ("pki", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+# Past this share of the time that is meant for renewing, a certificate waits for no other host.
+PATIENCE = 2 / 3
+
+
+@dataclass(frozen=True)
+class Task:
+    part: Part
+    due: list[certificate.Request]
+
+    @property
+    def is_urgent(self) -> bool:
+        late = (replace(each, renew_before=int(each.renew_before * (1 - PATIENCE))) for each in self.due)
+        return any(certificate.runs_out(each) for each in late)
+
+
+def renew(config: Config, tell: Callable[[str], None]) -> None:
+    if not (tasks := _tasks()) or _must_wait(tell):
+        return
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(config.etcd().locked(LOCK, TURN_SECONDS))
+        except Failure as error:
+            if not any(task.is_urgent for task in tasks):
+                raise Failure(f"Nothing was renewed, as there is still time and etcd gives no turn: {error}") from None
+            tell(f"Going on without a turn, as time is running out. {error}")
+        stack.enter_context(lock.held())
+        # A playbook may have come, or even gone, in the meantime.
+        for task in [] if _must_wait(tell) else _tasks():
+            _carry_out(task, config, tell)
+
+
+def _must_wait(tell: Callable[[str], None]) -> bool:
+    if found := hold.current():
+        tell(f"Nothing was renewed, because the cluster is held by {found}.")
+    elif record.read_stored(layout.RESTORE_RECORD):
+        tell("Nothing was renewed, because a restore is not finished.")
+    else:
+        return False
+    return True
+
+
+def _tasks() -> list[Task]:
+    parts = all_recorded()
+    found = [
+        Task(parts[name], [each for each, _ in drift.due_certificates(parts[name])]) for name in ORDER if name in parts
+    ]
+    return [task for task in found if task.due or _holds_old_certificate(task.part)]
+
+
+def _holds_old_certificate(part: Part) -> bool:
+    if not (part.service and systemd.unit(part.service.unit).running):
+        return False
+    return not {each["path"] for each in part.certificates}.isdisjoint(systemd.changed_since_start(part.service))
+
+
+def _carry_out(task: Task, config: Config, tell: Callable[[str], None]) -> None:
+    service = task.part.service
+    was_healthy = service is not None and health.passes(service.probe)
+    others = {name: url for name, url in config.api_servers.items() if name != config.name}
+    if service and was_healthy and task.part.name == "kube-apiserver" and others and not task.is_urgent:
+        peers = {name: Probe(f"{url}/readyz", layout.CA, layout.SUPER_ADMIN) for name, url in others.items()}
+        converging.pass_gate(converging.Gate(peers, 1), service)
+    for request in task.due:
+        tell(f"Renewed {request.path}, until {certificate.ensure(request).after['not_after']}.")
+    began = None
+    if service and _holds_old_certificate(task.part):
+        tell(f"Restarting {service.unit}.")
+        began = converging.restart(service)
+    if service and was_healthy:
+        health.await_healthy(service, HEALTH_SECONDS, began)

@@ -1,0 +1,21 @@
+"""Issue a person's kubeconfig. Its key is never on the host's disk."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from .. import layout
+from ..kube import users
+from ..kube.api import Api
+from . import kubeconfig, x509
+
+
+def issue(name: str, lifetime: int, key_type: str, url: str) -> bytes:
+    identity, trusted = users.identity(Api(url), name), Path(layout.CA).read_bytes()
+    ca_key = x509.parse_key(Path(layout.PKI, "ca.key").read_bytes())
+    ca = x509.certificate_of(ca_key, x509.parse_certificates(trusted))
+    assert ca and ca_key
+    key = x509.new_key(key_type)
+    # No groups: what they grant could not be taken from one person.
+    certificate = x509.certificates_pem([x509.issue_leaf(key, identity, (), (), ["client"], lifetime, ca, ca_key)])
+    return kubeconfig.render(kubeconfig.Kubeconfig(url, "kubernetes", name, trusted, certificate, x509.key_pem(key)))

@@ -1,0 +1,13 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: status
+short_description: Judge and show the hosts' readings (internal)
+description:
+  - Internal to this collection's playbooks. Its options may change in any release.
+  - Runs on the controller, and fails if something needs attention.
+author: The keelson.k8s maintainers
+"""

@@ -1,0 +1,69 @@
+"""The `keelson` command, and the timers that look after a server with it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...module_utils import layout
+from ...module_utils.care.config import PATH, Config
+from ...module_utils.host.part import OUTPUT, Part
+from .. import zipapp
+from ..settings import schedule
+from ..spec import Cluster, Host
+from . import backup, formats
+
+SANDBOX = {"NoNewPrivileges": "yes", "ProtectHome": "yes", "ProtectSystem": "true", "PrivateTmp": "yes"}
+# A timer gets this many chances in a certificate's life, or more.
+CHANCES = 20
+HOUR, MINUTE = 3600, 60
+
+
+def parts(cluster: Cluster, host: Host) -> list[Part]:
+    """The backup's part comes first: in release 0.1.0 it held the command, and removes it as it lets go."""
+    if not host.is_server:
+        return []
+    settings = host.settings
+    often = settings.kube_certificate_lifetime // CHANCES
+    renews, directory = settings.auto_renew_certificates, settings.kube_metrics_textfile_directory
+    approves = host.is_control_plane and (renews or settings.kube_bootstrap_token)
+    command = [formats.file(layout.COMMAND, zipapp.build(), 0o755), formats.file(PATH, _config(cluster, host).dumps())]
+    output = f"{directory}/keelson.prom"
+    timers = {
+        "renewal": renews and _timer("renew", "Renew the certificates that are due", min(often, HOUR)),
+        "approval": approves and _timer("approve", "Approve the kubelets' certificates", min(often, MINUTE)),
+        "metrics": directory and _timer("metrics", "Write metrics for node-exporter", MINUTE, f"--output={output}"),
+    }
+    found = [*backup.parts(cluster, host), Part("command", files=command)]
+    for name, timer in timers.items():
+        if timer:
+            found.append(replace(timer, name=name, facts={OUTPUT: output} if name == "metrics" else {}))
+        elif host.part(name).digest:
+            # Empty, so that its timer is taken away.
+            found.append(Part(name))
+    return found
+
+
+def _config(cluster: Cluster, host: Host) -> Config:
+    when = host.settings.etcd_backup_schedule
+    return Config(
+        name=host.name,
+        etcdctl=cluster.program("etcd", "etcdctl"),
+        members={member.name: member.client_url for member in cluster.etcd},
+        api_servers={server.name: server.api_url for server in cluster.control_plane},
+        etcd_quota=host.settings.etcd_quota_backend_bytes,
+        backup_due=0 if when == schedule.NEVER else 2 * schedule.longest_gap(when),
+    )
+
+
+def _timer(verb: str, description: str, period: int, *arguments: str) -> Part:
+    job: formats.Section = {
+        "ExecStart": formats.command(layout.COMMAND, verb, *arguments),
+        "TimeoutStartSec": "1h",
+        # What it says is logged, and that it starts and ends is not.
+        "SyslogLevel": "notice",
+        "LogLevelMax": "notice",
+        **SANDBOX,
+    }
+    when = {"OnActiveSec": str(min(period, MINUTE)), "OnUnitInactiveSec": str(period)}
+    service, files = formats.timer(f"keelson-{verb}", description, when, job)
+    return Part(verb, files=files, service=service)

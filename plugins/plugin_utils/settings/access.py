@@ -1,0 +1,98 @@
+"""The settings of who may use the API, what they may run, and what is logged of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from . import kinds
+from .declaration import setting
+from .kinds import boolean, integer, kind, list_of, matching, text
+from .pki import lifetime
+
+ADMIN = "admin"
+namespace = matching("namespace", r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "Give a namespace's name.", True)
+user_name = matching("name", r"[a-z0-9][a-z0-9._@-]{0,42}", "Give a name of at most 43 of a-z, 0-9 and ._@-.", True)
+role_name = matching("role", r"\w[\w.:-]{0,150}", "Give the name of a ClusterRole, such as view or edit.")
+level = kinds.choice("privileged", "baseline", "restricted")
+
+
+def _fields(value: Any, first: str, *others: str) -> dict[str, Any]:
+    """A bare word stands for the first."""
+    given = value if isinstance(value, dict) else {first: value}
+    if unknown := sorted(set(given) - {first, *others}):
+        raise ValueError(f"There is no field {unknown[0]}. The fields are {', '.join((first, *others))}.")
+    return {name: given.get(name) for name in (first, *others)}
+
+
+@kind("role")
+def role(value: Any) -> dict[str, str]:
+    given = _fields(value, "role", "namespace")
+    return {"role": role_name.parse(given["role"]), "namespace": _namespace(given)}
+
+
+def _namespace(given: dict[str, Any]) -> str:
+    if isinstance(given["namespace"], bool):
+        raise ValueError("Give a namespace's name, not true or false.")
+    return "" if given["namespace"] in (None, "") else namespace.parse(given["namespace"])
+
+
+@kind("list of users")
+def users(value: Any) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {}
+    for entry in list_of(kinds.anything).parse(value):
+        given = _fields(entry, "name", "namespace", "roles", "lifetime")
+        name = user_name.parse(given["name"])
+        if name in found or name == ADMIN:
+            raise ValueError(f"The name {name} is taken. Give each user another.")
+        try:
+            found[name] = {
+                "namespace": _namespace(given),
+                "roles": list_of(role).parse(given["roles"] or []),
+                "lifetime": lifetime.parse(given["lifetime"] or "90d"),
+            }
+        except ValueError as remedy:
+            raise ValueError(f"At {name}: {remedy}") from None
+        if not (found[name]["namespace"] or found[name]["roles"]):
+            raise ValueError(f"Give {name} a namespace or roles.")
+    return found
+
+
+@dataclass(frozen=True)
+class AccessSettings:
+    kube_users: dict[str, dict[str, Any]] = setting(
+        users, [], "People, each with `name`, `namespace` or `roles`, and `lifetime`. See docs/users.md."
+    )
+    kube_bootstrap_token: str | None = setting(
+        matching("token", r"[a-z0-9]{6}\.[a-z0-9]{16}", "Give 6 and 16 of a-z and 0-9, joined by a dot."),
+        None,
+        "A join token that does not expire, for nodes made by other means.",
+        secret=True,
+    )
+    kube_oidc_auth: bool = setting(boolean, False, "Accept the ID tokens of an OpenID Connect provider.")
+    kube_oidc_url: str | None = setting(
+        matching(
+            "URL", r"https://[^\s@?#]+", "Give the issuer as its tokens name it: a URL that starts with https://."
+        ),
+        None,
+        "The provider's issuer URL.",
+    )
+    kube_oidc_client_id: str | None = setting(text, None, "The audience that tokens must name.")
+    kube_oidc_ca: bytes | None = setting(kinds.content, None, "The provider's CA, in PEM. Unset, it is the system's.")
+    kube_oidc_username_claim: str = setting(text, "sub", "The claim that names the user.")
+    kube_oidc_username_prefix: str = setting(text, "oidc:", "Put before the user's name; `-` for nothing.")
+    kube_oidc_groups_claim: str | None = setting(text, None, "The claim that lists the user's groups.")
+    kube_oidc_groups_prefix: str = setting(text, "oidc:", "Put before each group's name; `-` for nothing.")
+    kubernetes_audit: bool = setting(boolean, True, "Write an audit log to `/var/log/kubernetes/audit.log`.")
+    kube_audit_policy: bytes | None = setting(kinds.content, None, "An audit Policy that replaces the built-in one.")
+    audit_log_maxsize: int = setting(integer(1), 100, "Megabytes at which the audit log is rotated.")
+    audit_log_maxbackups: int = setting(integer(1), 10, "How many rotated audit logs are kept.")
+    audit_log_maxage: int = setting(integer(1), 30, "For how many days they are kept.")
+    kube_pod_security_default_enforce: str = setting(
+        level, "privileged", "The Pod Security level that a namespace without a label of its own enforces."
+    )
+    kube_pod_security_default_warn: str = setting(level, "privileged", "The level at which it warns.")
+    kube_pod_security_default_audit: str = setting(level, "privileged", "The level at which it audits.")
+    kube_pod_security_exemptions_namespaces: list[str] = setting(
+        list_of(namespace), [], "Exempt from all levels, besides `kube-system` and `local-path-storage`."
+    )
