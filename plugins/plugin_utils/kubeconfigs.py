@@ -93,13 +93,13 @@ def merged(held: Config, ours: Config, cluster_id: str, path: str) -> Config:
         entries = result[section] = list(held.get(section) or ())
         for entry in ours[section]:
             place = next((number for number, each in enumerate(entries) if each["name"] == entry["name"]), len(entries))
-            before = entries[place].get(field) or {} if place < len(entries) else {"extensions": [mark]}
+            before = (entries[place].get(field) or {}) if place < len(entries) else {"extensions": [mark]}
             if mark not in (before.get("extensions") or ()):
                 raise Failure(
                     f"{path} has a {field} named {entry['name']} that this playbook did not write for this cluster, "
                     f"and was left as it is. Rename it, or remove it with `kubectl config delete-{field}`."
                 )
-            # The namespace that somebody has chosen since stays, and so does a proxy.
+            # The namespace that somebody has chosen since stays.
             chosen = {name: before[name] for name in ("namespace",) if name in before}
             entries[place : place + 1] = [{**entry, field: {**before, **entry[field], **chosen}}]
     return result

@@ -1,5 +1,6 @@
 """A cluster under the operator's own CA, whose certificates last minutes."""
 
+import itertools
 import json
 import time
 
@@ -62,7 +63,7 @@ def test_a_cluster_outlives_its_certificates_untouched_and_is_revived_when_they_
     assert min(ends(site, *SERVERS)) > time.time()
     assert members == [site.on(host, "systemctl show --property=InvocationID etcd") for host in SERVERS]
     turns = sorted(turn for host in SERVERS for turn in restarts(site, host))
-    assert len(turns) >= 3 and all(first[1] < second[0] for first, second in zip(turns, turns[1:], strict=False))
+    assert len(turns) >= 3 and all(first[1] < second[0] for first, second in itertools.pairwise(turns))
 
     for host in SERVERS:
         site.on(host, "systemctl stop keelson-renew.timer keelson-approve.timer; flock /run/keelson/lock true")

@@ -25,7 +25,8 @@ ISSUER_ADDRESS = f"{layout.NETWORK}.1"
 ISSUER = f"https://{ISSUER_ADDRESS}:8443"
 SERVE_ISSUER = f"""\
 import http.server, ssl
-server, tls = http.server.HTTPServer(("{ISSUER_ADDRESS}", 8443), http.server.SimpleHTTPRequestHandler), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+server = http.server.HTTPServer(("{ISSUER_ADDRESS}", 8443), http.server.SimpleHTTPRequestHandler)
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain("issuer.pem")
 server.socket = tls.wrap_socket(server.socket, server_side=True)
 server.serve_forever()
@@ -79,7 +80,8 @@ def test_the_defaults_are_hardened(cluster):
     completing = ". /usr/share/bash-completion/bash_completion; _comp_load kubectl; complete -p kubectl"
     assert "__start_kubectl" in site.on("cp1", f"bash -c {shlex.quote(completing)}")
     pki = "/etc/kubernetes/pki/etcd"
-    flags = f"--endpoints https://{layout.address('cp2')}:2379 --cacert={pki}/ca.crt --cert {pki}/peer.crt --key {pki}/peer.key"
+    tls = f"--cacert={pki}/ca.crt --cert {pki}/peer.crt --key {pki}/peer.key"
+    flags = f"--endpoints https://{layout.address('cp2')}:2379 {tls}"
     assert layout.address("cp2") in site.etcdctl("cp1", f"{flags} endpoint status")
 
 

@@ -30,7 +30,7 @@ def test_a_new_control_plane_host_gets_the_clusters_own_keys():
     outcome = running().add("cp0").plan(limit=["cp0"], kube_encryption_key="A" * 43 + "=")
     assert offer(outcome) == ("cp1", False)
     assert list(outcome.steps["keys_accept"]) == ["cp0"]
-    assert outcome.steps["keys_offer"]["cp0"]["encryption_key"] == ""
+    assert outcome.steps["keys_offer"]["cp0"]["recipe"] is None
 
 
 def test_a_lost_key_is_copied_and_never_made_again():

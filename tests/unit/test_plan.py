@@ -176,7 +176,7 @@ def test_secrets_are_in_a_plan_only_sealed_for_their_host():
     assert "in-plain-sight" in text
     for hidden in ("hunter2", key, *(token.partition(".")[2] for token in tokens.values())):
         assert hidden not in text
-    assert sealing.unseal(steps["keys_offer"]["cp1"]["encryption_key"], keys["cp1"]).decode() == key
+    assert sealing.unseal(steps["keys_offer"]["cp1"]["recipe"]["given"]["encryption"], keys["cp1"]).decode() == key
     assert "hunter2" in json.dumps(unsealed(steps["addons"]["cp1"]["order"], keys["cp1"]))
 
 

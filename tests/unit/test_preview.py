@@ -1,5 +1,6 @@
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import digest_of
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import identity, preview
+from ansible_collections.keelson.k8s.plugins.module_utils.pki.rings import Key
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import given_keys, preview
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit.fleet import SERVERS, Fleet, running
 
@@ -68,8 +69,8 @@ def test_a_record_from_before_settings_were_noted_blames_none():
 
 def test_another_encryption_key_is_refused():
     own, other = "A" * 43 + "=", "B" * 42 + "A="
-    fleet = running().finds(*SERVERS, encryption_keys=[digest_of(own)])
+    fleet = running().finds(*SERVERS, rings={"encryption": [Key(digest_of(own), "name")]})
     for key, refused in ((own, False), (None, False), (other, True)):
         problems = Problems()
-        identity.check_encryption_key(fleet.plan(kube_encryption_key=key).planner.cluster, problems)
+        given_keys.check(fleet.plan(kube_encryption_key=key).planner.cluster, problems)
         assert bool(problems.errors) == refused

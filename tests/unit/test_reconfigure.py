@@ -5,13 +5,14 @@ import json
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.module_utils.host.part import digest_of
+from ansible_collections.keelson.k8s.plugins.module_utils.pki.rings import Key
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.calico.addon import Calico
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.local_path_provisioner.addon import LocalPath
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.metallb.addon import MetalLb
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, identity
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import given_keys, hosts
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from tests.authorities import Issued, as_settings
 from tests.unit.fleet import Fleet, running
 
 DECLARED = hosts.all_declarations()
@@ -25,6 +26,13 @@ REMOTE = {
     "etcd_backup_recipients": RECIPIENT,
 }
 OBJECT = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}}
+OIDC = {
+    "kube_oidc_auth": True,
+    "kube_oidc_url": "https://example.com",
+    "kube_oidc_client_id": "a",
+    "kube_oidc_groups_claim": "groups",
+}
+OWN_CA = Issued("CN=Example")
 SHORT = {"the cluster's record": "record", "etcd and the keys": "snapshot"}
 
 # They steer a run or another playbook, and leave nothing on the cluster.
@@ -33,7 +41,7 @@ STEERING = """
     kube_fail_on_drift kube_hold_take_over kube_hold_timeout kube_wait_timeout kubeconfig_localhost
     minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
     kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
-    kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage
+    kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage kube_ca_lifetime
 """.split()  # noqa: SIM905
 
 # What has to be on for the settings with that prefix to matter, and the add-on's workload.
@@ -71,7 +79,7 @@ CHANGES = {
     "registry_mirror": ("https://example.com", "containerd"),
     "crictl_enabled": (True, "containerd"),
     "crictl_version": ("1.36.9", "record containerd", {"crictl_enabled": True}),
-    "etcd_version": ("3.6.99", "snapshot record etcd! tools backup"),
+    "etcd_version": ("3.6.99", "snapshot record etcd! tools backup command"),
     "etcd_listen_client_addresses": ("0.0.0.0", "etcd!"),
     "etcd_listen_peer_addresses": ("0.0.0.0", "etcd!"),
     "etcd_metrics_addresses": ("0.0.0.0", "etcd!"),
@@ -79,13 +87,13 @@ CHANGES = {
     "etcd_heartbeat_interval": (100, "etcd!"),
     "etcd_election_timeout": (5000, "etcd!"),
     "etcd_snapshot_count": (5000, "etcd!"),
-    "etcd_quota_backend_bytes": (4 << 30, "etcd!"),
+    "etcd_quota_backend_bytes": (4 << 30, "etcd! command"),
     "etcd_extra_args": ({"log-level": "warn"}, "etcd!"),
     "etcd_extra_vars": ({"GOGC": 50}, "etcd!"),
     "etcd_backup_store": ("s3:other", "backup", REMOTE),
     "etcd_backup_rclone_config": ("[s3]\ntype = sftp", "backup", REMOTE),
     "etcd_backup_recipients": (RECIPIENT, "backup"),
-    "etcd_backup_schedule": ("hourly", "backup"),
+    "etcd_backup_schedule": ("hourly", "backup command"),
     "etcd_backup_keep": (3, "backup"),
     "etcd_backup_keep_days": (3, "backup"),
     "etcd_backup_directory": ("/srv/backups", "backup"),
@@ -103,6 +111,31 @@ CHANGES = {
     "kube_apiserver_enable_admission_plugins": ("AlwaysPullImages", "kube-apiserver!"),
     "kube_apiserver_node_port_range": ("20000-30000", "kube-apiserver!"),
     "kube_control_plane_extra_files": ({"a": "b"}, COMPONENTS),
+    "kube_certificate_lifetime": ("30d", f"pki etcd {COMPONENTS}"),
+    "kube_key_type": ("rsa-2048", f"pki etcd {COMPONENTS}"),
+    "auto_renew_certificates": (False, "renewal approval"),
+    "kube_users": ([{"name": "a", "namespace": "a"}], "users"),
+    "kube_bootstrap_token": ("abcdef.0123456789abcdef", "kube-apiserver! kube-controller-manager!"),
+    "kube_oidc_auth": (True, "kube-apiserver!", {**OIDC, "kube_oidc_auth": False}),
+    **{
+        f"kube_oidc_{name}": (value, "kube-apiserver!", OIDC)
+        for name, value in {
+            "url": "https://other.example.com",
+            "client_id": "other",
+            "ca": OWN_CA.pem,
+            "username_claim": "email",
+            "username_prefix": "-",
+            "groups_claim": "teams",
+            "groups_prefix": "-",
+        }.items()
+    },
+    "kubernetes_audit": (False, "kube-apiserver!"),
+    "kube_audit_policy": ("{kind: Policy, rules: [{level: None}]}", "kube-apiserver!"),
+    **{f"audit_log_max{name}": (5, "kube-apiserver!") for name in ("size", "backups", "age")},
+    **{f"kube_pod_security_default_{mode}": ("baseline", "kube-apiserver!") for mode in ("enforce", "warn", "audit")},
+    "kube_pod_security_exemptions_namespaces": ("a", "kube-apiserver!"),
+    "kube_control_plane_metrics": (True, "etcd! kube-controller-manager! kube-scheduler! addons"),
+    "kube_metrics_textfile_directory": ("/var/lib/textfiles", "metrics"),
     "kube_schedule_on_control_plane": (True, "nodes"),
     "node_labels": ({"a": "b"}, "nodes"),
     "node_annotations": ({"a": "b"}, "nodes"),
@@ -189,6 +222,12 @@ UNCHANGEABLE = {
     "containerd_storage_dir": "/srv/containerd",
     "kube_override_hostname": "other",
     "kube_encryption_key": "B" * 42 + "A=",
+    **as_settings(OWN_CA),
+}
+# They seed a cluster or a rotation.
+SEEDS = {
+    "kube_encryption_key": ["kube_encryption_key"],
+    **dict.fromkeys(as_settings(OWN_CA), ("kube_ca_certificate", "kube_ca_key")),
 }
 
 
@@ -210,6 +249,7 @@ def _cluster_with(settings):
 def through_the_api(outcome):
     return {
         "nodes": outcome.steps["register"]["cp1"]["nodes"],
+        "users": outcome.steps["register"]["cp1"]["users"],
         "addons": registry.order(outcome.planner.cluster, str)["steps"],
     }
 
@@ -232,7 +272,7 @@ def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(nam
     changed = fleet.plan(**{name: value})
     assert touched(changed, before) == set(concerns.split())
     for item in changed.planner.preview.get("cp1", ()):
-        assert item["because"] == [name] or item["what"] in SHORT
+        assert item["because"] == [name] or item["what"] in SHORT or item["action"] == "install"
 
     # Unset, a version or a name stays as it is.
     if not name.endswith(("_version", "_name")):
@@ -243,12 +283,12 @@ def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(nam
 
 @pytest.mark.parametrize("name", UNCHANGEABLE)
 def test_what_cannot_change_is_refused_with_the_reason(name):
-    fleet = running("cp1").finds("cp1", encryption_keys=[digest_of("A" * 43 + "=")])
+    fleet = running("cp1").finds("cp1", rings=dict.fromkeys(("kubernetes", "encryption"), (Key("another", ""),)))
     fleet.finds("cp1", addresses={**fleet.seen["cp1"].addresses, f"{SECOND_ADDRESS}/24": "eth0"})
-    if name == "kube_encryption_key":
+    if name in SEEDS:
         problems = Problems()
-        identity.check_encryption_key(fleet.plan(**{name: UNCHANGEABLE[name]}).planner.cluster, problems)
-        refusals = problems.errors
+        given_keys.check(fleet.cluster(problems, **{each: UNCHANGEABLE[each] for each in SEEDS[name]}), problems)
+        name, refusals = SEEDS[name][0], problems.errors
     else:
         refusals = fleet.refusals(**{name: UNCHANGEABLE[name]})
     assert any(name in line and "cannot change" in line and DECLARED[name].fixed in line for line in refusals)

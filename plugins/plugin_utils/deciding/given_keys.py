@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import datetime
 from collections.abc import Collection
 from dataclasses import asdict
@@ -66,7 +67,7 @@ def _authority(cluster: Cluster, problems: Problems) -> Key | None:
         return None
     from ...module_utils.pki import x509
 
-    certificates, key = x509.parse_certificates(chain), x509.parse_key(secret.removeprefix(b"\xef\xbb\xbf"))
+    certificates, key = x509.parse_certificates(chain), x509.parse_key(secret.removeprefix(codecs.BOM_UTF8))
     if not certificates:
         problems.refuse("kube_ca_certificate holds no certificate. Give the PEM text, or {src: FILE}.")
     elif not key:

@@ -1,0 +1,109 @@
+"""Judging the hosts' readings, and the alert rules."""
+
+import subprocess
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import yaml
+
+from ansible_collections.keelson.k8s.plugins.module_utils.care import judging, showing
+from ansible_collections.keelson.k8s.plugins.module_utils.care.reading import Reading
+from lab import conda
+from tests.authorities import Issued
+
+NOW, DAY = time.time(), 86400
+MEMBER = {"member_id": "1", "leader": "1", "is_learner": False, "db_size": 10, "errors": []}
+LISTED = {"id": "1", "name": "cp1", "is_learner": False, "client_urls": ["url"]}
+SERVICE = {"running": True, "healthy": True, "stale": False, "version": "1.34.3"}
+SOUND = Reading(
+    time=NOW,
+    record={"id": "a", "name": "lab", "versions": {}},
+    node_name="cp1",
+    services={"kube-apiserver.service": SERVICE},
+    timers={"keelson-renew.timer": {"running": True, "failed": False}},
+    certificates={"/pki/ca.crt": [Issued("CN=ca").pem]},
+    etcd={"quota": 100, "urls": {"cp1": "url"}, "members": {"cp1": MEMBER}, "listed": [LISTED]},
+    backups={"newest": NOW - DAY, "drilled": None, "due": NOW + DAY},
+    nodes={"cp1": {"ready": "True", "cordon": ""}},
+    addons={"kube-system/coredns": [2, 2]},
+)
+
+
+def member(**fields):
+    return {"etcd": {**SOUND.etcd, "members": {"cp1": {**MEMBER, **fields}}}}
+
+
+def test_a_sound_cluster_of_any_size_fits_one_screen():
+    names = {f"host{number}": "cp1" for number in range(500)}
+    report = judging.report(dict.fromkeys(names, SOUND), names)
+    assert not report["attention"] and len(showing.lines(report)) < 24
+
+
+@pytest.mark.parametrize(
+    ("fields", "sentence"),
+    [
+        ({"services": {"kubelet.service": {**SERVICE, "stale": True}}}, "to be restarted by cluster.yml: kubelet"),
+        ({"timers": {"a.timer": {"running": True, "failed": True}}}, "failed in its last run: a.timer"),
+        ({"certificates": {"/pki/ca.crt": [Issued("CN=ca", days=(-3400, 250)).pem]}}, "near its end, so run rotate_ca"),
+        ({"certificates": {"/pki/a.crt": []}}, "missing or unreadable"),
+        ({"backups": {"newest": None, "drilled": None, "due": NOW - 1}}, "There is no backup"),
+        ({"addons": {"kube-system/coredns": [1, 2]}}, "has 1 of 2 pods"),
+        ({"nodes": {"cp1": {"ready": "Unknown", "cordon": ""}}}, "cp1 is not Ready"),
+        ({"nodes": {}}, "cp1 has no Node"),
+        ({"nodes": None, "addons": None}, "No API server"),
+        ({"doubled": ["etcd"]}, "Run rotate_ca"),
+        ({"unfinished": ["a restore"]}, "a restore is not finished"),
+        (member(db_size=90), "90% of its quota"),
+        (member(errors=["memberID:1 alarm:NOSPACE"]), "the alarm NOSPACE"),
+        (member(leader=""), "no quorum"),
+    ],
+)
+def test_each_trouble_is_named_once(fields, sentence):
+    report = judging.report({"cp1": replace(SOUND, **fields)}, {"cp1": "cp1"})
+    assert len(report["attention"]) == 1 and sentence in showing.lines(report)[-1]
+
+
+def test_there_is_a_report_when_no_host_answers_or_all_are_blank():
+    assert (
+        showing.lines(judging.report({"cp1": "timed out"}, {"cp1": "cp1"}))[-1] == "- cp1 could not be read: timed out"
+    )
+    assert "cp1 is not in the cluster" in showing.lines(judging.report({"cp1": Reading(NOW)}, {"cp1": "cp1"}))[-1]
+
+
+def test_each_alert_fires_for_its_trouble_alone(tmp_path):
+    """promtool's clock starts at 0, and is asked after an hour."""
+    rules, promtool = Path(__file__).parents[2] / "docs/alerts.yml", conda.prometheus() / "promtool"
+    sound = {
+        "certificate_start_timestamp_seconds": 0,
+        "certificate_end_timestamp_seconds": 7200,
+        "backup_due_timestamp_seconds": 7200,
+        "timer_failed": 0,
+        "metrics_timestamp_seconds": 3600,
+    }
+    troubles = {
+        None: {},
+        "KeelsonCertificateNearItsEnd": {"certificate_start_timestamp_seconds": -DAY},
+        "KeelsonBackupOverdue": {"backup_due_timestamp_seconds": 60},
+        "KeelsonTimerFailed": {"timer_failed": 1},
+        "KeelsonMetricsStale": {"metrics_timestamp_seconds": 60},
+    }
+    tests = [
+        {
+            "interval": "1m",
+            "input_series": [{"series": f"keelson_{n}", "values": f"{v}+0x60"} for n, v in (sound | values).items()],
+            "promql_expr_test": [
+                {
+                    "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
+                    "eval_time": "1h",
+                    "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else [],
+                }
+            ],
+        }
+        for alert, values in troubles.items()
+    ]
+    (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(rules)], "tests": tests}))
+    subprocess.run([promtool, "check", "rules", rules], check=True)
+    subprocess.run([promtool, "test", "rules", tmp_path / "test.yml"], check=True)
+    subprocess.run([promtool, "check", "metrics"], input=showing.metrics(SOUND), text=True, check=True)
