@@ -57,8 +57,7 @@ A flag replaces the collection's flag of that name. A list repeats the flag, and
 
 ```yaml
 kube_apiserver_extra_args:
-  audit-log-path: /var/log/kubernetes/audit.log
-  audit-policy-file: /etc/kubernetes/extra/audit.yml
+  request-timeout: 2m
   tls-sni-cert-key:
     - /etc/kubernetes/extra/a.crt,/etc/kubernetes/extra/a.key
     - /etc/kubernetes/extra/b.crt,/etc/kubernetes/extra/b.key

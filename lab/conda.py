@@ -26,9 +26,5 @@ def kubernetes(version: str = KUBERNETES_VERSIONS[0]) -> Path:
     )
 
 
-def prometheus() -> Path:
-    return programs("prometheus", "prometheus")
-
-
 def utilities() -> Path:
     return programs("utilities", "kubernetes-helm", "rclone", "seaweedfs", "runc", "crane", "coredns==1.8.4")

@@ -26,3 +26,8 @@ def stable() -> Path:
 def testing() -> Path:
     """The newer etcd, and a container runtime that reads version 3 configuration. These run on stable."""
     return unpacked(TESTING, "etcd-server", "etcd-client", "containerd", "runc", "containernetworking-plugins")
+
+
+def prometheus() -> Path:
+    """The directory with prometheus and promtool."""
+    return unpacked(STABLE, "prometheus", "promtool") / "usr/bin"

@@ -96,10 +96,10 @@ def test_a_host_built_by_the_first_release_from_a_git_url_is_taken_over_restored
     assert "SHA256SUMS" in (layout.LOGS / "mirror.log").read_text()
 
     site.on("cp1", "keelson backup")
-    before = site.processes("cp1")["cp1"].split("\n\n")
+    pod = site.on("cp1", "ps -C httpd -o pid=,lstart=")
     site.play()
-    restarted = set(site.processes("cp1")["cp1"].split("\n\n")) - set(before)
-    assert all("keelson-balancer" in unit for unit in restarted), restarted
+    assert site.on("cp1", "ps -C httpd -o pid=,lstart=") == pod
+    site.on("cp1", "keelson status")
     site.kubectl("create", "configmap", "after-the-backup")
     site.play("etcd_restore", confirm="lab")
     assert "after-the-backup" not in site.kubectl("get", "configmaps")

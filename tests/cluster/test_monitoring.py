@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from lab import conda, layout
+from lab import debian, layout
 from tests.cluster.site import CHECKOUT, eventually
 
 GUIDE = (CHECKOUT / "docs/monitoring.md").read_text()
@@ -23,7 +23,7 @@ def test_prometheus_scrapes_the_control_plane_and_promtool_accepts_the_textfile(
 
     site.on("cp1", "keelson backup && systemctl start keelson-metrics.service")
     metrics = site.on("cp1", f"cat {TEXTFILE}") + "\n"
-    site.run(conda.prometheus() / "promtool", "check", "metrics", stdin=metrics)
+    site.run(debian.prometheus() / "promtool", "check", "metrics", stdin=metrics)
     alerted = set(re.findall(r"keelson_\w+", (CHECKOUT / "docs/alerts.yml").read_text()))
     assert alerted <= set(re.findall(r"^keelson_\w+", metrics, re.M))
 
@@ -48,7 +48,7 @@ def test_prometheus_scrapes_the_control_plane_and_promtool_accepts_the_textfile(
         assert {each["__name__"] for each in series} == set(names.split("|")), series
         return {each["job"] for each in series if each["__name__"] == "up"}
 
-    with site.start(conda.prometheus() / "prometheus", "--web.listen-address=127.0.0.1:9090") as prometheus:
+    with site.start(debian.prometheus() / "prometheus", "--web.listen-address=127.0.0.1:9090") as prometheus:
         try:
             eventually("all three", lambda: scraped() == {"etcd", "kube-controller-manager", "kube-scheduler"}, 60)
         finally:

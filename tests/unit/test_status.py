@@ -10,7 +10,7 @@ import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils.care import judging, showing
 from ansible_collections.keelson.k8s.plugins.module_utils.care.reading import Reading
-from lab import conda
+from lab import debian
 from tests.authorities import Issued
 
 NOW, DAY = time.time(), 86400
@@ -74,7 +74,7 @@ def test_there_is_a_report_when_no_host_answers_or_all_are_blank():
 
 def test_each_alert_fires_for_its_trouble_alone(tmp_path):
     """promtool's clock starts at 0, and is asked after an hour."""
-    rules, promtool = Path(__file__).parents[2] / "docs/alerts.yml", conda.prometheus() / "promtool"
+    rules, promtool = Path(__file__).parents[2] / "docs/alerts.yml", debian.prometheus() / "promtool"
     sound = {
         "certificate_start_timestamp_seconds": 0,
         "certificate_end_timestamp_seconds": 7200,
