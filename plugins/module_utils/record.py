@@ -22,7 +22,7 @@ OPTIONAL = ("rotation", "retired")
 @dataclass(frozen=True)
 class Rotation:
     phase: str
-    # By ring, the marks of the keys that are to go, with the one that was in use first.
+    # By ring, the marks of the keys that are to go.
     old: dict[str, list[str]]
 
 

@@ -1,4 +1,4 @@
-"""The CIS Kubernetes Benchmark 1.12, sections 1 to 4, as questions to a running control-plane host.
+"""The CIS Kubernetes Benchmark 1.12, sections 1 to 4, as questions to running hosts.
 
 A unit stands where the benchmark has a static pod's manifest.
 """
@@ -11,13 +11,16 @@ UNITS, HOME, PKI = "/etc/systemd/system", "/etc/kubernetes", "/etc/kubernetes/pk
 STRONG = re.compile(r"TLS_ECDHE_(ECDSA|RSA)_WITH_(AES_\d+_GCM_SHA\d+|CHACHA20_POLY1305(_SHA256)?)")
 
 
-def verdicts(site, host):
-    """By the number of each check, whether the host meets it."""
+def verdicts(site, host, node):
+    """By the number of each check, whether it is met: those of section 4 by `node`, the others by `host`."""
     api, manager, scheduler, etcd, kubelet_flags = (
-        dict(word.removeprefix("--").partition("=")[::2] for word in site.command_line(host, unit)[1:])
+        dict(
+            word.removeprefix("--").partition("=")[::2]
+            for word in site.command_line(node if unit == "kubelet" else host, unit)[1:]
+        )
         for unit in (API, MANAGER, SCHEDULER, "etcd", "kubelet")
     )
-    kubelet = json.loads(site.kubectl("get", f"--raw=/api/v1/nodes/{host}/proxy/configz"))["kubeletconfig"]
+    kubelet = json.loads(site.kubectl("get", f"--raw=/api/v1/nodes/{node}/proxy/configz"))["kubeletconfig"]
     plugins, unplugged = (api.get(f"{word}-admission-plugins", "").split(",") for word in ("enable", "disable"))
     modes, policy = api["authorization-mode"].split(","), json.loads(site.on(host, f"cat {api['audit-policy-file']}"))
     proxy = json.loads(site.get("configmap", "kube-proxy", "--namespace=kube-system")["data"]["config.conf"])
@@ -26,15 +29,15 @@ def verdicts(site, host):
     )
     kubeconfig_of_proxy = "/var/lib/kubelet/pods/*/volumes/kubernetes.io~configmap/config/kubeconfig.conf"
 
-    def at_most(mode, paths):
-        return not any(int(found, 8) & ~mode for found in site.on(host, f"stat -Lc %a {paths}").split())
+    def at_most(mode, paths, on=host):
+        return not any(int(found, 8) & ~mode for found in site.on(on, f"stat -Lc %a {paths}").split())
 
-    def owned(paths, owner="root:root"):
-        return set(site.on(host, f"stat -Lc %U:%G {paths}").split()) == {owner}
+    def owned(paths, owner="root:root", on=host):
+        return set(site.on(on, f"stat -Lc %U:%G {paths}").split()) == {owner}
 
-    def private(section, first, *files):
+    def private(section, first, *files, on=host):
         """The benchmark asks of each file in turn for mode 600 and for root as the owner."""
-        pairs = [answer for paths in files for answer in (at_most(0o600, paths), owned(paths))]
+        pairs = [answer for paths in files for answer in (at_most(0o600, paths, on), owned(paths, on=on))]
         return {f"{section}.{number}": answer for number, answer in enumerate(pairs, first)}
 
     def numbered(section, first, *answers):
@@ -96,9 +99,9 @@ def verdicts(site, host):
         "3.1.3": "bootstrap.kubernetes.io/token" not in site.kubectl("get", "secrets", "--namespace=kube-system"),
         "3.2.1": bool(policy["rules"]),
         "3.2.2": policy["rules"][-1] == {"level": "Metadata"} and "Request" not in json.dumps(policy["rules"][:2]),
-        **private("4.1", 1, f"{UNITS}/kubelet.service", kubeconfig_of_proxy, kubelet_flags["kubeconfig"]),
-        **numbered("4.1", 7, at_most(0o644, f"{PKI}/ca.crt"), owned(f"{PKI}/ca.crt")),
-        **private("4.1", 9, kubelet_flags["config"]),
+        **private("4.1", 1, f"{UNITS}/kubelet.service", kubeconfig_of_proxy, kubelet_flags["kubeconfig"], on=node),
+        **numbered("4.1", 7, at_most(0o644, f"{PKI}/ca.crt", node), owned(f"{PKI}/ca.crt", on=node)),
+        **private("4.1", 9, kubelet_flags["config"], on=node),
         "4.2.1": not kubelet["authentication"]["anonymous"]["enabled"],
         "4.2.2": kubelet["authorization"]["mode"] != "AlwaysAllow",
         "4.2.3": has(kubelet["authentication"]["x509"], "clientCAFile"),

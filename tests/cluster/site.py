@@ -109,15 +109,16 @@ class Site:
         return run.errors[0]
 
     def kill_during(self, task, host, sign, name="cluster", *options):
-        """Runs a playbook until the task has begun and the sign is on the host."""
+        """Runs a playbook until the task has begun and the sign is on the host. "A ... B" is the first B after A."""
         # Or a task is named only once it has ended.
         env = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"}
         with self.start("ansible-playbook", f"keelson.k8s.{name}", *options, env=env) as run:
             try:
                 seen = [""]
-                while task not in seen[-1]:
-                    seen.append(run.stdout.readline())
-                    assert seen[-1], "".join(seen)[-12000:]
+                for words in task.split(" ... "):
+                    while words not in seen[-1]:
+                        seen.append(run.stdout.readline())
+                        assert seen[-1], "".join(seen)[-12000:]
                 self.on(host, f"timeout 200 sh -c {shlex.quote(f'until {sign}; do sleep 0.05; done')}")
                 assert run.poll() is None, "".join(seen) + run.stdout.read()
             finally:

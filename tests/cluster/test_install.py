@@ -100,6 +100,9 @@ def test_a_host_built_by_the_first_release_from_a_git_url_is_taken_over_restored
     site.play()
     assert site.on("cp1", "ps -C httpd -o pid=,lstart=") == pod
     site.on("cp1", "keelson status")
+    others = site.on("cp1", "cd /etc/kubernetes/pki; cat etcd/ca.crt sa.pub")
+    assert "Rotated: kubernetes." in site.play("rotate_ca", rotate_only="Kubernetes").output
+    assert site.on("cp1", "cd /etc/kubernetes/pki; cat etcd/ca.crt sa.pub") == others
     site.kubectl("create", "configmap", "after-the-backup")
     site.play("etcd_restore", confirm="lab")
     assert "after-the-backup" not in site.kubectl("get", "configmaps")

@@ -60,7 +60,7 @@ def test_rotations_that_are_killed_and_rerun_lose_nothing_and_older_backups_rest
     own = Issued("CN=Example Kubernetes", root)
 
     with Traffic(site) as traffic:
-        site.kill_during("Take the keys of the phase", "cp1", "true", "rotate_encryption_key")
+        site.kill_during("Step 3 of 3 ... Take the keys", "cp1", "true", "rotate_encryption_key")
         assert "Finish it first: run rotate_encryption_key" in site.refused("rotate_ca")
         assert "Rotated: encryption." in site.play("rotate_encryption_key").output
         assert len(key_names(site)) == 1 and key_names(site) != old_names
@@ -70,12 +70,15 @@ def test_rotations_that_are_killed_and_rerun_lose_nothing_and_older_backups_rest
         assert "To move to it, run rotate_ca" in site.refused()
         stopping = "systemctl show --property=ActiveState kube-apiserver | grep -q deactivating"
         site.kill_during("Replace the control plane]", "cp2", stopping, "rotate_ca")
+        dropped = "test ! -e /var/lib/kubelet/pki/kubelet-server-current.pem"
+        site.kill_during("Step 2 of 3 ... Replace the kubelet", "cp1", dropped, "rotate_ca")
         assert "Paused" in site.play("rotate_ca", rotate_pause=True).output
     print(f"Up to the pause: {traffic.counts}")
     traffic.assert_unharmed()
     assert site.kubectl(f"--kubeconfig={old_admin}", "logs", "lasting") == "lasting" and accepts(site, old_token)
 
     with Traffic(site) as traffic:
+        site.kill_during("Step 3 of 3 ... Take the keys", "cp1", "true", "rotate_ca")
         assert "Rotated: " in site.play("rotate_ca").output
     print(f"The last step: {traffic.counts}")
     traffic.assert_unharmed()

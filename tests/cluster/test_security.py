@@ -51,9 +51,10 @@ def curl(site, url, *options):
 def test_the_hosts_meet_the_benchmark_but_for_the_checks_that_the_docs_list(cluster):
     table = (CHECKOUT / "docs/security.md").read_text().partition("## The CIS benchmark")[2]
     listed = {number for row in re.findall(r"^\| ([0-9., ]+) \|", table, re.M) for number in row.split(", ")}
-    found = cis.verdicts(cluster, "cp2")
-    assert len(found) == 97
-    assert {number for number, met in found.items() if not met} == listed
+    for node in ("cp2", "w1"):
+        found = cis.verdicts(cluster, "cp2", node)
+        assert len(found) == 97
+        assert {number for number, met in found.items() if not met} == listed
 
 
 def test_the_defaults_are_hardened(cluster):
@@ -144,8 +145,16 @@ def test_the_timer_gives_no_node_a_certificate_for_anothers_name_or_address(clus
     ask(cluster, "own", "kubelet-serving", "w1", own, options=as_w1)
     ask(cluster, "address", "kubelet-serving", "w1", other, options=as_w1)
     ask(cluster, "named", "kubelet-serving", "w1", own, x509.DNSName("w2"), options=as_w1)
-    assert approved(cluster, "own", "address", "named") == ["own"]
-    cluster.kubectl("delete", "csr", "own", "address", "named")
+    ask(
+        cluster,
+        "subject",
+        "kubelet-serving",
+        "w2",
+        other,
+        options=("--as=somebody", "--as-group=system:nodes", "--as-group=system:masters"),
+    )
+    assert approved(cluster, "own", "address", "named", "subject") == ["own"]
+    cluster.kubectl("delete", "csr", "own", "address", "named", "subject")
 
 
 def id_token(directory):

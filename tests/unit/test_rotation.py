@@ -141,7 +141,7 @@ def phase_of(decided):
 
 def test_a_rotation_begins_with_a_backup_and_gives_workers_no_key():
     steps = decide(with_keys(OWN)).steps
-    assert list(steps["backup_before"]) == SERVERS and list(steps["claim"]) == EVERYONE
+    assert list(steps["backup"]) == SERVERS and list(steps["claim"]) == EVERYONE
     assert steps["shape"]["cp1"]["receivers"]["w1"]["names"] == ["pki/ca.crt"]
     assert list(decide(with_keys(OWN), named=["etcd"]).steps["accept"]) == SERVERS[1:]
 
@@ -168,6 +168,7 @@ def test_what_would_mix_a_rotation_with_something_else_is_refused():
         (with_keys(OWN), {"kubelet_max_pods": 9}, "Run cluster.yml first"),
         (with_keys(OWN), as_settings(OWN), "is the one in use"),
         (with_keys(OWN), {"kube_encryption_key": secret}, "run rotate_encryption_key"),
+        (with_keys(OWN).finds(*SERVERS, nodes={"outsider": {}}), {}, "outsider: It is a Node that the inventory lacks"),
         (with_keys(OWN).switch_off("w2"), {}, "w2: It does not answer"),
         (in_phase(TRUST), {"offered": (rings.ENCRYPTION,)}, "A rotation of etcd is under way"),
         (in_phase(TRUST), {"named": ["front-proxy"]}, "A rotation of etcd is under way"),

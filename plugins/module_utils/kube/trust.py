@@ -40,8 +40,8 @@ def refresh(api: Api, kubectl: Kubectl, rotated: Collection[str], timeout: float
     api.insist("PATCH", FOR_EXTENSIONS, {"data": {name: Path(path).read_text() for name, path in authorities.items()}})
     if rings.SERVICE_ACCOUNT in due:
         _sign_tokens_again(api, now[rings.SERVICE_ACCOUNT])
-    if rings.KUBERNETES in due:
-        _restart_addons(api, kubectl, now[rings.KUBERNETES], timeout)
+    if rings.KUBERNETES in due or rings.SERVICE_ACCOUNT in due:
+        _restart_addons(api, kubectl, digest_of(now), timeout)
     notes.save(api, NOTE, now)
 
 
@@ -56,7 +56,7 @@ def _sign_tokens_again(api: Api, signer: str) -> None:
 
 
 def _restart_addons(api: Api, kubectl: Kubectl, stamp: str, timeout: float) -> None:
-    """A pod reads the cluster's CA once, as it starts."""
+    """A pod reads the cluster's CA once, as it starts. Calico hands its plugin a token only then, or after hours."""
     workloads, bundle = _addon_workloads(kubectl), Path(layout.CA).read_text()
 
     def published() -> None:

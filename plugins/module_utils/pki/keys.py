@@ -56,7 +56,7 @@ def advance(rotation: Rotation, recipe: Recipe, changes: Changes) -> None:
             new = _new(ring, recipe, f"-{secrets.token_hex(3)}")
         in_use = new
         if rotation.phase == TRUST:
-            in_use = next(key for key in old if key.mark == marks[0])
+            in_use = next(key for key in keys if key.mark == rings.public(held)[ring][0].mark)
         wanted = rings.files_of(ring, [new] if rotation.phase == DROP else [*old, new], in_use)
         if any(held[name] != text for name, text in wanted.items()) and changes.make(f"{ring}: {rotation.phase}"):
             _store(wanted)

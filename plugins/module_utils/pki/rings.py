@@ -69,7 +69,7 @@ def files_of(ring: str, keys: Sequence[Key], in_use: Key) -> dict[str, str]:
     if ring == ENCRYPTION:
         return {ENCRYPTION_FILE: encryption_config([in_use, *others])}
     shared, secret = FILES[ring]
-    # The controller manager takes a file with exactly one certificate as its signer.
+    # With its public half, which tells a host without `cryptography` which one signs.
     signing = "".join([in_use.private, in_use.public, *(key.private for key in others)])
     return {shared: "".join(key.public for key in keys), secret: signing}
 

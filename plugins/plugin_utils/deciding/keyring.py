@@ -54,7 +54,8 @@ def decide(cluster: Cluster, problems: Problems) -> Handover:
         # A server that has missed a restore sets its keys aside as it takes the new record.
         anew = not complete or (host.is_server and not forming and not cluster.is_current(host))
         names = [name for name in needed(host) if anew or host.seen.keys.get(name) != keys[name]]
-        other = [name for name in names if name in host.seen.keys]
+        # A worker has only a certificate, so nothing is lost by writing over it.
+        other = [name for name in names if name in host.seen.keys and host.is_server]
         if other and cluster.record.rotation and cluster.is_current(host):
             playbook = "rotate_encryption_key" if rings.ENCRYPTION in cluster.record.rotation["old"] else "rotate_ca"
             problems.refuse(f"A rotation was interrupted as it handed out keys. Run {playbook} to go on with it.")

@@ -76,6 +76,13 @@ def _check(cluster: Cluster, wish: Wish, chosen: list[str], problems: Problems) 
             "Bring it back, or take it out with remove_node.",
             *away,
         )
+    strangers = sorted(set(cluster.live_nodes or ()) - {host.node_name for host in cluster.nodes})
+    if strangers and rings.KUBERNETES in chosen and not (wish.pause or cluster.record.rotation):
+        problems.refuse(
+            "It is a Node that the inventory lacks, and would be cut off. "
+            "Pass -e rotate_pause=true, and have it join again during the pause.",
+            *strangers,
+        )
     given_keys.check(cluster, problems, rotating=chosen)
     problems.stop_if_any()
 
@@ -105,7 +112,7 @@ def _begin(cluster: Cluster, stored: ClusterRecord, chosen: list[str], problems:
     problems.stop_if_any()
     retired = {**stored.retired, **{ring: sorted({*stored.retired.get(ring, ()), *old[ring]}) for ring in chosen}}
     begun = _enter(cluster, replace(stored, retired=retired), Rotation(TRUST, old))
-    return replace(begun, steps={**begun.steps, "backup_before": _backups(cluster)})
+    return replace(begun, steps={**begun.steps, "backup": _backups(cluster)})
 
 
 def _enter(cluster: Cluster, stored: ClusterRecord, rotation: Rotation) -> Round:
@@ -147,7 +154,7 @@ def _plan_last_uses(cluster: Cluster, rotation: Rotation, donor: Host, steps: St
 
 def _finish(cluster: Cluster, stored: ClusterRecord, chosen: list[str]) -> Round:
     record = asdict(replace(stored, rotation={}, revision=stored.revision + 1))
-    steps = {"claim": {host.name: record for host in _members(cluster)}, "backup_after": _backups(cluster)}
+    steps = {"claim": {host.name: record for host in _members(cluster)}, "backup": _backups(cluster)}
     summary = [f"Rotated: {', '.join(chosen)}. Earlier backups still hold the old keys."]
     return Round("The rotation is complete.", steps, summary=summary)
 

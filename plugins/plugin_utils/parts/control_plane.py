@@ -9,7 +9,6 @@ from ...module_utils import layout
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
 from ...module_utils.kube.access import KUBELET_CLIENT
 from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
-from ...module_utils.pki import rings
 from ..addons import registry
 from ..spec import CONTROLLER_MANAGER_PORT, SCHEDULER_PORT, Cluster, Host
 from . import api_policy, etcd, formats
@@ -19,6 +18,17 @@ APISERVER, CONTROLLER_MANAGER, SCHEDULER = COMPONENTS = ("kube-apiserver", "kube
 # The group that may read the operator's extra files.
 READERS = "kube-control-plane"
 EXTRA = f"{layout.KUBERNETES}/extra"
+# The controller manager takes a file with one certificate, and the CA's holds two during a rotation. The one that
+# signs lies in the key's file or, in a cluster of release 0.1.0, is the only one.
+SIGNER = f"/run/{CONTROLLER_MANAGER}/signer.crt"
+FIRST_CERTIFICATE = """sed -n '/-BEGIN CERT/,/-END CERT/{p;/-END CERT/q}' "$1" "$2" >"$3" """
+UNIT_EXTRAS: dict[str, formats.Section] = {
+    APISERVER: {"LogsDirectory": "kubernetes", "LogsDirectoryMode": "0750"},
+    CONTROLLER_MANAGER: {
+        "RuntimeDirectory": CONTROLLER_MANAGER,
+        "ExecStartPre": formats.command("/bin/sh", "-c", FIRST_CERTIFICATE, "sh", f"{PKI}/ca.key", CA, SIGNER),
+    },
+}
 COMPLETION = "/usr/local/share/bash-completion/completions/kubectl"
 HARDENING = {"profiling": "false", "tls-min-version": "VersionTLS12", "tls-cipher-suites": ",".join(formats.CIPHERS)}
 
@@ -31,13 +41,11 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if not host.is_control_plane:
         return []
     settings = host.settings
-    # While the CA's file holds two certificates, only the key's file holds exactly the one that signs.
-    signer = f"{PKI}/ca.key" if len(cluster.rings.get(rings.KUBERNETES, ())) > 1 else CA
     signing = {
         "allocate-node-cidrs": "true",
         "client-ca-file": CA,
         "cluster-cidr": settings.kube_pods_subnet,
-        "cluster-signing-cert-file": signer,
+        "cluster-signing-cert-file": SIGNER,
         "cluster-signing-duration": f"{settings.kube_certificate_lifetime}s",
         "cluster-signing-key-file": f"{PKI}/ca.key",
         "controllers": "*,bootstrapsigner,tokencleaner" if settings.kube_bootstrap_token else "*,tokencleaner",
@@ -184,8 +192,7 @@ def _component(
         "User": name,
         "SupplementaryGroups": READERS,
         "ExecStart": formats.command(cluster.program("kubernetes", name), *formats.arguments(HARDENING, flags)),
-        # For the audit log.
-        **({"LogsDirectory": "kubernetes", "LogsDirectoryMode": "0750"} if name == APISERVER else {}),
+        **UNIT_EXTRAS.get(name, {}),
         **({"AmbientCapabilities": "CAP_NET_BIND_SERVICE"} if port < 1024 else {}),
         "LimitNOFILE": "65536",
         "OOMScoreAdjust": "-997",

@@ -1,8 +1,8 @@
 ---
-- name: Back up on the host, before the rotation
+- name: Back up on the host, before the first step or after the last
   keelson.k8s.etcd_backup:
-    order: "{{ keelson_plan.steps.backup_before[inventory_hostname] }}"
-  when: inventory_hostname in keelson_plan.steps.backup_before | default([])
+    order: "{{ keelson_plan.steps.backup[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.backup | default([])
 
 - name: Serve the API with a certificate of the new CA
   keelson.k8s.rotate:
@@ -32,11 +32,6 @@
   keelson.k8s.cluster_keys:
     accept: "{{ hostvars[keelson_plan.steps.accept[inventory_hostname]].keelson_shaped.sealed[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.accept | default([])
-
-- name: Back up on the host, with the new keys
-  keelson.k8s.etcd_backup:
-    order: "{{ keelson_plan.steps.backup_after[inventory_hostname] }}"
-  when: inventory_hostname in keelson_plan.steps.backup_after | default([])
 
 - name: Summary  # noqa: run-once[task]
   keelson.k8s.conclude:

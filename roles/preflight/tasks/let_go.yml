@@ -1,9 +1,11 @@
 ---
-# For a run that was refused before it changed anything, which a restore that has come to cluster.yml is not.
+# For a run that was refused before it changed anything, which a restore or a rotation that has begun is not.
 - name: Let go of the cluster
   keelson.k8s.hold:
     step: let_go
     host: "{{ item }}"
   become: true
   delegate_to: "{{ item }}"
-  loop: "{{ [] if keelson_restoring | default(false) else query('keelson.k8s.held') }}"
+  loop: "{{ [] if keelson_begun else query('keelson.k8s.held') }}"
+  vars:
+    keelson_begun: "{{ keelson_restoring is defined or hostvars.localhost.keelson_rotation_goes_on | default(false) }}"
