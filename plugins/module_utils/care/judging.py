@@ -153,7 +153,7 @@ def _of_hosts(found: Report, read: Mapping[str, Reading], cluster: Mapping[str, 
         elif host["node"] and found["nodes"] is not None and host["node"] not in found["nodes"]:
             yield f"{name} has no Node. Run cluster.yml."
         if {"etcd.service", "kube-apiserver.service"} & read[name].services.keys() and not read[name].etcd:
-            yield f"{name} has no timers for its certificates yet, and tells nothing of etcd or backups. Run cluster.yml."
+            yield f"{name} renews no certificates yet, and tells nothing of etcd or backups. Run cluster.yml."
         for field, words in (
             ("stopped", "stopped"),
             ("unhealthy", "running but not healthy"),

@@ -109,7 +109,7 @@ def _etcd(care: config.Config) -> dict[str, Any]:
         try:
             return asdict(ctl.status())
         except Failure as error:
-            return {"error": str(error).rpartition(": ")[2]}
+            return {"error": str(error).rpartition(": ")[2].rstrip(")")}
 
     ctl, listed = care.etcd(), []
     with ThreadPoolExecutor(len(care.members)) as pool:

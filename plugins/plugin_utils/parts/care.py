@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import replace
 
 from ...module_utils import layout
 from ...module_utils.care.config import PATH, Config
-from ...module_utils.host.part import OUTPUT, Part
+from ...module_utils.host.part import OUTPUT, File, Part
 from .. import zipapp
 from ..settings import schedule
 from ..spec import Cluster, Host
@@ -26,7 +27,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     often = settings.kube_certificate_lifetime // CHANCES
     renews, directory = settings.auto_renew_certificates, settings.kube_metrics_textfile_directory
     approves = host.is_control_plane and (renews or settings.kube_bootstrap_token)
-    command = [formats.file(layout.COMMAND, zipapp.build(), 0o755), formats.file(PATH, _config(cluster, host).dumps())]
+    command = [_command(), formats.file(PATH, _config(cluster, host).dumps())]
     output = f"{directory}/keelson.prom"
     timers = {
         "renewal": renews and _timer("renew", "Renew the certificates that are due", min(often, HOUR)),
@@ -41,6 +42,11 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
             # Empty, so that its timer is taken away.
             found.append(Part(name))
     return found
+
+
+@functools.cache
+def _command() -> File:
+    return formats.file(layout.COMMAND, zipapp.build(), 0o755)
 
 
 def _config(cluster: Cluster, host: Host) -> Config:
