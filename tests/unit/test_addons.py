@@ -92,10 +92,10 @@ def test_a_version_that_was_set_once_is_recorded():
 def test_a_run_of_the_add_ons_alone_records_their_versions_and_no_other():
     fleet = running("cp1", "w1", runc_version="1.4.0")
     assert "addon_versions" not in fleet.plan(roles=["addons"], runc_version="1.4.3").steps
-    steps = fleet.plan(roles=["addons"], runc_version="1.4.3", headlamp_version="0.46.0").steps
+    steps = fleet.plan(roles=["addons"], runc_version="1.4.3", flannel_version="0.46.0").steps
     fleet.finds_record("cp1", **steps["addon_versions"]["cp1"])
     versions = fleet.plan(runc_version=None).record.versions
-    assert (versions["headlamp"], versions["runc"]) == ("0.46.0", "1.4.0")
+    assert (versions["flannel"], versions["runc"]) == ("0.46.0", "1.4.0")
 
 
 def test_a_record_without_the_add_ons_gains_them_and_nothing_restarts():

@@ -67,7 +67,13 @@ def test_a_removal_that_would_lose_the_cluster_or_is_mistyped_is_refused():
 
 def test_a_removal_applies_nothing_else_of_the_inventory():
     steps = planned(removal, shop(), "cp1", etcd_backup_keep=1).steps
-    assert [part["name"] for part in steps["tell"]["cp2"]["parts"]] == ["balancer", "bridge"]
+    assert [part["name"] for part in steps["tell"]["cp2"]["parts"]] == [
+        "balancer",
+        "bridge",
+        "command",
+        "renewal",
+        "approval",
+    ]
     fleet = shop().set("cp2", ip="192.0.2.99").finds("cp2", addresses={"192.0.2.99/24": "eth0"})
     assert "cannot change to 192.0.2.99" in refusal(removal, fleet, "w2")
 

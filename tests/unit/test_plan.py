@@ -72,7 +72,7 @@ def test_the_order_of_the_inventory_changes_no_plan(order):
         ({"kube_apiserver_extra_args": {"audit-log-path": "-"}}, {"control_plane_roll": SERVERS}),
         ({"kube_control_plane_extra_files": {"audit.yml": "rules: []"}}, {"control_plane_roll": SERVERS}),
         ({"supplementary_addresses_in_ssl_keys": "api.example.com"}, {"control_plane_roll": SERVERS}),
-        ({"etcd_quota_backend_bytes": 1 << 32}, {"etcd_roll": SERVERS, "etcd_in_turn": SERVERS}),
+        ({"etcd_snapshot_count": 5000}, {"etcd_roll": SERVERS, "etcd_in_turn": SERVERS}),
         ({"kubelet_max_pods": 50}, {"node_roll": EVERYONE}),
         ({"containerd_extra_config": {"oom_score": 1}}, {"containerd_roll": EVERYONE}),
         ({"registry_mirror": "https://registry.test"}, {"containerd_start": EVERYONE}),
@@ -174,7 +174,7 @@ def test_secrets_are_in_a_plan_only_sealed_for_their_host():
     ).steps
     tokens, text = unsealed(steps["register"]["cp1"]["tokens"], keys["cp1"]), readable(steps)
     assert "in-plain-sight" in text
-    for hidden in ("hunter2", key, *(token.partition(".")[2] for token in tokens.values())):
+    for hidden in ("hunter2", key, *(token.partition(".")[2] for token in tokens["by_node"].values())):
         assert hidden not in text
     assert sealing.unseal(steps["keys_offer"]["cp1"]["recipe"]["given"]["encryption"], keys["cp1"]).decode() == key
     assert "hunter2" in json.dumps(unsealed(steps["addons"]["cp1"]["order"], keys["cp1"]))
@@ -184,7 +184,7 @@ def test_each_joining_node_gets_a_token_of_its_own():
     fleet = running("cp1").add("w1").add("w2")
     keys = fleet.with_transport_keys()
     steps = fleet.plan().steps
-    tokens = unsealed(steps["register"]["cp1"]["tokens"], keys["cp1"])
+    tokens = unsealed(steps["register"]["cp1"]["tokens"], keys["cp1"])["by_node"]
     assert list(tokens) == ["w1", "w2"] and tokens["w1"] != tokens["w2"]
     for name, token in tokens.items():
         assert re.fullmatch(r"[a-z0-9]{6}\.[a-z0-9]{16}", token)

@@ -272,7 +272,9 @@ def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(nam
     changed = fleet.plan(**{name: value})
     assert touched(changed, before) == set(concerns.split())
     for item in changed.planner.preview.get("cp1", ()):
-        assert item["because"] == [name] or item["what"] in SHORT or item["action"] == "install"
+        # A switch brings the settings that it governs into play.
+        because = [each for each in item["because"] if not (name == "kube_oidc_auth" and each in OIDC.keys() - {name})]
+        assert because == [name] or item["what"] in SHORT or item["action"] == "install"
 
     # Unset, a version or a name stays as it is.
     if not name.endswith(("_version", "_name")):

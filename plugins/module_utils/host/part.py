@@ -103,11 +103,11 @@ class Part:
 
     def digest(self) -> str:
         facts = {name: value for name, value in self.facts.items() if name != SHAPED_BY}
-        return digest_of(asdict(replace(self.outline(), facts=facts)))
+        return digest_of(replace(self.outline(), facts=facts))
 
 
 def digest_of(data: Any) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(data, sort_keys=True, default=vars).encode()).hexdigest()
 
 
 def parsed(data: dict[str, Any]) -> Part:

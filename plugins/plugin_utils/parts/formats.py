@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 import json
 import re
@@ -76,6 +77,7 @@ def gates(*layers: Mapping[str, bool]) -> Flags:
     return {"feature-gates": ",".join(f"{n}={json.dumps(on)}" for n, on in sorted(merged.items()))} if merged else {}
 
 
+@functools.lru_cache(4096)
 def quoted(word: str) -> str:
     """One word of a unit file."""
     escaped = (f"\\x{ord(c):02x}" if c < " " or c == "\x7f" else f"\\{c}" if c in '"\\' else c for c in word)
