@@ -30,6 +30,7 @@ def members(site, host):
     return sorted(each["name"] for each in json.loads(site.etcdctl(host, "member list -wjson"))["members"])
 
 
+@pytest.mark.slow
 def test_reset_returns_a_host_to_how_it_was_also_after_half_an_install(site):
     site.boot(control_planes=1, workers=0)
     site.on(
