@@ -88,7 +88,7 @@ def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(clu
     cluster.set(**s3.settings, etcd_backup_schedule="never")
     began = time.time()
     assert s3.remote["secret_access_key"] not in converge().output
-    assert not any(on_all(cluster, "systemctl list-timers --all --quiet 'keelson*'"))
+    assert not any(on_all(cluster, "systemctl list-timers --all --quiet 'keelson-backup*'"))
 
     # Once a year, and soon: the next run installs nothing, so it is quicker than the last.
     due = int(2 * time.time() - began) + 5

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -20,6 +21,7 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster
 from ansible_collections.keelson.k8s.plugins.plugin_utils.survey import Survey
+from ansible_collections.keelson.k8s.plugins.plugin_utils.variables import Variables
 from tests.unit.fleet import SERVERS, Fleet, running
 
 
@@ -38,7 +40,9 @@ def survey(fleet, **given):
     found = identity.found({name: seen for name, seen in fleet.seen.items() if seen}, problems)
     described = hosts.described(entries, found, problems)
     cluster = Cluster(described, identity.wanted(found, described, problems))
-    return Survey(cluster, problems, SimpleNamespace(raw=given, value=given.get), found is not None)
+    variables = SimpleNamespace(raw=given, value=given.get)
+    variables.given = partial(Variables.given, variables)
+    return Survey(cluster, problems, variables, found is not None)
 
 
 def asked(fleet, limit=None, **given):
