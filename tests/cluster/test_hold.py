@@ -6,6 +6,8 @@ import re
 import signal
 from contextlib import contextmanager
 
+import pytest
+
 from tests.cluster.site import eventually
 
 SERVERS = ("cp1", "cp2", "cp3")
@@ -48,6 +50,7 @@ def history(site, host):
     return json.loads(site.on(host, "cat /var/lib/keelson/history.json"))["runs"]
 
 
+@pytest.mark.slow
 def test_runs_take_turns_and_a_dead_one_is_no_obstacle(cluster):
     site = cluster
     with lingering(site):

@@ -86,6 +86,7 @@ def test_the_defaults_are_hardened(cluster):
     assert layout.address("cp2") in site.etcdctl("cp1", f"{flags} endpoint status")
 
 
+@pytest.mark.slow
 def test_a_user_gets_what_is_declared_and_loses_all_of_it_when_removed(cluster):
     site = cluster
     alice = {"name": "Alice", "namespace": "alice", "roles": [{"role": "view", "namespace": "kube-public"}]}
