@@ -21,10 +21,10 @@ def ends(site, *names):
 
 
 def restarts(site, host):
-    """When each renewal began and ended its restarts."""
-    lines = site.on(host, "journalctl --output=short-unix --unit=keelson-renew --grep=Restarting").splitlines()
-    times = [float(line.split()[0]) for line in lines if "Restarting" in line]
-    return [(times[number], times[number + 2]) for number in range(0, len(times) - 2, 3)]
+    """When each restart began, and when the service was healthy again."""
+    lines = site.on(host, "journalctl --output=short-unix --unit=keelson-renew").splitlines()
+    pairs = [pair for pair in itertools.pairwise(lines) if "Restarting" in pair[0] and "is healthy" in pair[1]]
+    return [[float(line.split()[0]) for line in pair] for pair in pairs]
 
 
 @pytest.mark.slow
@@ -32,7 +32,7 @@ def test_a_cluster_outlives_its_certificates_untouched_and_is_revived_when_they_
     root = Issued("CN=Example root")
     own, sibling = Issued("CN=Example Kubernetes", root), Issued("CN=Example mail", root)
     settings = {**as_settings(own, root), "kube_users": [{"name": "ops", "roles": ["cluster-admin"], "lifetime": "1h"}]}
-    site.boot(workers=2).set(**settings, kube_certificate_lifetime="4m")
+    site.boot(workers=2).set(**settings, kube_certificate_lifetime="5m")
     site.play()
     # The admin's own certificate is as short-lived as the others.
     site.play("kubeconfig", kubeconfig_user="ops", kubeconfig_path="ops.conf")
@@ -56,18 +56,20 @@ def test_a_cluster_outlives_its_certificates_untouched_and_is_revived_when_they_
     site.web_pod("web", "w1")
     site.kubectl("delete", "node", "w2")
     with Traffic(site) as traffic:
-        eventually("the first certificates to end", lambda: time.time() > last_of_the_first + 15, 300)
+        eventually("the first certificates to end", lambda: time.time() > last_of_the_first + 15, 400)
         assert site.kubectl("logs", "web") == "web"
     print(traffic.counts)
     traffic.assert_unharmed()
     assert min(ends(site, *SERVERS)) > time.time()
     assert members == [site.on(host, "systemctl show --property=InvocationID etcd") for host in SERVERS]
     turns = sorted(turn for host in SERVERS for turn in restarts(site, host))
-    assert len(turns) >= 3 and all(first[1] < second[0] for first, second in itertools.pairwise(turns))
+    assert len(turns) >= 9 and all(first[1] < second[0] for first, second in itertools.pairwise(turns))
 
     for host in SERVERS:
         site.on(host, "systemctl stop keelson-renew.timer keelson-approve.timer; flock /run/keelson/lock true")
-    eventually("the API to stop answering", lambda: site.run("kubectl", "get", "nodes", status=None).status, 300)
+        # Or kubelets would go on renewing theirs for as long as the API answers, and the wait would be twice as long.
+        site.on(host, "systemctl stop kube-controller-manager")
+    eventually("the API to stop answering", lambda: site.run("kubectl", "get", "nodes", status=None).status, 400)
     eventually("every certificate to end", lambda: time.sleep(5) or max(ends(site, *SERVERS)) < time.time(), 400)
     hosts.start("w2")
     assert "a certificate is expired" in site.play("status", status=2).output

@@ -88,3 +88,4 @@ def _carry_out(task: Task, config: Config, tell: Callable[[str], None]) -> None:
         began = converging.restart(service)
     if service and was_healthy:
         health.await_healthy(service, HEALTH_SECONDS, began)
+        tell(f"{service.unit} is healthy.")
