@@ -73,6 +73,7 @@ def test_bad_settings_are_refused_before_anything_changes(cluster):
     assert "Name one of cp1, cp2, cp3" in cluster.refused("etcd_stop", node="w1")
 
 
+@pytest.mark.slow
 def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
     def converge():
         return cluster.play("cluster", "--tags=control_plane", "--limit=kube_control_plane", "--diff")
@@ -104,7 +105,12 @@ def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(clu
     assert all(0 <= int(moment) - due <= 3 for moment in fired) and on_hosts(cluster) == before
     # It also releases the hold.
     assert not converge().changed_hosts
-    eventually("the backups", lambda: all("The store holds" in text for text in journals()))
+
+    def all_sent():
+        assert not (unsent := [text for text in journals() if "The store holds" not in text]), unsent
+        return True
+
+    eventually("the backups", all_sent)
     assert all("The drill read" in text for text in journals())
     assert all(".tar.age" in found for found in on_hosts(cluster))
     (scheduled,) = s3.backups()
