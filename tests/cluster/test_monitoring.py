@@ -48,7 +48,9 @@ def test_prometheus_scrapes_the_control_plane_and_promtool_accepts_the_textfile(
         assert {each["__name__"] for each in series} == set(names.split("|")), series
         return {each["job"] for each in series if each["__name__"] == "up"}
 
-    with site.start(debian.prometheus() / "prometheus", "--web.listen-address=127.0.0.1:9090") as prometheus:
+    # Debian's build looks in /etc and /var by default.
+    flags = ("--config.file=prometheus.yml", "--storage.tsdb.path=data", "--web.listen-address=127.0.0.1:9090")
+    with site.start(debian.prometheus() / "prometheus", *flags) as prometheus:
         try:
             eventually("all three", lambda: scraped() == {"etcd", "kube-controller-manager", "kube-scheduler"}, 60)
         finally:
