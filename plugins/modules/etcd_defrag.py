@@ -21,14 +21,13 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import entry, layout
+from ..module_utils import entry
 from ..module_utils.etcd import defrag
-from ..module_utils.etcd.ctl import Etcdctl
+from ..module_utils.etcd.ctl import as_root
 
 
 def work(order: dict[str, Any], check: bool) -> dict[str, Any]:
-    client = (f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
-    ctl = Etcdctl(order["etcdctl"], order["endpoints"], layout.ETCD_CA, *client)
+    ctl = as_root(order["etcdctl"], order["endpoints"])
     result = defrag.defragment(ctl, check, order["only"])
     cautions = [f"The etcd member {name} does not answer, and was left out." for name in result["skipped"]]
     return {**result, "lines": defrag.lines(result, check), "cautions": cautions}

@@ -14,7 +14,7 @@ from typing import Any
 from .. import files, layout, sealing
 from ..errors import Failure
 from ..etcd import snapshot
-from ..etcd.ctl import Etcdctl
+from ..etcd.ctl import Etcdctl, as_root
 from ..host import converging, systemd
 from ..host.changes import Changes
 from . import archive, intent, keys, opening, stores
@@ -102,7 +102,7 @@ def discard(order: Order, changes: Changes) -> dict[str, Any]:
 
 
 def etcdctl(program: str, url: str) -> Etcdctl:
-    return Etcdctl(program, [url], layout.ETCD_CA, f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
+    return as_root(program, [url])
 
 
 def unsealed(sealed: str) -> str:
