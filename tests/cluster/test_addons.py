@@ -192,6 +192,7 @@ def hardware_address(site, address):
     return re.search(r"lladdr (\S+)", site.run("ip", "neighbour", "show", address).output)[1]
 
 
+@pytest.mark.slow
 def test_a_cluster_with_workers(site):
     site.boot(full=True, control_planes=1, workers=2)
     (site.directory / "inventory").symlink_to(layout.INVENTORY)

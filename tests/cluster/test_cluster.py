@@ -146,6 +146,7 @@ def test_a_mistyped_flag_stops_at_the_first_host_and_is_put_back(cluster):
     assert "cannot change" in cluster.refused(kube_pods_subnet="10.244.0.0/16")
 
 
+@pytest.mark.slow
 def test_a_worker_gets_a_new_pod_with_any_one_control_plane_host_off(cluster):
     for off, other in zip(SERVERS, (*SERVERS[1:], SERVERS[0]), strict=True):
         hosts.stop(off)

@@ -30,6 +30,7 @@ def spellings(secret):
     return [secret, *(base64.b64encode(secret[skip:].encode()).decode()[:-4] for skip in range(3))]
 
 
+@pytest.mark.slow
 def test_a_first_run_with_separate_etcd_that_is_killed_again_and_again_finishes(site):
     site.boot(control_planes=2, workers=1, etcd=3)
     for task, host, sign in (
