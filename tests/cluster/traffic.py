@@ -28,7 +28,7 @@ class Counts:
     writes_not_mended_by_a_retry: int
     writes_lost: int
     reads: int
-    reads_resent: int  # their kept-alive connection was closed before any answer
+    reads_resent: int  # they met their kept-alive connection as the server closed it
     reads_failed: int
     calls: int
     calls_failed: int

@@ -21,6 +21,10 @@ ERRORS = (OSError, http.client.HTTPException)
 CLOSED = (ConnectionResetError, BrokenPipeError, ssl.SSLEOFError)
 
 
+class Closing(http.client.HTTPException):
+    pass
+
+
 class Client:
     """One kept-alive connection."""
 
@@ -36,8 +40,11 @@ class Client:
         try:
             try:
                 response = self._send(method, path, body)
-            except CLOSED:
-                # The server closed it just as the request left. Go's client and browsers send a GET again, too.
+                # In the instant before it closes its connections, an API server says to ask again.
+                if response.status == 503 and response.getheader("Retry-After"):
+                    raise Closing(response.read())
+            except (Closing, *CLOSED):
+                # The server closed it just as the request left. Kubernetes' client sends a GET again, too.
                 if not (kept and method == "GET"):
                     raise
                 self.connection.close()

@@ -1,4 +1,4 @@
-"""The clients that measure downtime count each failure, and forgive only what any HTTP client does."""
+"""The clients that measure downtime count each failure, and forgive only what Kubernetes' client hides."""
 
 import http.client
 import threading
@@ -9,6 +9,7 @@ import pytest
 from tests.cluster.traffic_clients import Clients
 
 HANG_UP = None
+SHUTTING_DOWN = "503"
 
 
 @pytest.fixture
@@ -24,7 +25,9 @@ def answering():
             status = script.pop(0)
             self.close_connection = status is HANG_UP
             if status:
-                self.send_response(status)
+                self.send_response(int(status))
+                if status == SHUTTING_DOWN:
+                    self.send_header("Retry-After", "1")
                 self.send_header("Content-Length", "0")
                 self.end_headers()
 
@@ -62,6 +65,13 @@ def test_a_read_is_sent_again_only_if_a_kept_connection_was_closed(answering):
     for number in range(4):
         clients.read(number)
     assert (clients.reads, clients.reader.resent, kinds(clients)) == (4, 1, ["read", "read"])
+
+
+def test_a_read_is_sent_again_once_if_the_server_of_a_kept_connection_shuts_down(answering):
+    clients = answering(200, SHUTTING_DOWN, 200, SHUTTING_DOWN, SHUTTING_DOWN, SHUTTING_DOWN)
+    for number in range(4):
+        clients.read(number)
+    assert (clients.reader.resent, kinds(clients)) == (2, ["read", "read"])
 
 
 def test_a_call_is_not_retried(answering):
