@@ -11,14 +11,18 @@ from tests.modules.apiserver import running
 CHECKOUT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="session")
-def apiserver(tmp_path_factory):
-    """One cluster without nodes for all tests: use names of your own, and remove webhooks that you add."""
+def serve(tmp_path_factory):
     directory = tmp_path_factory.mktemp("apiserver")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("KUBECACHEDIR", str(directory / "cache"))
         with running(directory) as server:
             yield server
+
+
+@pytest.fixture(scope="session")
+def apiserver(tmp_path_factory):
+    """One cluster without nodes for all tests: use names of your own, and remove webhooks that you add."""
+    yield from serve(tmp_path_factory)
 
 
 @pytest.fixture

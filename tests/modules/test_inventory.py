@@ -10,11 +10,17 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.inventory.nodes import PAGE
-from tests.modules.conftest import CHECKOUT
+from tests.modules.conftest import CHECKOUT, serve
 from tests.modules.test_addons_smoke import api  # noqa: F401
 
 NODES = "/api/v1/nodes"
 TEMPLATE = "{{ 6 * 7 }}"
+
+
+@pytest.fixture(scope="module")
+def apiserver(tmp_path_factory):
+    """In the shared one, every DaemonSet would get a pod for each of these Nodes."""
+    yield from serve(tmp_path_factory)
 
 
 @pytest.fixture
