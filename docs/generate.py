@@ -1,7 +1,8 @@
-"""Write the settings reference and the roles' argument specs from the declarations: `python -m docs.generate`."""
+"""Write the settings reference, the verdicts on Kubespray's names and the roles' argument specs."""
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +12,14 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "collections"))
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry  # noqa: E402
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, reading  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, kubespray, reading  # noqa: E402
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import (  # noqa: E402
     Declaration,
     declarations,
 )
 
 NOTICE = "Generated from the declarations by `make docs`."
+KUBESPRAY = CHECKOUT / "docs/kubespray.md"
 INTRODUCTION = f"""\
 # Settings
 
@@ -33,8 +35,8 @@ variables. A bad value stops the run before anything changes. A name that nearly
 | cannot change | It keeps the value that the cluster was born with. Another is refused. |
 | secret | Errors do not show its value. |
 
-A host in a cluster also keeps its `ip`, `kube_override_hostname`, `etcd_member_name`, `etcd_advertise_address` and
-`etcd_data_dir`.
+A host in a cluster also keeps its `ip`, `ip6`, `kube_override_hostname`, `etcd_member_name`, `etcd_advertise_address`
+and `etcd_data_dir`. [More of Kubespray's names](kubespray.md#settings) are read besides these.
 
 ## How values are read
 
@@ -97,6 +99,7 @@ def outputs() -> dict[Path, str]:
     }
     return {
         CHECKOUT / "docs/settings.md": INTRODUCTION + "".join(_section(*each) for each in sections.items()),
+        KUBESPRAY: KUBESPRAY.read_text(encoding="utf-8").partition(NOTICE)[0] + f"{NOTICE} -->\n\n" + _verdicts(),
         **{CHECKOUT / f"roles/{role}/meta/argument_specs.yml": _spec(role, own) for role, own in roles.items()},
     }
 
@@ -107,8 +110,16 @@ def _section(title: str, group: type[Any]) -> str:
         (f"`{name}`", declared.kind.name, _default(declared), declared.description, _notes(declared))
         for name, declared in declarations(group).items()
     ]
-    lines = ("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
-    return f"\n## {title}\n\n" + "".join(lines)
+    return f"\n## {title}\n\n" + _table(rows)
+
+
+def _verdicts() -> str:
+    rows = [(f"`{name}`", each.verdict, each.words) for name, each in sorted(kubespray.NAMES.items())]
+    return _table([("Name", "Verdict", "Notes"), ("---",) * 3, *rows])
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
 
 
 def _default(declared: Declaration) -> str:

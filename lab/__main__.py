@@ -6,7 +6,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from lab import copies, hosts, lifecycle, mirror, ssh, workstation
+from lab import copies, debian, hosts, lifecycle, mirror, ssh, workstation
 from lab.layout import INVENTORY, Topology, address
 from lab.shell import LabError
 
@@ -27,6 +27,7 @@ def parser() -> argparse.ArgumentParser:
         )
     for command in (up, add("build", help="only fill the caches")):
         command.add_argument("--full", action="store_true", help="add what is built with Go")
+        command.add_argument("--debian", type=int, choices=debian.SUITES, default=13, help="the hosts' release")
     add("down", help="remove the lab and keep the caches")
     add("run", help="run a command as the operator's workstation").add_argument("command", nargs=argparse.REMAINDER)
     login = add("ssh", help="run a shell line as root on a host")
@@ -49,10 +50,10 @@ def main(arguments: argparse.Namespace) -> None:
     match arguments.action:
         case "up":
             topology = Topology(arguments.control_planes, arguments.workers, arguments.etcd, arguments.spare)
-            lifecycle.up(topology, arguments.full)
+            lifecycle.up(topology, arguments.full, suite=debian.SUITES[arguments.debian])
             print(*(f"{host:8}{address(host)}" for host in topology.hosts()), f"Inventory: {INVENTORY}", sep="\n")
         case "build":
-            lifecycle.build(arguments.full)
+            lifecycle.build(arguments.full, debian.SUITES[arguments.debian])
         case "down":
             lifecycle.down()
             copies.discard()

@@ -6,6 +6,8 @@ from lab import cache
 from lab.shell import run
 
 STABLE = "trixie"
+# What hosts can run, by release.
+SUITES = {13: STABLE, 12: "bookworm"}
 TESTING = "forky"
 # A cached copy of an index is soon past its date, so treat it as a snapshot. Signatures are still checked.
 MMDEBSTRAP = ("mmdebstrap", "--quiet", "--aptopt=Acquire::Check-Valid-Until false")

@@ -1,5 +1,6 @@
 """A blank host's disk, and the apt repository that goes with it."""
 
+import functools
 import shlex
 from pathlib import Path
 
@@ -14,6 +15,7 @@ INSTALLED = (
 INSTALLABLE = (
     *("haproxy", "iptables", "nftables", "python3-cryptography", "conntrack", "ipset", "ipvsadm"),
     *("age", "bash-completion", "systemd-resolved", "jq", "socat"),
+    *("keepalived", "ufw", "firewalld", "tinyproxy-bin"),
 )
 # These would act on the shared kernel, wait for a terminal, or call out.
 MASKED = (
@@ -30,25 +32,25 @@ STEPS = (
 )
 
 
-def root() -> Path:
-    return _built() / "root"
+def root(suite: str = debian.STABLE) -> Path:
+    return _built(suite) / "root"
 
 
-def repository() -> Path:
+def repository(suite: str = debian.STABLE) -> Path:
     """A directory with the repository in `apt/`."""
-    return _built() / "files"
+    return _built(suite) / "files"
 
 
-def _built() -> Path:
+def _built(suite: str) -> Path:
     # One entry for both, so that the packages on offer fit those that are installed.
-    return cache.entry("disk", (debian.STABLE, INSTALLED, STEPS), _build)
+    return cache.entry("disk", (suite, INSTALLED, STEPS), functools.partial(_build, suite))
 
 
-def _build(target: Path) -> None:
+def _build(suite: str, target: Path) -> None:
     packages = target / "files/apt"
     packages.mkdir(parents=True)
     steps = (*STEPS, f'mv "$1"/var/cache/apt/archives/*.deb {shlex.quote(str(packages))}')
     options = ("--variant=apt", f"--include={','.join(INSTALLED)}", *(f"--customize-hook={step}" for step in steps))
-    run(*debian.MMDEBSTRAP, *options, debian.STABLE, target / "root")
+    run(*debian.MMDEBSTRAP, *options, suite, target / "root")
     for index in ("Packages", "Release"):
         (packages / index).write_text(run("apt-ftparchive", index.lower(), ".", cwd=packages))

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from lab import conda, container, disk, network, ssh
-from lab.layout import HOSTS, LOGS, MIRROR_URL, STATE, USER, WORKSTATION, address, host_names
+from lab.layout import HOSTS, LOGS, MIRROR_URL, STATE, SUITE, USER, WORKSTATION, address, host_names
 from lab.shell import LabError, remove, run, wait_for
 
 BOOT_SECONDS = 120
@@ -17,7 +17,8 @@ def create(host: str, copy: Path | None = None) -> None:
     for folder in ("upper", "work", "root", *container.VOLUMES):
         (home / folder).mkdir(parents=True)
     saved = copy / host if copy and (copy / host).exists() else None
-    lower = f"{saved}/upper:{disk.root()}" if saved else disk.root()
+    blank = disk.root(SUITE.read_text())
+    lower = f"{saved}/upper:{blank}" if saved else blank
     # `volatile` skips fsync: hosts share one disk, and their power cuts lose no page cache anyway.
     # Without `redirect_dir`, a directory of a lower layer cannot be renamed.
     layers = f"lowerdir={lower},upperdir={home}/upper,workdir={home}/work,volatile,redirect_dir=on"

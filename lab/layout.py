@@ -13,6 +13,7 @@ LOGS = STATE / "logs"  # mirror.log and registry.log list every request
 INVENTORY = STATE / "inventory"
 KUBECONFIG = INVENTORY / ".artifacts/admin.conf"
 EXTRA_FILES = STATE / "extra-files"  # the mirror serves these in preference to its own
+SUITE = STATE / "suite"  # of the hosts' Debian
 REGISTRY_FILES = STATE / "registry"
 COPIES = Path("/var/lib/keelson-lab-copies")
 

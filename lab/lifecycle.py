@@ -4,36 +4,37 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lab import copies, disk, hosts, images, inventory, mirror, network, releases, ssh, tools
-from lab.layout import LOGS, STATE, Topology, host_names
+from lab import copies, debian, disk, hosts, images, inventory, mirror, network, releases, ssh, tools
+from lab.layout import LOGS, STATE, SUITE, Topology, host_names
 from lab.shell import LabError, remove
 
 
-def build(full: bool = False) -> None:
+def build(full: bool = False, suite: str = debian.STABLE) -> None:
     """Fill the caches."""
     tools.directory()
-    _served_directories(full)
+    _served_directories(full, suite)
     for image in images.everything(full):
         image.directory()
 
 
-def up(topology: Topology, full: bool = False, copy: Path | None = None) -> None:
+def up(topology: Topology, full: bool = False, copy: Path | None = None, suite: str = debian.STABLE) -> None:
     if not Path("/proc/sys/net/bridge").exists():
         raise LabError("Hosts cannot load kernel modules, and need br_netfilter. Run `modprobe br_netfilter` first.")
     upstream_files = _upstream_files()
-    build(full)
+    build(full, suite)
     try:
         STATE.mkdir(mode=0o700)
     except FileExistsError:
         raise LabError("A lab is up already, or what is left of one. Remove it with `python -m lab down`.") from None
     try:
         LOGS.mkdir()
+        SUITE.write_text(suite)
         ssh.create_keys()
         inventory.write(topology, releases.everything(full), full)
         if copy:
             copies.furnish_workstation(copy)
         network.create()
-        mirror.create([*_served_directories(full), *upstream_files])
+        mirror.create([*_served_directories(full, suite), *upstream_files])
         mirror.start()
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda host: hosts.create(host, copy), topology.hosts()))
@@ -71,9 +72,9 @@ def require_up() -> None:
         raise LabError("The lab is not up. Start it with `python -m lab up`.")
 
 
-def _served_directories(full: bool) -> list[Path]:
+def _served_directories(full: bool, suite: str) -> list[Path]:
     downloads = (download for release in releases.everything(full) for download in release.downloads)
-    return [disk.repository(), *(download.directory() for download in downloads)]
+    return [disk.repository(suite), *(download.directory() for download in downloads)]
 
 
 def _upstream_files() -> list[Path]:

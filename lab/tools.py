@@ -13,7 +13,7 @@ def directory() -> Path:
         debian.testing() / "usr/bin": ("etcd", "etcdctl", "etcdutl"),
         debian.stable() / "usr/bin": ("age", "age-keygen"),
         conda.kubernetes(): ("kube-apiserver", "kube-controller-manager", "kubectl"),
-        conda.utilities(): ("helm", "rclone", "weed"),
+        conda.utilities(): ("helm", "rclone", "weed", "crane"),
     }
 
     def link(target: Path) -> None:

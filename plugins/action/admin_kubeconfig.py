@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import yaml
 
 from ..module_utils import files, sealing
 from ..module_utils.pki import kubeconfig
-from ..plugin_utils import kubeconfigs
+from ..plugin_utils import kubeconfigs, outputs
 from ..plugin_utils.actions import Action, Result
 
 
@@ -20,10 +19,8 @@ class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         order = self._task.args["order"]
         person, merges = order.get("person"), order.get("merge_as")
-        usual = Path(
-            order["directory"] or _beside_inventory(task_vars), f"{person['name'] if person else 'admin'}.conf"
-        )
-        path = Path(order.get("path") or usual)
+        directory = outputs.artifacts(order["directory"], task_vars["ansible_inventory_sources"])
+        path = Path(order.get("path") or directory / f"{person['name'] if person else 'admin'}.conf")
         if self._task.check_mode and not order["live"]:
             return {"changed": True, "path": str(path)}
         key = sealing.new_key()
@@ -48,8 +45,3 @@ class ActionModule(Action):
             files.make_secret_directory(path.parent)
             files.write(path.resolve(), content, 0o600)
         return {"changed": content != before, "path": str(path), "context": ours["current-context"]}
-
-
-def _beside_inventory(task_vars: dict[str, Any]) -> str:
-    source = next((source for source in task_vars["ansible_inventory_sources"] if os.path.exists(source)), ".")
-    return os.path.join(os.path.abspath(source if os.path.isdir(source) else os.path.dirname(source)), ".artifacts")

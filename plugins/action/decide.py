@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ..plugin_utils import survey, this_run
+from ..plugin_utils import outputs, survey, this_run
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import given_keys, hold, plan, restore_request, summary, turns
 from ..plugin_utils.problems import listed
@@ -22,6 +22,9 @@ class ActionModule(Action):
         if not restoring:
             restore_request.refuse_unfinished(found.cluster, found.problems)
             given_keys.check(found.cluster, found.problems)
+        if "addons" in roles and found.cluster.settings.kubeconfig_localhost and not self._task.check_mode:
+            directory = outputs.artifacts(found.cluster.settings.artifacts_dir, task_vars["ansible_inventory_sources"])
+            outputs.check_writable("artifacts_dir", directory, found.problems)
         planner = plan.Planner(found.cluster, roles, found.problems, restoring)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():

@@ -7,6 +7,7 @@ from typing import Any
 from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding.etcd_care import Planner, relevant
+from ..plugin_utils.parts import external_etcd
 
 OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.start, "defrag": Planner.defrag}
 
@@ -14,9 +15,11 @@ OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.s
 class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         found, node = survey.take(self, task_vars), str(self._task.args["node"]).strip()
-        problems = relevant(found.problems, self._task.args["operation"])
+        problems = relevant(found.problems, operation := self._task.args["operation"])
+        if operation != "backup":
+            external_etcd.refuse_to_manage(found.cluster, f"etcd_{operation}", problems)
         planner = Planner(found.cluster, node, task_vars["ansible_play_hosts_all"], problems)
-        orders = OPERATIONS[self._task.args["operation"]](planner)
+        orders = OPERATIONS[operation](planner)
         problems.stop_if_any()
         self.warn(problems.warnings)
         return {"orders": orders, "plays": {"etcd_care": list(orders)}, "complete": planner.complete}

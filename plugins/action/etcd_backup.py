@@ -10,12 +10,11 @@ from ..module_utils import files
 from ..module_utils.backup import making, stores
 from ..module_utils.backup.labels import Label
 from ..module_utils.etcd.snapshot import require_space
-from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.actions import Result
+from ..plugin_utils.bundle.delivery import Delivering
 
 
-class ActionModule(Action):
-    _requires_connection = True
-
+class ActionModule(Delivering):
     def act(self, task_vars: dict[str, Any]) -> Result:
         order = self._task.args["order"]
         config, local = order["config"], order["local_store"]
@@ -23,7 +22,7 @@ class ActionModule(Action):
         outbox = self._make_tmp_path() if local and not self._task.check_mode else ""
         try:
             arguments = {"order": order, "outbox": outbox}
-            result: Result = self._execute_module("keelson.k8s.etcd_backup", arguments, task_vars=task_vars)
+            result = self.supplied("keelson.k8s.etcd_backup", arguments, task_vars, not self._task.check_mode)
             if result.get("failed"):
                 return result
             lines = [f"{task_vars['inventory_hostname']}: {line}" for line in result.pop("lines")]

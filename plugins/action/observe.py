@@ -11,8 +11,8 @@ from ..plugin_utils import survey, this_run
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding.hosts import CONTROL_PLANE, ETCD, WORKERS
 from ..plugin_utils.problems import Problems
-from ..plugin_utils.settings import reading
-from ..plugin_utils.settings.core import EtcdSettings
+from ..plugin_utils.settings import host_files, reading
+from ..plugin_utils.settings.core import EtcdSettings, Settings
 from ..plugin_utils.settings.declaration import declarations, filled
 from ..plugin_utils.settings.hold import HoldSettings
 from ..plugin_utils.variables import Variables
@@ -29,10 +29,12 @@ class ActionModule(Action):
         if name == "localhost" and name not in survey.members(task_vars):
             return {"outside": []}
         # The decision reports a bad value.
-        declared = {"etcd_data_dir": declarations(EtcdSettings)["etcd_data_dir"], **declarations(HoldSettings)}
+        known = declarations(Settings)
+        declared = {name: known[name] for name in ("etcd_data_dir", *declarations(HoldSettings), *host_files.SETTINGS)}
         ignored = Problems()
         values = reading.read(declared, {name: Variables(self, name).settings(declared, ignored)}, ignored)[name]
-        arguments = {"etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir}
+        paths = list(host_files.named(values))
+        arguments = {"etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir, "paths": paths}
         if any(name in task_vars["groups"].get(group, ()) for group in (ETCD, CONTROL_PLANE)):
             result = self._hold_and_read(name, arguments, filled(HoldSettings, values), task_vars)
         else:

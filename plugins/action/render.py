@@ -10,14 +10,13 @@ from typing import Any
 from ..module_utils import sealing
 from ..module_utils.errors import Failure
 from ..plugin_utils import rendering, survey
-from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.actions import Result
 from ..plugin_utils.addons import registry
+from ..plugin_utils.bundle.delivery import Delivering
 from ..plugin_utils.problems import listed
 
 
-class ActionModule(Action):
-    _requires_connection = True
-
+class ActionModule(Delivering):
     def act(self, task_vars: dict[str, Any]) -> Result:
         found = survey.take(self, task_vars)
         cluster, directory = found.cluster, Path(found.cluster.settings.render_dir)
@@ -35,7 +34,7 @@ class ActionModule(Action):
         """From a host, which has the way to the mirror and runs the same kubectl and Helm as a real run."""
         cluster = found.cluster
         host = next(host for host in cluster.hosts if host.name == self._task.delegate_to)
-        order = json.dumps(registry.order(cluster, found.variables.render)).encode()
+        order = json.dumps(registry.order(cluster, found.variables.render, host)).encode()
         programs = ["kubectl", *(["helm"] if registry.needs_helm(cluster) else [])]
         downloads = {name: asdict(cluster.download(name, host)) for name in programs}
         key = self._ask(task_vars)
@@ -43,7 +42,7 @@ class ActionModule(Action):
         return json.loads(self._ask(task_vars, ticket=key["ticket"], order=sealed, downloads=downloads)["manifests"])
 
     def _ask(self, task_vars: dict[str, Any], **arguments: Any) -> Result:
-        result: Result = self._execute_module("keelson.k8s.render", arguments, task_vars=task_vars)
+        result = self.supplied("keelson.k8s.render", arguments, task_vars, needed=True)
         if result.get("failed"):
             raise Failure(result["msg"])
         return result

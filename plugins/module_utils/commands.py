@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 
@@ -14,6 +15,10 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 def search_path() -> str:
     return os.pathsep.join(filter(None, (os.environ.get("PATH"), SYSTEM_PATH)))
+
+
+def exists(program: str) -> bool:
+    return bool(shutil.which(program, path=search_path()))
 
 
 def attempt(

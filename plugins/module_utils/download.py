@@ -8,9 +8,9 @@ import io
 import re
 import time
 import urllib.error
-import urllib.request
 from typing import IO
 
+from . import proxy
 from .errors import Failure
 from .files import CHUNK
 
@@ -36,11 +36,19 @@ def save(url: str, stream: IO[bytes], sha256: str | None, limit: int = LARGEST_P
         except (OSError, ValueError, http.client.HTTPException) as error:
             refused = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429
             if refused or isinstance(error, ValueError) or attempt == ATTEMPTS:
-                cause = error.reason if type(error) is urllib.error.URLError else error
-                raise Failure(f"Cannot download {shown(url)}: {cause}.") from None
+                raise Failure(_cannot(url, error)) from None
             time.sleep(attempt / 2)
     if sha256 and found != sha256.lower():
         raise WrongChecksum(f"{shown(url)} has the checksum {found}, not {sha256.lower()}.")
+
+
+def obstacle(url: str) -> str:
+    """What would stop a download from beginning, or nothing."""
+    try:
+        proxy.opener().open(url, timeout=SILENCE_SECONDS).close()
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        return _cannot(url, error)
+    return ""
 
 
 def read(url: str, sha256: str | None = None) -> bytes:
@@ -64,9 +72,13 @@ def shown(url: str) -> str:
     return re.sub(r"(?<=//)[^/@]*@|\?.*", "", url)
 
 
+def _cannot(url: str, error: Exception) -> str:
+    return f"Cannot download {shown(url)}: {error.reason if type(error) is urllib.error.URLError else error}."
+
+
 def _transfer(url: str, stream: IO[bytes], limit: int) -> str:
     digest, deadline = hashlib.sha256(), time.monotonic() + DEADLINE_SECONDS
-    with urllib.request.urlopen(url, timeout=SILENCE_SECONDS) as response:
+    with proxy.opener().open(url, timeout=SILENCE_SECONDS) as response:
         announced = int(response.headers.get("Content-Length") or 0)
         while announced <= limit and stream.tell() <= limit and (chunk := response.read1(CHUNK)):
             if time.monotonic() > deadline:

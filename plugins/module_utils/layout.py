@@ -43,6 +43,9 @@ ETCD_CLIENT = f"{PKI}/etcd/healthcheck-client"
 ETCD_PEER = f"{PKI}/etcd/peer"
 SUPER_ADMIN = f"{PKI}/super-admin"
 
+# The CA, and root's certificate and key.
+ETCD_CREDENTIALS = (ETCD_CA, f"{ETCD_CLIENT}.crt", f"{ETCD_CLIENT}.key")
+
 # What no host can make again, relative to KUBERNETES. Every control-plane host holds the same copy.
 ETCD_KEYS = ("pki/etcd/ca.crt", "pki/etcd/ca.key")
 CLUSTER_KEYS = (

@@ -16,6 +16,11 @@ options:
     description: Where etcd's data would lie.
     type: str
     required: true
+  paths:
+    description: Files that the settings expect on the host.
+    type: list
+    elements: str
+    default: []
   claim:
     description: The run that asks, for an etcd or control-plane host.
     type: dict
@@ -38,7 +43,7 @@ from ..module_utils.host import hold, observing
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
     def read() -> dict[str, Any]:
-        return {"observation": asdict(observing.observe(params["etcd_data_dir"], check))}
+        return {"observation": asdict(observing.observe(params["etcd_data_dir"], params["paths"], check))}
 
     if not params["claim"]:
         return read()
@@ -56,6 +61,7 @@ def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
 def main() -> None:
     options = {
         "etcd_data_dir": {"type": "str", "required": True},
+        "paths": {"type": "list", "elements": "str", "default": []},
         "claim": {"type": "dict"},
         "overridden": {"type": "list", "elements": "str", "default": []},
     }

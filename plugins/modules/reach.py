@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: reach
-short_description: Try the way to other hosts (internal)
+short_description: Try the way to other hosts and to the mirror (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Returns a sentence for each that cannot be reached.
@@ -16,6 +16,9 @@ options:
     type: list
     required: true
     elements: dict
+  supplies:
+    description: The downloads and packages that the host is going to need.
+    type: dict
 """
 
 from typing import Any
@@ -28,13 +31,13 @@ from ..module_utils.host import reach
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
     remedy = "Mend the route or the firewall, or set ip to an address that other hosts reach."
-    return {"problems": [f"Cannot reach {target}. {remedy}" for target in reach.unreachable(params["targets"])]}
+    problems = [f"Cannot reach {target}. {remedy}" for target in reach.unreachable(params["targets"])]
+    return {"problems": [*problems, *(reach.unobtainable(params["supplies"]) if params["supplies"] else ())]}
 
 
 def main() -> None:
-    module = AnsibleModule(
-        {"targets": {"type": "list", "required": True, "elements": "dict"}}, supports_check_mode=True
-    )
+    options = {"targets": {"type": "list", "required": True, "elements": "dict"}, "supplies": {"type": "dict"}}
+    module = AnsibleModule(options, supports_check_mode=True)
     entry.report(module, lambda: work(module.params, module.check_mode))
 
 

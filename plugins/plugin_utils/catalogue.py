@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..module_utils import layout
 from ..module_utils.host.part import Download
+from .bundle import index
 from .settings.core import Settings
 
 DEFAULT_KUBERNETES = "1.36.3"
@@ -122,6 +123,15 @@ def newer_than(versions: Mapping[str, str]) -> list[str]:
 
 
 def mirrored(url: str, settings: Settings) -> str:
+    """A bundle knows its files by their upstream URLs."""
+    if settings.bundle_dir:
+        return url
+    for server, stand_in in (
+        ("https://dl.k8s.io", settings.dl_k8s_io_url),
+        ("https://github.com", settings.github_url),
+    ):
+        if stand_in != server and url.startswith(f"{server}/"):
+            return stand_in + url.removeprefix(server)
     return f"{settings.download_mirror}/{re.sub('^https?://', '', url)}" if settings.download_mirror else url
 
 
@@ -129,10 +139,13 @@ def download(name: str, version: str, arch: str, settings: Settings) -> Download
     source = SOURCES[name]
     url = source.url.format(version=version, arch=arch)
     given = settings.download_checksums.get(url, "").removeprefix("sha256:")
+    source_url, bundled = (
+        index.locate(settings.bundle_dir, url) if settings.bundle_dir else (mirrored(url, settings), "")
+    )
     return Download(
-        url=mirrored(url, settings),
+        url=source_url,
         upstream=url,
-        sha256=given or _pinned().get((name, version, arch), ""),
+        sha256=given or _pinned().get((name, version, arch), bundled),
         checksum_url=mirrored(source.checksum_url.format(url=url, folder=url.rpartition("/")[0]), settings),
         directory=f"{layout.PROGRAMS}/{source.component}/{version}",
         programs=list(source.members or [name]),

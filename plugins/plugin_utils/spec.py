@@ -16,10 +16,12 @@ from ..module_utils.record import FORMED, ClusterRecord
 from . import catalogue
 from .settings.core import Settings
 from .settings.declaration import filled
+from .settings.endpoints import in_url
 
 T = TypeVar("T")
 ETCD_CLIENT_PORT = 2379
 ETCD_PEER_PORT = 2380
+KUBELET_PORT = 10250
 CONTROLLER_MANAGER_PORT = 10257
 SCHEDULER_PORT = 10259
 
@@ -41,6 +43,8 @@ class Host:
     # The parsed values that the inventory gives, those of add-ons included.
     values: Mapping[str, Any]
     observation: Observation | None
+    # Of a node, with dual stack.
+    address6: str = ""
 
     @property
     def seen(self) -> Observation:
@@ -67,6 +71,14 @@ class Host:
     def interface(self) -> str:
         """Empty if the host lacks its address."""
         return next((on for own, on in self.seen.addresses.items() if own.partition("/")[0] == self.address), "")
+
+    @property
+    def interface6(self) -> str:
+        return next((on for own, on in self.seen.addresses6.items() if own.partition("/")[0] == self.address6), "")
+
+    @property
+    def node_addresses(self) -> str:
+        return ",".join(filter(None, (self.address, self.address6)))
 
     @property
     def member_name(self) -> str:
@@ -116,6 +128,10 @@ class Cluster:
     @cached_property
     def etcd(self) -> list[Host]:
         return [host for host in self.hosts if host.is_etcd and host.address]
+
+    @property
+    def etcd_endpoints(self) -> list[str]:
+        return self.settings.etcd_external_endpoints or [member.client_url for member in self.etcd]
 
     @cached_property
     def control_plane(self) -> list[Host]:
@@ -178,6 +194,35 @@ class Cluster:
     def balancer_url(self) -> str:
         """The API as every node, and every pod on the host network, reaches it."""
         return f"https://127.0.0.1:{self.settings.kube_apiserver_local_port}"
+
+    @property
+    def front_names(self) -> list[str]:
+        """By which clients outside the cluster reach the API, the best first."""
+        settings = self.settings
+        name, balancer = settings.apiserver_loadbalancer_domain_name, settings.loadbalancer_apiserver.get("address")
+        return list(filter(None, (name, balancer, settings.kube_vip_address)))
+
+    @property
+    def front_url(self) -> str:
+        """Empty if nothing stands in front of the API servers."""
+        port = self.settings.loadbalancer_apiserver.get("port", self.settings.kube_apiserver_port)
+        return f"https://{in_url(self.front_names[0])}:{port}" if self.front_names else ""
+
+    @cached_property
+    def host_networks(self) -> list[str]:
+        """Those of the hosts' addresses in the cluster. A host that was not read may add its address alone."""
+        own = {
+            ipaddress.ip_interface(each).network
+            for host in self.hosts
+            for each in ((*host.seen.addresses, *host.seen.addresses6) if host.observation else ())
+            if each.partition("/")[0] in (host.address, host.address6)
+        }
+        known = [node.get(field) for node in (self.live_nodes or {}).values() for field in ("address", "address6")]
+        known += [host.address for host in self.hosts]
+        own.update(ipaddress.ip_network(address) for address in known if address)
+        four = ipaddress.collapse_addresses(each for each in own if isinstance(each, ipaddress.IPv4Network))
+        six = ipaddress.collapse_addresses(each for each in own if isinstance(each, ipaddress.IPv6Network))
+        return [*map(str, four), *map(str, six)]
 
     def program(self, component: str, name: str) -> str:
         return layout.program(component, self.versions[component], name)

@@ -42,10 +42,12 @@ def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:
     return {name: frozenset(group for group in groups if name in groups[group]) for name in names}
 
 
-def take(action: ActionBase, task_vars: Mapping[str, Any], needs_cluster: bool = True) -> Survey:
+def take(
+    action: ActionBase, task_vars: Mapping[str, Any], needs_cluster: bool = True, needs_hosts: bool = True
+) -> Survey:
     """Raises for the problems that leave no spec to check further."""
     hold.stop_if_held(this_run.answers())
-    problems, declared = Problems(), hosts.all_declarations()
+    problems, declared = Problems(), hosts.all_names()
     in_limit = set(task_vars["ansible_play_hosts_all"])
     grouped = members(task_vars)
     if not needs_cluster:
@@ -67,7 +69,7 @@ def take(action: ActionBase, task_vars: Mapping[str, Any], needs_cluster: bool =
     found = identity.found(seen, problems)
     described = hosts.described(entries, found, problems)
     cluster = Cluster(described, identity.wanted(found, described, problems))
-    if not seen:
+    if needs_hosts and not seen:
         problems.refuse("No host of the cluster has answered.")
         problems.stop_if_any()
     return Survey(cluster, problems, variables[(cluster.control_plane or described)[0].name], found is not None)

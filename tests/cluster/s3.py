@@ -1,9 +1,8 @@
 """A real S3 server on the lab's workstation, and an age key pair. Import the fixture `s3` into a test's module."""
 
 import json
-import os
 import secrets
-import signal
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +47,13 @@ class S3:
 
 @pytest.fixture
 def s3(cluster, tmp_path_factory):
-    directory, secret = tmp_path_factory.mktemp("s3"), secrets.token_hex()
+    with serving(cluster, tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@contextmanager
+def serving(site, directory):
+    secret = secrets.token_hex()
     user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": secret}], "actions": ["Admin"]}
     (directory / "s3.json").write_text(json.dumps({"identities": [user]}))
     remote = {"type": "s3", "provider": "SeaweedFS", "endpoint": f"http://{WORKSTATION}:8333"}
@@ -58,10 +63,7 @@ def s3(cluster, tmp_path_factory):
     flags += ["-volume.port=8340", "-volume.max=100", "-filer.localSocket=filer"]
     flags += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3"]
     identity = directory / "identity.txt"
-    cluster.run("age-keygen", "-o", identity)
-    recipient = cluster.run("age-keygen", "-y", identity).output.strip()
-    with open(directory / "log", "w") as log, Site(directory).start("weed", "server", *flags, stdout=log) as server:
-        try:
-            yield S3(cluster, {**remote, "access_key_id": "test", "secret_access_key": secret}, identity, recipient)
-        finally:
-            os.killpg(server.pid, signal.SIGKILL)
+    site.run("age-keygen", "-o", identity)
+    recipient = site.run("age-keygen", "-y", identity).output.strip()
+    with Site(directory).serving("weed", "server", *flags):
+        yield S3(site, {**remote, "access_key_id": "test", "secret_access_key": secret}, identity, recipient)

@@ -7,12 +7,13 @@ import shlex
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
-from lab import layout, lifecycle, ssh, workstation
+from lab import debian, layout, lifecycle, ssh, workstation
 
 CHECKOUT = Path(__file__).parents[2]
 BUSYBOX = "lab.test/busybox"
@@ -64,9 +65,9 @@ class Site:
     def __init__(self, directory):
         self.directory = directory
 
-    def boot(self, full=False, copy=None, **topology):
+    def boot(self, full=False, copy=None, suite=debian.STABLE, **topology):
         lifecycle.down()
-        lifecycle.up(layout.Topology(**topology), full, copy)
+        lifecycle.up(layout.Topology(**topology), full, copy, suite)
         return self
 
     def offer_newest(self):
@@ -87,6 +88,15 @@ class Site:
             start_new_session=True,
             **{"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, **streams},
         )
+
+    @contextmanager
+    def serving(self, *words):
+        """A server on the workstation, which logs into the directory."""
+        with open(self.directory / f"{Path(words[0]).name}.log", "a") as log, self.start(*words, stdout=log) as server:
+            try:
+                yield
+            finally:
+                os.killpg(server.pid, signal.SIGKILL)
 
     def run(self, *words, stdin="", status=0, env=None):
         """On the workstation. A `status` of None takes any."""
@@ -128,6 +138,12 @@ class Site:
         done = subprocess.run(ssh.command(host, line), input="", capture_output=True, text=True, timeout=300)
         assert status in (None, done.returncode), f"{host}: {line}: {done.stdout}{done.stderr}"
         return done.stdout.strip()
+
+    def install(self, host, packages):
+        self.on(host, f"apt-get -qq update && DEBIAN_FRONTEND=noninteractive apt-get -qq -y install {packages}")
+
+    def put(self, host, path, text, mode="644"):
+        self.on(host, f"printf %s {shlex.quote(text)} | install -D -m {mode} /dev/stdin {shlex.quote(path)}")
 
     def kubectl(self, *words, stdin="", status=0):
         return self.run("kubectl", "--request-timeout=60s", *words, stdin=stdin, status=status).output.strip()

@@ -116,7 +116,7 @@ def test_a_limit_adds_a_worker_and_names_the_hosts_that_lack_its_route():
     outcome = running(kube_network_plugin="bridge").add("w0").plan(limit=["w0"])
     assert {host for orders in outcome.steps.values() for host in orders} == {"w0"}
     assert all(f"192.0.2.{number}:6443" in outcome.text("w0", "balancer.cfg") for number in (11, 12, 13))
-    assert outcome.steps["register"]["w0"]["nodes"][0]["pod_range"] == "10.233.69.0/24"
+    assert outcome.steps["register"]["w0"]["nodes"][0]["pod_ranges"] == ["10.233.69.0/24"]
     assert "in need of a run: cp1, cp2, cp3, w1, w2." in outcome.notes
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .. import layout
+from .. import layout, proxy
 from ..apply import sets
 from ..apply.converge import Outcome, Request, converge, known_sets, vet
 from ..apply.kubectl import Kubectl
@@ -28,6 +28,7 @@ def carry_out(order: Order, kubeconfig: str, check: bool, cache: str = CACHE) ->
     if check and not (Path(kubeconfig).exists() and Path(order.kubectl).exists()):
         changes = [f"{step.title}: to be applied once this host can ask the cluster" for step in order.steps]
         return {"changed": True, "changes": list(dict.fromkeys(changes)), "notes": [], "diff": []}
+    proxy.use(order.proxy)
     run = _Run(Kubectl(order.kubectl, kubeconfig), order, check, Path(cache))
     run.everything()
     return {"changed": bool(run.changes), "changes": run.changes, "notes": run.notes, "diff": run.diff}

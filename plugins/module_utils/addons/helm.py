@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import urljoin
 
-from .. import commands, download, files
+from .. import commands, download, files, proxy
 from ..apply import sets
 from ..apply.converge import Outcome, Request, converge, read
 from ..apply.kubectl import Kubectl
@@ -102,7 +102,7 @@ def objects(kubectl: Kubectl, order: Order, step: Step) -> list[Sourced]:
     assert release
     flags = (f"--namespace={step.namespace}", f"--kube-version={order.kubernetes_version}")
     with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
-        chart = _chart(kubectl, order, release, Path(scratch))
+        chart = fetch_chart(kubectl, order, release, Path(scratch))
         words = ("template", release.name, chart, "--include-crds", "--skip-tests", *flags)
         text = _helm(kubectl, order, *words, step=step)
     return read(kubectl, Request(texts=[{"name": release.chart.name, "text": text}], namespace=step.namespace))
@@ -116,7 +116,7 @@ def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found
     flags = ["--install", "--create-namespace", "--reset-values", "--history-max=10", labels]
     flags += [f"--namespace={step.namespace}", f"--timeout={order.timeout}s"]
     with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
-        chart = _chart(kubectl, order, release, Path(scratch))
+        chart = fetch_chart(kubectl, order, release, Path(scratch))
         if interrupted:
             # Helm then makes that revision again and adopts its objects. Uninstalling would delete their data.
             kubectl.delete([reference_to(interrupted)])
@@ -160,7 +160,7 @@ def _digest(step: Step, revision: int) -> str:
     return hashlib.sha256(json.dumps([step.name, wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _chart(kubectl: Kubectl, order: Order, release: Release, scratch: Path) -> str:
+def fetch_chart(kubectl: Kubectl, order: Order, release: Release, scratch: Path) -> str:
     chart = release.chart
     if chart.files:
         return sources.unpacked(chart, scratch)
@@ -199,11 +199,13 @@ def _helm(kubectl: Kubectl, order: Order, *arguments: str, step: Step | None = N
     # The hooks before and those after each get the whole timeout.
     timeout = 3 * order.timeout + 60
     if not (step and step.release):
-        return commands.run(argv, timeout=timeout)
+        return commands.run(argv, env=proxy.environment(), timeout=timeout)
     values = step.release.values
     try:
         with post_renderer.offered(kubectl, order.helm, step) as (flags, env):
             stdin = json.dumps(values, ensure_ascii=False)
-            return commands.run([*argv, "--values=-", *flags], stdin=stdin, env=env, timeout=timeout)
+            return commands.run(
+                [*argv, "--values=-", *flags], stdin=stdin, env={**proxy.environment(), **env}, timeout=timeout
+            )
     except Failure as error:
         raise Failure(masking.without(set(masking.texts(values)), str(error), "(a value)")) from None

@@ -71,6 +71,8 @@ class Order:
     # `download_mirror`, for the URLs that the index of a chart repository names.
     mirror: str
     steps: list[Step]
+    # The variables that name a proxy.
+    proxy: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 def parsed(data: dict[str, Any]) -> Order:

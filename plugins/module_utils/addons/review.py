@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .. import proxy
 from ..apply import edits
 from ..apply.kubectl import Kubectl
 from ..apply.objects import Object
@@ -51,6 +52,7 @@ def manifests(order: Order, cache: str = CACHE) -> dict[str, list[Object]]:
 @contextmanager
 def equipped(order: Order, downloads: Mapping[str, Download]) -> Iterator[Order]:
     """With `kubectl` and `helm`, which a host that lacks them gets for the time being."""
+    proxy.use(order.proxy)
     with ExitStack() as stack:
         programs: dict[str, Any] = {}
         for name, download in downloads.items():

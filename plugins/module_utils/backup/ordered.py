@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from .. import files, layout, sealing
+from .. import files, layout, proxy, sealing
 from ..etcd import snapshot
 from ..host import part, staging
 from ..host.changes import changing
@@ -19,6 +19,7 @@ from .config import Config, Programs
 
 def back_up(order: dict[str, Any], outbox: str, check: bool) -> dict[str, Any]:
     config = Config(**{**order["config"], "programs": Programs(**order["config"]["programs"])})
+    proxy.take(order["proxy"])
     with changing(check) as changes:
         staging.stage([part.parsed(order["tools"])], changes)
     os.umask(0o077)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import commands, files
+from .. import commands, files, proxy
 from ..errors import Failure
 from ..etcd.snapshot import LONG_SECONDS, require_space
 from . import labels
@@ -116,7 +116,7 @@ class Remote:
         if not os.path.isfile(self.rclone_config):
             raise Failure(f"{self.rclone_config} is missing. It must define the remote of {self.store}.")
         argv = [self.rclone, f"--config={self.rclone_config}", "--ask-password=false", *RCLONE_PATIENCE, *args]
-        done = commands.attempt(argv, stdin=stdin, timeout=timeout)
+        done = commands.attempt(argv, stdin=stdin, env=proxy.environment(), timeout=timeout)
         if may_miss and done.returncode == RCLONE_NOT_FOUND:
             return ""
         if done.returncode:

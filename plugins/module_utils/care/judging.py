@@ -108,18 +108,21 @@ def _etcd(views: list[dict[str, Any]]) -> dict[str, Any] | None:
     voters = sum(not member["is_learner"] for member in view["listed"]) or len(view["members"])
     following = sum(bool(each["leader"]) and not each["is_learner"] for each in answering.values())
     ours = set(view["urls"].values())
+    strangers = [each["name"] or each["id"] for each in view["listed"] if ours.isdisjoint(each["client_urls"])]
+    # The endpoints of an etcd that others run may be fewer than its members. One that has a leader has a quorum.
+    external = view.get("external", False)
     return {
         "leader": leader,
         "voters": voters,
         "healthy": following,
-        "quorum": leader is not None and following > voters // 2,
+        "quorum": following > 0 if external else leader is not None and following > voters // 2,
         "size": max((each["db_size"] for each in answering.values()), default=None),
         "quota": view["quota"],
         "alarms": sorted(
             {e.rpartition("alarm:")[2] for each in answering.values() for e in each["errors"] if "alarm:" in e}
         ),
         "silent": {name: each["error"] for name, each in view["members"].items() if "error" in each},
-        "strangers": [each["name"] or each["id"] for each in view["listed"] if ours.isdisjoint(each["client_urls"])],
+        "strangers": [] if external else strangers,
     }
 
 

@@ -16,7 +16,7 @@ from ..apply.sets import set_of
 from ..backup import config as backup_config
 from ..backup import stores
 from ..errors import Failure
-from ..etcd.ctl import Etcdctl
+from ..etcd.ctl import Etcdctl, external_credentials
 from ..host import drift, hold, observing, systemd
 from ..host.part import Part, all_recorded
 from ..kube import nodes
@@ -94,7 +94,7 @@ def _timer(unit: str) -> dict[str, bool]:
 
 def _certificates(parts: list[Part]) -> dict[str, list[str]]:
     found = {path: [text] for path, text in observing.kubelet_certificates().items()}
-    own = [request["path"] for part in parts for request in part.certificates]
+    own = [*(request["path"] for part in parts for request in part.certificates), *external_credentials()[:2]]
     for path in filter(os.path.exists, (layout.CA, layout.ETCD_CA, layout.FRONT_PROXY_CA, *own)):
         content = Path(path).read_bytes()
         embedded = kubeconfig.parse(content)
@@ -117,7 +117,8 @@ def _etcd(care: config.Config) -> dict[str, Any]:
     if answering := [care.members[name] for name, each in members.items() if each.get("leader")]:
         with suppress(Failure):
             listed = [asdict(member) for member in ctl.at(*answering).members()]
-    return {"quota": care.etcd_quota, "urls": care.members, "members": members, "listed": listed}
+    view = {"quota": care.etcd_quota, "urls": care.members, "members": members, "listed": listed}
+    return {**view, "external": True} if external_credentials() else view
 
 
 def _backups(care: config.Config, cluster: dict[str, Any]) -> dict[str, float | None]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from .. import layout, record
 from ..errors import Failure
+from ..etcd.ctl import EXTERNAL
 from ..host import converging, drift, health, hold, lock, systemd
 from ..host.part import Part, Probe, all_recorded
 from ..pki import certificate
@@ -70,7 +71,9 @@ def _tasks() -> list[Task]:
 def _holds_old_certificate(part: Part) -> bool:
     if not (part.service and systemd.unit(part.service.unit).running):
         return False
-    return not {each["path"] for each in part.certificates}.isdisjoint(systemd.changed_since_start(part.service))
+    # Others renew those for an external etcd. The turn proves them, as it is taken with them.
+    paths = {*(each["path"] for each in part.certificates), *part.facts.get(EXTERNAL, ())}
+    return not paths.isdisjoint(systemd.changed_since_start(part.service))
 
 
 def _carry_out(task: Task, config: Config, tell: Callable[[str], None]) -> None:

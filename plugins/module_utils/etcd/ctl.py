@@ -14,9 +14,14 @@ from typing import Any
 
 from .. import commands, layout
 from ..errors import Failure
+from ..host.part import recorded
 
 QUICK_SECONDS = 2
 LOCK_SECONDS = 60
+# gRPC would take a proxy that the login's environment names.
+DIRECT = {"NO_PROXY": "*"}
+# The API server's fact that names the CA, certificate and key for an etcd that others run.
+EXTERNAL = "external_etcd"
 ALARM_NAMES = {1: "NOSPACE", 2: "CORRUPT"}
 
 
@@ -111,7 +116,7 @@ class Etcdctl:
         self.run("get", "health", "--keys-only", timeout=QUICK_SECONDS)
         argv = self._argv(10, "lock", f"--ttl={LOCK_SECONDS}", name)
         pipe = subprocess.PIPE
-        with subprocess.Popen(argv, stdout=pipe, stderr=pipe, text=True) as holder:
+        with subprocess.Popen(argv, stdout=pipe, stderr=pipe, text=True, env={**os.environ, **DIRECT}) as holder:
             assert holder.stdout
             try:
                 if has_lock := select.select([holder.stdout], [], [], timeout)[0] and holder.stdout.readline():
@@ -125,7 +130,7 @@ class Etcdctl:
                 raise Failure(f"No lock {name} within {timeout:.0f} s: {cause(holder.communicate()[1])}")
 
     def run(self, *args: str, timeout: float = 10) -> str:
-        done = commands.attempt(self._argv(timeout, *args), timeout=timeout + 10)
+        done = commands.attempt(self._argv(timeout, *args), env=DIRECT, timeout=timeout + 10)
         if done.returncode:
             verb = " ".join([os.path.basename(self.program), *args[:2]])
             raise Failure(f"`{verb}` failed at {','.join(self.endpoints)}: {cause(done.stderr or done.stdout)}")
@@ -150,7 +155,12 @@ class Etcdctl:
 
 def as_root(program: str, endpoints: Sequence[str]) -> Etcdctl:
     """With the credentials that root has on an etcd or control-plane host."""
-    return Etcdctl(program, endpoints, layout.ETCD_CA, f"{layout.ETCD_CLIENT}.crt", f"{layout.ETCD_CLIENT}.key")
+    return Etcdctl(program, endpoints, *(external_credentials() or layout.ETCD_CREDENTIALS))
+
+
+def external_credentials() -> list[str]:
+    server = recorded("kube-apiserver")
+    return list(server.facts.get(EXTERNAL, ())) if server else []
 
 
 def cause(log: str) -> str:

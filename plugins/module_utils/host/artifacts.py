@@ -24,7 +24,7 @@ def stage(wanted: Download) -> None:
         _stage(wanted)
     except download.WrongChecksum as error:
         raise Failure(
-            f"{error} It was not installed. Mend the mirror or, for a build of your own, "
+            f"{error} It was not installed. Mend the mirror or the bundle or, for a build of your own, "
             f"give its digest in download_checksums under {wanted.upstream}."
         ) from None
     except (tarfile.TarError, zipfile.BadZipFile, EOFError):

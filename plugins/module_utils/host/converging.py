@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from .. import commands, layout
+from .. import commands, layout, proxy
 from ..errors import Failure
 from ..etcd import handover
 from ..etcd.upgrading import OneWay
 from ..kube.own_node import OwnNode
 from ..pki import certificate
 from ..waiting import NotYet, wait_for
-from . import credentials, health, ledger, pruning, staging, systemd
+from . import credentials, firewall, health, ledger, pruning, staging, systemd
 from .changes import Changes
 from .part import File, Part, Probe, Service, parsed, recorded, remember
 from .placing import Placement, write
@@ -60,6 +60,8 @@ class Order:
     one_way: OneWay | None = None
     # Whether the kubelet that the part is has to ask for new certificates.
     recertify: bool = False
+    # Sealed: the variables that name a proxy.
+    proxy: str = ""
 
 
 def order_from(data: dict[str, Any]) -> Order:
@@ -72,10 +74,12 @@ def order_from(data: dict[str, Any]) -> Order:
     member = Member(**data["member"]) if data.get("member") else None
     node = OwnNode(**data["node"]) if data.get("node") else None
     one_way = OneWay(**data["one_way"]) if data.get("one_way") else None
-    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way, data["recertify"])
+    rest = (data["recertify"], data["proxy"])
+    return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way, *rest)
 
 
 def converge(order: Order, changes: Changes) -> None:
+    proxy.take(order.proxy)
     staging.stage([*order.staged, *order.parts], changes)
     for file in order.passes:
         if changes.make(f"write {file.path}"):
@@ -105,7 +109,9 @@ def place(placement: Placement, changes: Changes) -> None:
     retired = former.service.unit if former.service and not part.service else None
     if retired and systemd.unit(retired).exists and changes.make(f"stop {retired}"):
         systemd.control("disable", "--now", retired)
+    firewall.refuse_to_lose_rules(part, former)
     placement.carry_out(changes)
+    firewall.settle(part, former, bool(placement.paths), changes)
     if part.service and not systemd.unit(part.service.unit).enabled and changes.make(f"enable {part.service.unit}"):
         systemd.control("enable", "--no-reload", part.service.unit)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from .. import files, layout
 from ..pki import certificate
-from . import artifacts, health, kernel, packages, systemd
+from . import artifacts, firewall, health, kernel, packages, systemd
 from .observation import PartState
 from .part import Directory, File, Part, digest_of
 
@@ -71,6 +71,7 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
             *(entry.path for entry in directories(part)),
             *(file.path for file in differing_files(part)),
             *links(part),
+            *firewall.missing(part),
             *(["not enabled"] if unit and not unit.enabled else []),
         ],
         certificates_due=bool(due_certificates(part)),

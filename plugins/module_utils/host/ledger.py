@@ -11,7 +11,7 @@ from .. import files, layout, record
 
 PATH = f"{layout.STATE}/added.json"
 ORIGINALS = f"{layout.STATE}/originals"
-PACKAGES, USERS, GROUPS, PATHS = "packages", "users", "groups", "paths"
+PACKAGES, USERS, GROUPS, PATHS, RULES = "packages", "users", "groups", "paths", "ufw rules"
 # Data directories that were in use before we came.
 INHERITED = "inherited"
 
@@ -22,6 +22,10 @@ def listed(kind: str) -> list[str]:
 
 def note(kind: str, names: Iterable[str]) -> None:
     _store(kind, {*listed(kind), *names})
+
+
+def strike(kind: str, name: str) -> None:
+    _store(kind, set(listed(kind)) - {name})
 
 
 def take_over(path: str) -> None:
@@ -41,7 +45,7 @@ def give_back(path: str) -> None:
     if os.path.lexists(_original(path)):
         shutil.copy2(_original(path), path, follow_symlinks=False)
     # The copy stays, so that this can be repeated.
-    _store(PATHS, set(listed(PATHS)) - {path})
+    strike(PATHS, path)
 
 
 def _original(path: str) -> Path:

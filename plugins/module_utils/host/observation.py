@@ -40,28 +40,39 @@ class EtcdState:
 @dataclass(frozen=True)
 class Observation:
     # ID, ID_LIKE and PRETTY_NAME of os-release.
-    system: dict[str, str]
-    machine: str
-    has_systemd: bool
-    memory_mb: int
-    swap: bool
-    cgroup_version: int
+    system: dict[str, str] = field(default_factory=dict)
+    machine: str = ""
+    has_systemd: bool = False
+    memory_mb: int = 0
+    swap: bool = False
+    cgroup_version: int = 2
     # Seconds ahead of the controller.
-    clock_offset: float
+    clock_offset: float = 0
     # "address/prefix" to interface.
-    addresses: dict[str, str]
-    mtus: dict[str, int]
-    default_address: str
+    addresses: dict[str, str] = field(default_factory=dict)
+    mtus: dict[str, int] = field(default_factory=dict)
+    default_address: str = ""
     # The file that names the real upstream name servers, and those.
-    resolv_conf: str
-    name_servers: list[str]
+    resolv_conf: str = ""
+    name_servers: list[str] = field(default_factory=list)
     # TCP port to program.
-    listening: dict[str, str]
+    listening: dict[str, str] = field(default_factory=dict)
     # Signs of other installers.
-    foreign: list[str]
+    foreign: list[str] = field(default_factory=list)
     # Public; secrets are sealed for it. Empty on a blank host in check mode.
-    transport_key: str
+    transport_key: str = ""
     glibc: str = ""
+    # Like `addresses`, of those that last.
+    addresses6: dict[str, str] = field(default_factory=dict)
+    has_default_route6: bool = True
+    # The interfaces on which the kernel itself takes router advertisements.
+    advertised_to: list[str] = field(default_factory=list)
+    # Those of "ufw", "firewalld", "NetworkManager", "selinux" and "docker" that are on.
+    beside: list[str] = field(default_factory=list)
+    # Of the paths that the controller asked about, those that are no file.
+    absent: list[str] = field(default_factory=list)
+    # By name, the marks of the images that came from a bundle and are pinned.
+    images: dict[str, str] = field(default_factory=dict)
     record: ClusterRecord | None = None
     # A backup.intent.Intent, while a restore is not finished.
     restore: dict[str, Any] | None = None
@@ -78,7 +89,7 @@ class Observation:
     enrolled: bool = False
     # The purpose of a turn out of service that has begun and not passed its check.
     turn: str = ""
-    # Name to address, pod_range, ready, role, cordon and version of each Node, if an API server is ready here.
+    # By name, each Node's address, address6, pod_range, ready, role, cordon and version, if an API server is ready.
     nodes: dict[str, dict[str, str]] | None = None
     migration_due: bool = False
 

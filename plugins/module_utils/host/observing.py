@@ -8,8 +8,8 @@ import os
 import platform
 import re
 import shlex
-import shutil
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -21,7 +21,7 @@ from ..etcd import peers
 from ..kube import migration, nodes
 from ..kube.api import Api
 from ..pki import pem, rings
-from . import drift, lock, systemd
+from . import drift, firewall, images, lock, systemd
 from .observation import EtcdState, Observation, PartState
 from .part import Part, all_recorded
 
@@ -34,21 +34,27 @@ OTHER_INSTALLERS = {
     "/var/snap/microk8s/current": "MicroK8s",
 }
 SHARED_UNIT_NAMES = ("containerd", "etcd", "kube-apiserver", "kubelet")
+# By unit, what it shows to be on.
+NEIGHBOURS = {
+    **{f"{name}.service": name for name in ("firewalld", "NetworkManager", "docker")},
+    "docker.socket": "docker",
+    "snap.docker.dockerd.service": "docker",
+}
 
 
-def observe(etcd_data_dir: str, check: bool) -> Observation:
-    if not shutil.which("ip", path=commands.search_path()):
+def observe(etcd_data_dir: str, paths: Sequence[str], check: bool) -> Observation:
+    if not commands.exists("ip"):
         raise Failure("This host lacks the program ip. Install the package iproute2 (iproute on Red Hat).")
     untouched = check and not os.path.exists(layout.STATE)
     with nullcontext() if untouched else lock.held():
-        return _observe(etcd_data_dir, "" if untouched else sealing.public(sealing.host_key()))
+        return _observe(etcd_data_dir, paths, "" if untouched else sealing.public(sealing.host_key()))
 
 
-def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
+def _observe(etcd_data_dir: str, paths: Sequence[str], transport_key: str) -> Observation:
     has_systemd = os.path.isdir("/run/systemd/system")
     parts = all_recorded()
     names = {f"{name}.service" for name in SHARED_UNIT_NAMES} | {p.service.unit for p in parts.values() if p.service}
-    units = systemd.units(sorted(names)) if has_systemd else {}
+    units = systemd.units(sorted({*names, *NEIGHBOURS})) if has_systemd else {}
 
     def state(part: Part) -> PartState:
         return drift.state(part, units.get(part.service.unit) if part.service else None)
@@ -61,8 +67,8 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
     resolv_conf = _resolv_conf()
     memory = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     routes = json.loads(commands.run(["ip", "-json", "-4", "route", "show", "default"]) or "[]")
-    links = json.loads(commands.run(["ip", "-json", "-4", "address"]))
-    addresses = _addresses(links)
+    links = json.loads(commands.run(["ip", "-json", "address"]))
+    addresses = _addresses(links, "inet")
     return Observation(
         system=_os_release(),
         machine=platform.machine(),
@@ -79,6 +85,12 @@ def _observe(etcd_data_dir: str, transport_key: str) -> Observation:
         foreign=_foreign(parts, units, cluster is not None, etcd.has_data and etcd_data_dir),
         transport_key=transport_key,
         glibc=platform.libc_ver()[1],
+        addresses6=_addresses(links, "inet6"),
+        has_default_route6=bool(commands.attempt(["ip", "-6", "route", "show", "default"]).stdout),
+        advertised_to=_advertised_to(set(_addresses(links, "inet6").values())),
+        beside=_beside(units),
+        absent=[path for path in paths if not os.path.isfile(path)],
+        images=images.pinned() if states.get("containerd", PartState()).running else {},
         record=cluster,
         restore=record.read_stored(layout.RESTORE_RECORD),
         unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
@@ -101,13 +113,23 @@ def _os_release() -> dict[str, str]:
     return {name: fields.get(name, "") for name in ("ID", "ID_LIKE", "PRETTY_NAME")}
 
 
-def _addresses(links: list[dict[str, Any]]) -> dict[str, str]:
+def _addresses(links: list[dict[str, Any]], family: str) -> dict[str, str]:
     return {
         f"{entry['local']}/{entry['prefixlen']}": link["ifname"]
         for link in links
         for entry in link.get("addr_info", ())
-        if entry.get("scope") == "global"
+        if (entry.get("family"), entry.get("scope")) == (family, "global") and not entry.get("temporary")
     }
+
+
+def _advertised_to(interfaces: set[str]) -> list[str]:
+    return sorted(name for name in interfaces if int(Path("/proc/sys/net/ipv6/conf", name, "accept_ra").read_text()))
+
+
+def _beside(units: dict[str, systemd.Unit]) -> list[str]:
+    found = {NEIGHBOURS[name] for name, unit in units.items() if name in NEIGHBOURS and unit.running}
+    signs = {firewall.UFW: firewall.ufw_is_on(), "selinux": os.path.exists("/sys/fs/selinux/enforce")}
+    return sorted([*found, *(name for name, is_on in signs.items() if is_on)])
 
 
 def _first(addresses: dict[str, str], interface: str | None) -> str:

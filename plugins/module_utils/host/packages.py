@@ -5,13 +5,19 @@ from __future__ import annotations
 import grp
 import pwd
 import shutil
-from collections.abc import Sequence
+import ssl
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
-from .. import commands
+from .. import commands, files, proxy
 from . import systemd
 
 TIMEOUT = 900
 APT = ("apt-get", "--quiet", "--yes", "-o", "DPkg::Lock::Timeout=300", "-o", "Dpkg::Options::=--force-confold")
+DNF = ("dnf", "--assumeyes", "--setopt=install_weak_deps=False")
+OWN_UNITS = frozenset(("haproxy", "keepalived"))
 UNATTENDED = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1"}
 
 
@@ -56,16 +62,54 @@ def remove_accounts(users: Sequence[str], groups: Sequence[str]) -> None:
 
 
 def install(names: Sequence[str]) -> None:
-    if shutil.which("apt-get"):
+    with _manager() as (manager, env):
+        _install(manager, env, names)
+    for name in OWN_UNITS.intersection(names):
+        # Debian enables them. We run our own units, and this host had no such program of the operator's.
+        commands.run(["systemctl", "disable", "--now", f"{name}.service"])
+
+
+def unobtainable(names: Sequence[str]) -> list[str]:
+    """Those that the host lacks and its sources do not offer now. Its own lists of packages stay as they are."""
+    if not (lacking := missing(names)):
+        return []
+    with _manager() as (manager, env), tempfile.TemporaryDirectory() as lists:
+
+        def passes(*words: str) -> bool:
+            return not commands.attempt([*manager, *words], env=env, timeout=TIMEOUT).returncode
+
+        if manager[0] == "dnf":
+            return [name for name in lacking if not passes(f"--setopt=cachedir={lists}", "provides", name)]
+        manager += ["-o", f"Dir::State::Lists={lists}", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache="]
+        passes("update")
+        simulate = ("--simulate", "install", "--no-install-recommends")
+        return [] if passes(*simulate, *lacking) else [name for name in lacking if not passes(*simulate, name)]
+
+
+@contextmanager
+def _manager() -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The beginning of its command line, and its environment."""
+    is_apt, env = shutil.which("apt-get"), {**UNATTENDED, **proxy.environment()}
+    words = list(APT if is_apt else DNF)
+    if proxy.CA not in env:
+        yield words, env
+        return
+    with tempfile.NamedTemporaryFile() as trusted:
+        # Both take one file in place of the system's. apt reads it as another user.
+        paths = filter(None, (ssl.get_default_verify_paths().cafile, env.pop(proxy.CA)))
+        Path(trusted.name).write_bytes(b"\n".join(Path(path).read_bytes() for path in paths))
+        files.set_access(trusted.name, 0o644)
+        yield [*words, f"{'--option=Acquire::https::CaInfo' if is_apt else '--setopt=sslcacert'}={trusted.name}"], env
+
+
+def _install(manager: list[str], env: dict[str, str], names: Sequence[str]) -> None:
+    if manager[0] != "dnf":
         # An installation that was cut short blocks all others. If this fails, apt-get says why.
         commands.attempt(["dpkg", "--force-confold", "--configure", "--pending"], env=UNATTENDED, timeout=TIMEOUT)
-        commands.attempt([*APT, "update"], env=UNATTENDED, timeout=TIMEOUT)
-        commands.run([*APT, "install", "--no-install-recommends", *names], env=UNATTENDED, timeout=TIMEOUT)
+        commands.attempt([*manager, "update"], env=env, timeout=TIMEOUT)
+        commands.run([*manager, "install", "--no-install-recommends", *names], env=env, timeout=TIMEOUT)
     else:
-        commands.run(["dnf", "--assumeyes", "--setopt=install_weak_deps=False", "install", *names], timeout=TIMEOUT)
-    if "haproxy" in names:
-        # Debian starts it. We run our own unit, and this host had no HAProxy of the operator's.
-        commands.run(["systemctl", "disable", "--now", "haproxy.service"])
+        commands.run([*manager, "install", *names], env=env, timeout=TIMEOUT)
 
 
 def account_commands(users: Sequence[str], groups: Sequence[str]) -> list[list[str]]:

@@ -14,6 +14,8 @@ from .. import layout, record
 SHAPED_BY = "settings"
 # The fact that names a file which the part's service writes, and which goes with it.
 OUTPUT = "output"
+# The fact that names an address which the part's service may hold.
+VIRTUAL_ADDRESS = "virtual_address"
 
 
 @dataclass(frozen=True)

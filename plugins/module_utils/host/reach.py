@@ -1,4 +1,4 @@
-"""Whether this host can reach others. A refused connection counts: nothing listens there yet."""
+"""Whether this host can reach the others, and the servers that are to supply it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,9 @@ import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+
+from .. import download, proxy
+from . import packages
 
 SECONDS = 5
 
@@ -15,7 +18,19 @@ def unreachable(targets: Sequence[dict[str, Any]]) -> list[str]:
         return list(filter(None, pool.map(_trouble, targets)))
 
 
+def unobtainable(order: dict[str, Any]) -> list[str]:
+    proxy.take(order["proxy"])
+    with ThreadPoolExecutor(8) as pool:
+        found = [
+            f"{said} Check the version and the mirror." for said in pool.map(download.obstacle, order["urls"]) if said
+        ]
+    if names := packages.unobtainable(order["packages"]):
+        found.append(f"Its package sources do not offer {', '.join(names)}. Install them, or add a source that does.")
+    return found
+
+
 def _trouble(target: dict[str, Any]) -> str | None:
+    """A refused connection counts as a way: nothing listens there yet."""
     try:
         socket.create_connection((target["address"], target["port"]), timeout=SECONDS).close()
     except ConnectionRefusedError:

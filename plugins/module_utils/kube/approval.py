@@ -21,6 +21,7 @@ JOINER = "system:bootstrap:"
 
 @dataclass(frozen=True)
 class Applicant:
+    # With dual stack two, joined by a comma.
     address: str
     port: int
     # Of the token that this run made for the node, if it has to join.
@@ -65,7 +66,8 @@ def objection(
     if spec["username"] != NODE + name or "system:nodes" not in spec.get("groups", ()):
         return f"{spec['username']} is not {name}"
     # A kubelet lists its name as an address if it is one.
-    strange = set(content.names) - {f"DNSName:{name}", f"IPAddress:{name}", f"IPAddress:{applicant.address}"}
+    own = {f"DNSName:{name}", *(f"IPAddress:{each}" for each in (name, *applicant.address.split(",")))}
+    strange = set(content.names) - own
     if strange or not content.names:
         return f"it names {', '.join(sorted(strange)) or 'nothing'}, but {name} is at {applicant.address}"
     return None
@@ -81,7 +83,8 @@ def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, chang
         troubles = []
         for name in sorted(waiting):
             try:
-                https.request(f"https://{applicants[name].address}:{applicants[name].port}/healthz", layout.CA)
+                address = applicants[name].address.partition(",")[0]
+                https.request(f"https://{address}:{applicants[name].port}/healthz", layout.CA)
                 waiting.remove(name)
             except NotYet as trouble:
                 troubles.append(f"{name}: {trouble}")

@@ -25,7 +25,7 @@ class Node:
     annotations: dict[str, str]
     taints: list[dict[str, str]]
     # Empty to let the controller manager choose.
-    pod_range: str
+    pod_ranges: list[str]
 
 
 def ranges(api: Api) -> dict[str, dict[str, str]]:
@@ -36,12 +36,16 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
             "role": "control-plane" if CONTROL_PLANE in node["metadata"].get("labels", {}) else "worker",
             "cordon": cordon_of(node),
             "version": "".join(re.findall(r"^v(\d+\.\d+\.\d+)", node["status"]["nodeInfo"]["kubeletVersion"])),
-            "address": next(
-                (a["address"] for a in node["status"].get("addresses", ()) if a["type"] == "InternalIP"), ""
-            ),
+            "address": _address(node, "."),
+            "address6": _address(node, ":"),
         }
         for node in api.items(NODES)
     }
+
+
+def _address(node: Object, sign: str) -> str:
+    internal = (each["address"] for each in node["status"].get("addresses", ()) if each["type"] == "InternalIP")
+    return next((address for address in internal if sign in address), "")
 
 
 def register(api: Api, wanted: list[Node], changes: Changes) -> None:
@@ -85,7 +89,7 @@ def _store(api: Api, node: Node) -> None:
             api.call("PATCH", f"{NODES}/{node.name}", edit)
         else:
             edit["metadata"]["name"] = node.name
-            edit["spec"].update({"podCIDR": node.pod_range} if node.pod_range else {})
+            edit["spec"].update({"podCIDR": node.pod_ranges[0], "podCIDRs": node.pod_ranges} if node.pod_ranges else {})
             api.call("POST", NODES, edit)
 
     wait_for(f"the API server to store Node {node.name}", attempt, 60)

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from .. import commands, layout, record
 from ..etcd.snapshot import set_aside
-from ..host import drift, kernel, ledger, packages, systemd
+from ..host import drift, firewall, kernel, ledger, packages, systemd
 from ..host.changes import Changes
-from ..host.part import OUTPUT, all_recorded
+from ..host.part import OUTPUT, VIRTUAL_ADDRESS, Part, all_recorded
 from . import mounts, network, pods
 
 KUBELET_ROOT = "/var/lib/kubelet"
+RANGES = [name + six for name in ("kube_pods_subnet", "kube_service_addresses") for six in ("", "_ipv6")]
 # Of the operator's, there.
 SPARED = ("lost+found", "config.json", "seccomp")
 OF_A_MEMBER = (
@@ -34,8 +35,15 @@ OF_A_NODE = (
 )
 # They go only if nothing else is in them, and each before its parent.
 FOLDERS = (
-    *(f"{layout.KUBERNETES}/manifests", layout.KUBERNETES, layout.CONFIG, KUBELET_ROOT, "/root/.kube"),
-    *("/etc/containerd/certs.d/_default", "/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
+    *(
+        f"{layout.KUBERNETES}/manifests",
+        layout.KUBERNETES,
+        layout.CONFIG,
+        KUBELET_ROOT,
+        "/root/.kube",
+        "/usr/libexec/keepalived",
+    ),
+    *("/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
     *("/opt/cni/bin", "/opt/cni", "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd"),
     *("/var/lib/cni/results", "/var/lib/cni/networks", "/var/lib/cni", "/var/log/pods", "/var/log/containers"),
     *("/var/log/kubernetes", "/usr/local/share/bash-completion/completions", "/usr/local/share/bash-completion"),
@@ -77,6 +85,8 @@ def _clean(order: Order) -> list[str]:
     host_unit = Path(layout.UNITS, "keelson-host.service")
     swap_was_on = host_unit.exists() and "swapoff" in host_unit.read_text()
     _halt([os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS])
+    for held in (part.facts[VIRTUAL_ADDRESS] for part in parts.values() if VIRTUAL_ADDRESS in part.facts):
+        commands.attempt(["ip", "address", "flush", "to", held])
     doomed = [layout.PROGRAMS, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if cluster else ())]
     doomed += [glob.escape(part.facts[OUTPUT]) for part in parts.values() if OUTPUT in part.facts]
     if "containerd" in parts:
@@ -86,7 +96,7 @@ def _clean(order: Order) -> list[str]:
             doomed += _inside(order.containerd_root, "io.containerd.*", "tmpmounts")
     if "kubelet" in parts or "bridge" in parts:
         fixed = cluster.fixed if cluster else {}
-        network.clear(fixed.get("kube_pods_subnet", ""), fixed.get("kube_service_addresses", ""))
+        network.clear([fixed[name] for name in RANGES if name in fixed])
         doomed += [*OF_A_NODE, *(glob.escape(str(p)) for p in Path(KUBELET_ROOT).glob("*") if p.name not in SPARED)]
     doomed += ["/root/.kube/cache"] if drift.is_our_link("/root/.kube/config") else []
     told = _leave_etcd(order) if "etcd" in parts or os.path.exists(layout.ETCD_DATA_RECORD) else []
@@ -94,9 +104,12 @@ def _clean(order: Order) -> list[str]:
         # A link may have been replaced by a program of the operator's.
         if path not in links or drift.is_our_link(path):
             ledger.give_back(path)
+    firewall.close(parts.get("firewall", Part("firewall")))
     told += _delete(doomed)
     systemd.control("daemon-reload")
-    _remove_if_empty([*FOLDERS, order.containerd_root, order.etcd_data_dir] if parts else [])
+    _remove_if_empty(
+        [*glob.glob("/etc/containerd/certs.d/*"), *FOLDERS, order.containerd_root, order.etcd_data_dir] if parts else []
+    )
     told += _restore_system(swap_was_on)
     Path(layout.CLUSTER_RECORD).unlink(missing_ok=True)
     return told + _delete([layout.STATE])

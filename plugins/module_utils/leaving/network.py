@@ -3,29 +3,41 @@
 from __future__ import annotations
 
 import re
-import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from .. import commands
 
-LINKS = ("cni0", "flannel.1", "kube-ipvs0", "vxlan.calico", "cilium_host", "cilium_vxlan")
-TABLES = ("ip keelson", "ip kube-proxy", "ip6 kube-proxy", "ip flannel-ipv4", "ip calico", "ip cni_hostport")
+LINKS = (
+    "cni0",
+    "flannel.1",
+    "flannel-v6.1",
+    "vxlan-v6.calico",
+    "kube-ipvs0",
+    "vxlan.calico",
+    "cilium_host",
+    "cilium_vxlan",
+)
+TABLES = (
+    *("ip flannel-ipv4", "ip6 flannel-ipv6"),
+    *(f"{family} {name}" for family in ("ip", "ip6") for name in ("keelson", "kube-proxy", "calico", "cni_hostport")),
+)
 CHAIN = re.compile(r"KUBE-|FLANNEL-|cali-|CILIUM_|CNI-(HOSTPORT|DN)-")
 
 
-def clear(pod_range: str, service_range: str) -> None:
+def clear(ranges: Sequence[str]) -> None:
     """Most of these are not there, which is no error."""
     for link in LINKS:
         commands.attempt(["ip", "link", "delete", link])
-    for routes in filter(None, (pod_range, service_range)):
-        commands.run(["ip", "route", "flush", "root", routes])
-    for table in TABLES if _has("nft") else ():
+    for routes in ranges:
+        commands.run(["ip", "-6" if ":" in routes else "-4", "route", "flush", "root", routes])
+    for table in TABLES if commands.exists("nft") else ():
         commands.attempt(["nft", "delete", "table", *table.split()])
     for family, names in (("iptables", "ip_tables_names"), ("ip6tables", "ip6_tables_names")):
         legacy = Path("/proc/net", names)
         # Asking the legacy backend would load its modules.
         variants = [family, f"{family}-nft", *([f"{family}-legacy"] if legacy.exists() and legacy.read_text() else [])]
-        for program in (each for each in variants if _has(f"{each}-save")):
+        for program in (each for each in variants if commands.exists(f"{each}-save")):
             if script := removal(commands.attempt([f"{program}-save"]).stdout):
                 commands.run([f"{program}-restore", "--noflush", "--wait"], stdin=script)
 
@@ -50,7 +62,3 @@ def removal(saved: str) -> str:
 
 def _leads_to_us(rule: str) -> bool:
     return bool(re.search(rf' -[jg] ({CHAIN.pattern})\S*$|--comment "cali:', rule))
-
-
-def _has(program: str) -> bool:
-    return bool(shutil.which(program, path=commands.search_path()))

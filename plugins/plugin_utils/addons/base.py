@@ -109,6 +109,14 @@ class Addon(Generic[S]):
     def check(self, problems: Problems) -> None:
         """Called only if it is enabled."""
 
+    def ports(self) -> list[str]:
+        """Those at which its pods call other nodes, such as 8472/udp."""
+        return []
+
+    def more_images(self) -> list[str]:
+        """Those that it runs although no container of its manifests names them."""
+        return []
+
     def notes(self) -> list[str]:
         return []
 

@@ -1,8 +1,7 @@
-"""Settings that are mappings with known keys, and the entries by which an operator names manifests."""
+"""The entries by which an operator names manifests."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..settings import kinds
@@ -23,23 +22,6 @@ ORIGINS: dict[str, Kind[Any]] = {
 }
 
 
-def record(title: str, fields: Mapping[str, Kind[Any]], *required: str) -> Kind[Entry]:
-    def parse(value: Any) -> Entry:
-        parsed = {}
-        for key, given in kinds.mapping.parse(value).items():
-            if key not in fields:
-                raise ValueError(f"It has the key {key!r}. Known are {', '.join(fields)}.")
-            try:
-                parsed.update({} if given is None or given == "" else {key: fields[key].parse(given)})
-            except ValueError as remedy:
-                raise ValueError(f"At {key!r}: {remedy}") from None
-        if missing := [key for key in required if key not in parsed]:
-            raise ValueError(f"Give {' and '.join(missing)}.")
-        return parsed
-
-    return Kind(title, parse)
-
-
 def numbered(entry: Kind[Entry]) -> Kind[list[Entry]]:
     """A list whose errors say which entry is meant, as its value is never shown."""
 
@@ -57,7 +39,7 @@ def numbered(entry: Kind[Entry]) -> Kind[list[Entry]]:
 
 def manifest(**more: Kind[Any]) -> Kind[Entry]:
     """A URL or a path alone stands for the mapping that it looks like."""
-    full = record("manifest", {**ORIGINS, "sha256": kinds.sha256, **more})
+    full = kinds.record("manifest", {**ORIGINS, "sha256": kinds.sha256, **more})
 
     def parse(value: Any) -> Entry:
         if isinstance(value, str):

@@ -9,12 +9,12 @@ from typing import Any
 from ...module_utils.addons.order import Step
 from ..settings import kinds
 from ..settings.declaration import setting
+from ..settings.outside import image
 from ..settings.reading import merged
 
 OF_MANIFESTS = ("patches", "images")
 OF_WORKLOAD = ("resources", "nodeselector")
 
-image = kinds.matching("image", r"\w[\w.:/@-]*", "Give an image, such as registry.example.com/dns or dns:1.2.")
 images = kinds.mapping_of(image, image)
 patches = kinds.list_of(kinds.mapping)
 resources = kinds.mapping_of(kinds.choice("requests", "limits"), kinds.mapping_of(kinds.label_key, kinds.anything))

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.addons.order import Order, Step
+from ..bundle import index, inlining
 from ..catalogue import minor, numbers
+from ..parts import proxy
 from ..problems import Problems
-from ..spec import Cluster
+from ..spec import Cluster, Host
 from . import overrides
 from .base import EVERYTHING, NETWORK, Addon, Template, as_json
 
@@ -66,27 +68,38 @@ def smoke_checks(cluster: Cluster) -> list[str]:
     return [name for addon in _enabled(cluster) for name in addon.smoke_checks()]
 
 
-def order(cluster: Cluster, template: Template) -> dict[str, Any]:
+def ports(cluster: Cluster) -> list[str]:
+    return [port for addon in _enabled(cluster) for port in addon.ports()]
+
+
+def more_images(cluster: Cluster) -> list[str]:
+    return [image for addon in _enabled(cluster) for image in addon.more_images()]
+
+
+def order(cluster: Cluster, template: Template, host: Host | None = None) -> dict[str, Any]:
+    """`host` carries it out."""
+    wanted, bundle = steps(cluster, template), cluster.settings.bundle_dir
     whole = Order(
         kubectl=cluster.program("kubernetes", "kubectl"),
         helm=cluster.program("helm", "helm") if needs_helm(cluster) else "",
         kubernetes_version=cluster.versions["kubernetes"],
         timeout=cluster.settings.kube_wait_timeout,
         mirror=cluster.settings.download_mirror or "",
-        steps=_steps(cluster, template),
+        steps=[inlining.inlined(step, index.load(bundle)) for step in wanted] if bundle else wanted,
+        proxy=proxy.variables(host) if host else {},
     )
     return dict(json.loads(as_json(dataclasses.asdict(whole))))
 
 
-def _steps(cluster: Cluster, template: Template) -> list[Step]:
+def steps(cluster: Cluster, template: Template) -> list[Step]:
     found = []
     for addon in _enabled(cluster):
-        steps = addon.steps(template)
+        own = addon.steps(template)
         if addon.overrides:
-            steps[0] = overrides.applied(steps[0], addon.overrides, addon.workload)
+            own[0] = overrides.applied(own[0], addon.overrides, addon.workload)
         # Pods cannot start before the operator has brought a network.
         stranded = NETWORK in addon.needs and cluster.settings.kube_network_plugin == "none"
-        found += [dataclasses.replace(step, wait=False) if stranded else step for step in steps]
+        found += [dataclasses.replace(step, wait=False) if stranded else step for step in own]
     return found
 
 

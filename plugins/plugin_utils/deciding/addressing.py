@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from ipaddress import ip_address, ip_interface, ip_network
 from typing import Any
+from urllib.parse import urlsplit
 
+from ..parts import firewall
 from ..problems import Problems
-from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, Cluster, Host
+from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, KUBELET_PORT, Cluster, Host
 
-KUBELET_PORT = 10250
 RANGES = ("kube_pods_subnet", "kube_service_addresses")
 
 
@@ -22,6 +23,9 @@ def check(cluster: Cluster, problems: Problems) -> None:
     if any(host.settings.etcd_member_name for host in cluster.etcd):
         _unique(cluster.etcd, lambda host: host.member_name, "member name", "etcd_member_name", problems)
     _ranges(cluster, problems)
+    if cluster.settings.ipv6_stack:
+        _unique(cluster.hosts, lambda host: host.address6, "address", "ip6", problems)
+        _ranges6(cluster, problems)
     for host in cluster.hosts:
         if host.observation:
             _host_ranges(host, problems)
@@ -40,17 +44,19 @@ def probes(cluster: Cluster) -> dict[str, list[dict[str, Any]]]:
     tries: dict[str, list[dict[str, Any]]] = {}
 
     def add(source: Host, target: Host, address: str, port: int) -> None:
-        # One that did not answer Ansible is known to be away.
-        if source is not target and target.observation:
+        # One that did not answer Ansible is known to be away. A firewall's ports are yet to be opened.
+        if source is not target and target.observation and not firewall.managed(target):
             tries.setdefault(source.name, []).append({"host": target.name, "address": address, "port": port})
 
     caller = next((host for host in cluster.control_plane if host.in_reach), None)
     workers = [host for host in cluster.nodes if host.observation and not host.is_server]
     for host in new:
-        for server in cluster.control_plane if host.is_node else ():
+        for server in cluster.control_plane if host.is_node and not host.settings.kubelet_apiserver_endpoint else ():
             add(host, server, server.address, cluster.settings.kube_apiserver_port)
         for member in cluster.etcd if host.is_server else ():
             add(host, member, member.etcd_address, ETCD_PEER_PORT if host.is_etcd else ETCD_CLIENT_PORT)
+        for target in map(urlsplit, cluster.settings.etcd_external_endpoints if host.is_control_plane else ()):
+            tries.setdefault(host.name, []).append({"host": "etcd", "address": target.hostname, "port": target.port})
         if caller and host.is_node:
             add(caller, host, host.address, KUBELET_PORT)
         neighbour = next((each for each in workers if each is not host), None)
@@ -89,10 +95,25 @@ def _ranges(cluster: Cluster, problems: Problems) -> None:
         )
 
 
+def _ranges6(cluster: Cluster, problems: Problems) -> None:
+    settings = cluster.settings
+    pods, services = ip_network(settings.kube_pods_subnet_ipv6), ip_network(settings.kube_service_addresses_ipv6)
+    if pods.overlaps(services):
+        problems.refuse(f"kube_pods_subnet_ipv6 {pods} overlaps kube_service_addresses_ipv6 {services}. Move one.")
+    if not 64 <= services.prefixlen <= 124:
+        problems.refuse(f"kube_service_addresses_ipv6 is {services}. Give it a prefix length from 64 to 124.")
+    least = settings.kube_network_node_prefix - ip_network(settings.kube_pods_subnet).prefixlen
+    if not least <= (prefix := settings.kube_network_node_prefix_ipv6) - pods.prefixlen <= 16:
+        problems.refuse(
+            f"kube_pods_subnet_ipv6 is {pods}, and kube_network_node_prefix_ipv6 is {prefix}. Make their lengths "
+            f"differ by {least} to 16, so that there is room for as many nodes as with IPv4."
+        )
+
+
 def _host_ranges(host: Host, problems: Problems) -> None:
-    for setting in RANGES:
+    for setting in (*RANGES, *(f"{name}_ipv6" for name in RANGES if host.settings.ipv6_stack)):
         ours = ip_network(getattr(host.settings, setting))
-        for address in map(ip_interface, host.seen.addresses):
+        for address in map(ip_interface, host.seen.addresses if ours.version == 4 else host.seen.addresses6):
             # On a node, the pod network and kube-proxy have put addresses of these ranges on interfaces.
             made_by_us = host.part("kubelet").digest and address.ip in ours and str(address.ip) != host.address
             if address.network.overlaps(ours) and not made_by_us:

@@ -15,10 +15,9 @@ from ...module_utils.pki import rings
 from ...module_utils.record import ClusterRecord
 from ..addons import registry
 from ..parts import node
-from ..parts.bridge import Seat
-from ..spec import Cluster, Host
+from ..parts.bridge import Seat, pod_ranges
+from ..spec import KUBELET_PORT, Cluster, Host
 from . import credentials, work
-from .addressing import KUBELET_PORT
 from .credentials import Verdict
 from .draft import Draft
 
@@ -70,23 +69,27 @@ def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
         rolls = host.name in steps["node_roll"] or host.name in steps["containerd_roll"]
         if rolls and (cluster.live_nodes or {}).get(host.node_name, {}).get("ready") == "True":
             steps["node_check"][host.name] = {**desk.common, "nodes": [host.node_name], "dns": {}}
-    ranges = {name: seat.pod_range for name, seat in seats.items()}
+    ranges = {name: pod_ranges(cluster.settings, seat) for name, seat in seats.items()}
     kept = cluster.settings.kube_bootstrap_token or ""
     steps["register"][desk.runner] = {
         **desk.common,
-        "nodes": [asdict(node.node_object(host, ranges.get(host.node_name, ""))) for host in nodes],
-        "roster": {host.node_name: host.address for host in cluster.nodes},
+        "nodes": [asdict(node.node_object(host, ranges.get(host.node_name, []))) for host in nodes],
+        "roster": {
+            host.node_name: host.node_addresses if host.observation else _presumed(host) for host in cluster.nodes
+        },
         "users": cluster.settings.kube_users,
         "tokens": work.seal(desk.api, json.dumps({"by_node": tokens, "kept": kept}).encode()),
         "server": next(iter(_servers(cluster, cluster.control_plane[0]).values())),
     }
-    applicants = {host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.address}
+    applicants = {
+        host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
+    }
     steps["approve"][desk.runner] = {**desk.common, "applicants": applicants}
 
 
 def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> None:
     cluster, steps, live = draft.cluster, draft.steps, desk.common["live"]
-    order = work.seal(desk.api, json.dumps(registry.order(cluster, template)).encode())
+    order = work.seal(desk.api, json.dumps(registry.order(cluster, template, desk.api)).encode())
     steps["addons"][desk.runner] = {"order": order, "live": live}
     if rotated := sorted(cluster.record.retired.keys() & set(rings.AUTHORITIES)):
         steps["refresh"][desk.runner] = {
@@ -125,19 +128,24 @@ def _with_addon_versions(cluster: Cluster) -> ClusterRecord | None:
     return replace(before, versions=versions, revision=before.revision + 1) if versions != before.versions else None
 
 
+def _presumed(host: Host) -> str:
+    """The addresses of a host that was not read, if all are known. Otherwise the cluster's record of it counts."""
+    return host.node_addresses if host.address and (host.address6 or not host.settings.ipv6_stack) else ""
+
+
 def _token() -> str:
     return ".".join("".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(n)) for n in (6, 16))
 
 
 def _applicant(host: Host, tokens: Mapping[str, str]) -> dict[str, Any]:
     port = host.settings.kubelet_config_extra_args.get("port", KUBELET_PORT)
-    return asdict(Applicant(host.address, port, tokens.get(host.node_name, "").partition(".")[0], host.in_reach))
+    return asdict(Applicant(host.node_addresses, port, tokens.get(host.node_name, "").partition(".")[0], host.in_reach))
 
 
 def _servers(cluster: Cluster, api: Host) -> dict[str, str]:
     """A context for each API server, after the current one: the API's name, or a server that is known to answer."""
-    name, front = cluster.record.name, cluster.settings.apiserver_loadbalancer_domain_name
+    name = cluster.record.name
     return {
-        name: f"https://{front}:{cluster.settings.kube_apiserver_port}" if front else api.api_url,
+        name: cluster.front_url or api.api_url,
         **{f"{name}-{host.node_name}": host.api_url for host in cluster.control_plane},
     }

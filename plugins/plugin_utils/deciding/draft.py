@@ -30,6 +30,11 @@ class Draft:
     def hosts(self) -> list[Host]:
         return [host for host in self.cluster.hosts if host.in_reach]
 
+    def parts_in_roles(self, host: Host) -> dict[str, list[Part]]:
+        """By role, those that this run puts in place."""
+        own = self.parts[host.name]
+        return {role: own[role] for role in own if {"care": "control_plane"}.get(role, role) in self.roles}
+
     def assign(self, role: str, host: Host, **care: Any) -> None:
         """Put the host in the step ROLE_start or ROLE_roll, if its parts need that."""
         parts = self.parts[host.name][role]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection
 from dataclasses import asdict, replace
@@ -11,6 +10,7 @@ from typing import Any
 
 from ...module_utils import layout
 from ...module_utils.record import FORMED
+from .. import outputs
 from ..parts import backup
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -18,8 +18,8 @@ from . import work
 
 Orders = dict[str, dict[str, Any]]
 # An error that has one of these leaves it open which members are meant, or how a backup is to be protected.
-OF_MEMBERS = r"different clusters|\bip\b|kube_override_hostname|etcd_(advertise_address|data_dir|member_name)"
-OF_BACKUPS = r"etcd_backup_|rclone|download_"
+OF_MEMBERS = r"different clusters|\bip\b|kube_override_hostname|etcd_(advertise|data_dir|member_name|external)"
+OF_BACKUPS = r"etcd_backup_|rclone|download_|https?_proxy"
 
 
 def relevant(found: Problems, operation: str) -> Problems:
@@ -65,7 +65,7 @@ class Planner:
         cluster, node, settings = self.cluster, self.node, self.cluster.settings
         backup.check(settings, self.problems)
         if not settings.remote_store:
-            self._check_directory(Path(settings.etcd_backup_store))
+            outputs.check_writable("etcd_backup_store", Path(settings.etcd_backup_store), self.problems)
         makers = [node] if node and node.is_control_plane else [h for h in cluster.hosts if h.is_control_plane]
         able = [
             host
@@ -77,15 +77,18 @@ class Planner:
                 "A backup is made on a control-plane host that answers, is inside the limit and holds the "
                 f"cluster's keys. That is not so for {listed(host.name for host in makers)}."
             )
-        sources = self._with_data([node] if node and node.is_etcd else self.holders)
+        external = settings.etcd_external_endpoints
+        sources = [] if external else self._with_data([node] if node and node.is_etcd else self.holders)
         self.problems.stop_if_any()
         host = max(able, key=lambda each: each in self.healthy)
         sources.sort(key=lambda member: (member not in self.healthy, member is not host))
-        config = replace(backup.config(cluster, host, _installed(host)), endpoints=[m.client_url for m in sources])
+        endpoints = external or [member.client_url for member in sources]
+        config = replace(backup.config(cluster, host, _installed(host)), endpoints=endpoints)
         remote = settings.etcd_backup_rclone_config if settings.remote_store else None
         order = {
             "config": asdict(config),
             "tools": asdict(backup.tools(cluster, host)),
+            "proxy": work.sealed_proxy(host),
             "rclone_config": work.seal(host, remote.encode()) if remote else "",
             "local_store": "" if settings.remote_store else settings.etcd_backup_store,
         }
@@ -155,13 +158,6 @@ class Planner:
         elif others := [host.name for host in hosts if host not in sound]:
             self.problems.warn("It lacks the present etcd data, and is left out. cluster.yml adds it again.", *others)
         return sound
-
-    def _check_directory(self, store: Path) -> None:
-        nearest = next(path for path in (store, *store.parents) if os.path.lexists(path))
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-            self.problems.refuse(
-                f"etcd_backup_store is {store}, but {nearest} is no directory that you can write to. Name another."
-            )
 
 
 def _installed(host: Host) -> dict[str, str]:

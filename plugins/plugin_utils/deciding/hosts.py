@@ -11,7 +11,7 @@ from ...module_utils.host.observation import Observation
 from ...module_utils.record import ClusterRecord
 from ..addons import registry
 from ..problems import Problems
-from ..settings import kinds, reading
+from ..settings import kinds, kubespray, reading
 from ..settings.core import Settings
 from ..settings.declaration import Declaration, declarations, filled
 from ..spec import Host
@@ -35,9 +35,15 @@ def all_declarations() -> dict[str, Declaration]:
     return declarations(Settings, *registry.setting_groups().values())
 
 
+def all_names() -> dict[str, Declaration]:
+    """All that is read from an inventory."""
+    return {**all_declarations(), **kubespray.DECLARED}
+
+
 def described(entries: Iterable[Entry], found: ClusterRecord | None, problems: Problems) -> list[Host]:
     ordered = sorted(entries, key=lambda entry: entry.name)
-    values = reading.read(all_declarations(), {entry.name: entry.variables for entry in ordered}, problems)
+    read = reading.read(all_names(), {entry.name: kubespray.respelt(entry.variables) for entry in ordered}, problems)
+    values = {name: kubespray.translated(name, each, problems) for name, each in read.items()}
     stacked = not any(ETCD in entry.groups for entry in ordered)
     return [_host(entry, values[entry.name], stacked, found, problems) for entry in ordered]
 
@@ -53,24 +59,27 @@ def _host(
             entry.name,
         )
     recorded = found.servers.get(entry.name, "") if found else ""
+    address = _address(entry, settings, problems) if entry.observation else settings.ip or recorded
+    is_node = not entry.groups.isdisjoint((CONTROL_PLANE, WORKERS))
     return Host(
         name=entry.name,
         node_name=node_name,
-        address=_address(entry, settings, problems) if entry.observation else settings.ip or recorded,
-        is_etcd=(CONTROL_PLANE if stacked else ETCD) in entry.groups,
+        address=address,
+        is_etcd=(CONTROL_PLANE if stacked and not settings.etcd_external_endpoints else ETCD) in entry.groups,
         is_control_plane=CONTROL_PLANE in entry.groups,
         is_worker=WORKERS in entry.groups,
         in_reach=entry.in_limit and entry.observation is not None,
         settings=settings,
         values=values,
         observation=entry.observation,
+        address6=_address6(entry, settings, address, problems) if settings.ipv6_stack and is_node else "",
     )
 
 
 def _address(entry: Entry, settings: Settings, problems: Problems) -> str:
     seen = entry.observation
     assert seen
-    own = [address.partition("/")[0] for address in seen.addresses]
+    own = [bare for address in seen.addresses if (bare := address.partition("/")[0]) != settings.kube_vip_address]
     has = f"It has {', '.join(own) or 'none but loopback'}."
     if settings.ip and settings.ip not in own:
         problems.refuse(f"ip is {settings.ip}, which is not an address of the host. {has}", entry.name)
@@ -81,3 +90,21 @@ def _address(entry: Entry, settings: Settings, problems: Problems) -> str:
     if not address:
         problems.refuse(f"Set ip: the host has no default route to tell its address by. {has}", entry.name)
     return address
+
+
+def _address6(entry: Entry, settings: Settings, address: str, problems: Problems) -> str:
+    if not (seen := entry.observation):
+        return settings.ip6 or ""
+    own = {each.partition("/")[0]: interface for each, interface in seen.addresses6.items()}
+    has = f"It has {', '.join(own) or 'none that is lasting and global'}."
+    if settings.ip6 and settings.ip6 not in own:
+        problems.refuse(f"ip6 is {settings.ip6}, which is not an address of the host. {has}", entry.name)
+    interface = next((on for each, on in seen.addresses.items() if each.partition("/")[0] == address), "")
+    built_with = seen.parts["kubelet"].facts.get("address6") if "kubelet" in seen.parts else None
+    guesses = (built_with, *(each for each in own if own[each] == interface))
+    found = settings.ip6 or next((str(guess) for guess in guesses if guess in own), "")
+    if address and not found:
+        problems.refuse(
+            f"ipv6_stack is true, but {interface} has no IPv6 address. Add one, or set ip6. {has}", entry.name
+        )
+    return found

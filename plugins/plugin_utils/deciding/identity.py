@@ -38,10 +38,14 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
         born = secrets.token_hex(8)
         before = ClusterRecord(born, f"k8s-{born[:6]}", FORMING)
     declared = {name: each for name, each in all_declarations().items() if each.fixed}
-    fixed = {name: hosts[0].values.get(name, each.kind.parse(each.default)) for name, each in declared.items()}
+    usual = {name: each.kind.parse(each.default) for name, each in declared.items()}
+    # Without dual stack, its ranges are not in use.
+    in_use = [name for name in declared if settings.ipv6_stack or not name.endswith("_ipv6")]
+    fixed = {name: hosts[0].values.get(name, usual[name]) for name in in_use}
     formed = before.state == FORMED
-    for name, born_with in before.fixed.items() if formed else ():
-        if fixed[name] != born_with:
+    for name in fixed if formed else ():
+        # A cluster that is older than a setting has its default.
+        if fixed[name] != (born_with := before.fixed.get(name, usual[name])):
             problems.refuse(
                 f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change: "
                 f"{declared[name].fixed}. Set it to {born_with}."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...module_utils.etcd.ctl import EXTERNAL
 from ...module_utils.record import FORMING
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -42,6 +43,15 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
                 *(host.name for host in workers),
             )
         return Membership(founders=cluster.etcd, voters=len(cluster.etcd))
+    if cluster.settings.etcd_external_endpoints:
+        return Membership()
+    outward = any(EXTERNAL in host.part("kube-apiserver").facts for host in cluster.hosts)
+    if outward and not any(host.part("etcd").digest for host in cluster.hosts):
+        problems.refuse(
+            "The cluster's data is in an external etcd, and that cannot change here. Set etcd_external_endpoints "
+            f"again or, to move to an etcd of its own: {RESTORE.format(name=cluster.record.name)}"
+        )
+        return Membership()
     seen = [host for host in cluster.etcd if host.observation]
     holders = [host for host in seen if host.seen.etcd.has_data and host.seen.etcd.token == cluster.record.etcd_token]
     healthy = [host for host in holders if host.part("etcd").healthy]

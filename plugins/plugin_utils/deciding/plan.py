@@ -8,7 +8,7 @@ from functools import partial
 from ...module_utils.host.part import Part
 from ...module_utils.record import FORMING
 from ..addons import registry
-from ..parts import api_policy, backup, bridge, care, containerd, control_plane, etcd, node, pki
+from ..parts import api_policy, backup, bridge, care, containerd, control_plane, etcd, external_etcd, node, pki, vip
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -22,6 +22,7 @@ from . import (
     preflight,
     preview,
     server_steps,
+    supplies,
     turns,
     upgrade_steps,
     version_rules,
@@ -67,11 +68,13 @@ class Planner:
         addressing.check(cluster, problems)
         if not restoring:
             version_rules.check(cluster, roles, problems)
+        external_etcd.check(cluster, problems)
         self.members = membership.decide(cluster, problems) if self.clustered else membership.Membership()
         self.handover = keyring.decide(cluster, problems) if self.clustered else keyring.Handover()
         if "control_plane" in roles:
             backup.check(cluster.settings, problems)
             api_policy.check(cluster, problems)
+            vip.check(cluster, problems)
         if "addons" in roles:
             registry.check(cluster, problems)
 
@@ -86,11 +89,14 @@ class Planner:
         draft = Draft(cluster, roles, problems, self.parts)
         for host in (host for host in described if host.in_reach):
             _check_host(draft, host)
+        if not problems.errors:
+            supplies.plan(draft, template, self.restoring)
         problems.stop_if_any()
         draft.steps.update(self.first)
         _plan_machines(draft)
         if self.clustered:
             draft.steps["reach"] = addressing.probes(cluster)
+        draft.steps["ask"] = dict.fromkeys([*draft.steps["reach"], *draft.steps["obtain"]])
         if "pki" in roles:
             server_steps.plan_keys(draft, self.handover)
         if "etcd" in roles:

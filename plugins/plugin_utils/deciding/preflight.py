@@ -9,6 +9,7 @@ from ...module_utils.host.part import Part
 from .. import catalogue
 from ..parts.etcd import variable_of
 from ..problems import Problems
+from ..settings import host_files
 from ..spec import Cluster, Host
 
 SYSTEMS = {"debian", "ubuntu", "rhel", "fedora"}
@@ -28,16 +29,13 @@ def check(cluster: Cluster, problems: Problems) -> None:
         if host.in_reach:
             _machine(host, problems)
             check_settled(host, problems)
+            _files(host, problems)
         if host.in_reach and host.is_node:
             _node(cluster, host, problems)
         if host.in_reach and host.is_etcd:
             _member(host, problems)
-        if host.observation and host.seen.foreign:
-            problems.refuse(
-                f"It holds what another installer made: {', '.join(host.seen.foreign)}. keelson.k8s builds new "
-                "clusters and takes over none. Use a blank host, or remove that first.",
-                host.name,
-            )
+        if host.observation:
+            _others(host, problems)
     _clocks([host for host in cluster.hosts if host.observation], problems)
     if cluster.etcd and len(cluster.etcd) % 2 == 0:
         problems.warn(
@@ -57,6 +55,30 @@ def check_ports(host: Host, parts: Iterable[Part], problems: Problems) -> None:
                 problems.refuse(f"Port {port}, which {part.name} needs, is in use by {program}. Stop that.", host.name)
 
 
+def _others(host: Host, problems: Problems) -> None:
+    docker = "docker" in host.seen.beside
+    if docker and host.is_node and not host.part("containerd").digest:
+        problems.refuse(
+            "It runs Docker, which would share containerd's socket and the forwarding rules with the cluster. "
+            "Docker was left as it is. Use another host, or remove Docker first.",
+            host.name,
+        )
+    if foreign := [each for each in host.seen.foreign if not (docker and each == "containerd.service")]:
+        problems.refuse(
+            f"It holds what another installer made: {', '.join(foreign)}. keelson.k8s builds new "
+            "clusters and takes over none. Use a blank host, or remove that first.",
+            host.name,
+        )
+
+
+def _files(host: Host, problems: Problems) -> None:
+    concerns = {host_files.MIRRORS: host.is_node, **dict.fromkeys(host_files.OF_EXTERNAL_ETCD, host.is_control_plane)}
+    for path, setting in host_files.named(host.values).items():
+        if path in host.seen.absent and concerns.get(setting, True):
+            other = ", or give a file of the controller as {src: FILE}" if setting in concerns else ""
+            problems.refuse(f"{setting} names {path}, which is no file on the host. Put it there{other}.", host.name)
+
+
 def _machine(host: Host, problems: Problems) -> None:
     seen = host.seen
     if not SYSTEMS.intersection([seen.system["ID"], *seen.system["ID_LIKE"].split()]) or not seen.has_systemd:
@@ -74,6 +96,7 @@ def check_settled(host: Host, problems: Problems) -> None:
     settled = [
         ("kubelet", "node_name", "kube_override_hostname", host.node_name),
         ("kubelet", "address", "ip", host.address),
+        ("kubelet", "address6", "ip6", host.address6),
         ("etcd", "name", "etcd_member_name", host.member_name),
         ("etcd", "peer_url", "etcd_advertise_address", host.peer_url),
         ("etcd", "data_dir", "etcd_data_dir", host.settings.etcd_data_dir),

@@ -19,6 +19,7 @@ OTHER_STEPS = {
     "upgrade_backup": ("back up", "etcd and the keys", "an upgrade begins"),
     "claim": ("update", "the cluster's record", ""),
     "addon_versions": ("update", "the cluster's record", "an add-on's version changes"),
+    "images": ("load", "the bundle's images", ""),
     "keys_accept": ("copy", "the cluster's keys", ""),
     "etcd_join": ("join", "etcd", "it is no voting member"),
     "drain": ("drain", "the node", "its kubelet goes up a minor version"),
@@ -58,9 +59,7 @@ def _items(draft: Draft, host: Host) -> Iterator[Item]:
     for step, (action, what, why) in OTHER_STEPS.items():
         if host.name in draft.steps.get(step, ()):
             yield Item(action=action, what=what, because=[why] if why else [])
-    for role, parts in draft.parts[host.name].items():
-        if {"care": "control_plane"}.get(role, role) not in draft.roles:
-            continue
+    for parts in draft.parts_in_roles(host).values():
         needs, digests = work.needs(host, parts), work.digests_of(parts)
         for part in parts:
             enrols = credentials.of(draft.cluster, host).value if part.name == "kubelet" else ""

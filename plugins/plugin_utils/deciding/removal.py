@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils import layout
 from ...module_utils.host.converging import Member
-from ..parts import bridge, control_plane
+from ..parts import bridge, control_plane, vip
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
 from . import api_steps, causes, fencing, preflight, reset, restore_request, work
@@ -18,7 +18,7 @@ from .draft import Steps
 from .plan import parts_of
 
 DEED = "This drains the host, takes it out of the cluster, and removes Kubernetes from it."
-UNITS = [f"{name}.service" for name in ("kubelet", *control_plane.COMPONENTS)]
+UNITS = [f"{name}.service" for name in (vip.NAME, "kubelet", *control_plane.COMPONENTS)]
 
 
 @dataclass(frozen=True)

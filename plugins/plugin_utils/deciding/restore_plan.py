@@ -97,8 +97,8 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
         if host is seed and not host.is_control_plane:
             downloads.append(cluster.download(APISERVER, host))
         system = parts[host.name]["host"]
-        order = work.converging(host, system if work.need(host, system) else [])
-        order["staged"] = [asdict(Part("restore", downloads=downloads))]
+        staged = [Part("restore", downloads=downloads)]
+        order = work.converging(host, system if work.need(host, system) else [], staged=staged)
         steps["prepare"][host.name] = {"converge": order, "data_dir": data_dir, "size": size, "proof": None}
         steps["begin"][host.name] = {"receivers": {}}
         # A host that has left the group etcd holds old data too.

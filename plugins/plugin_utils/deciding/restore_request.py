@@ -10,7 +10,7 @@ from ...module_utils.backup import intent
 from ...module_utils.backup.intent import Intent
 from ...module_utils.record import FORMED, ClusterRecord
 from ..addons import registry
-from ..parts import backup
+from ..parts import backup, external_etcd
 from ..parts.control_plane import APISERVER
 from ..problems import Problems
 from ..settings import kinds
@@ -82,6 +82,7 @@ def read(found: Survey, in_limit: Collection[str]) -> Request:
 def check(found: Survey, request: Request) -> None:
     """Also what cluster.yml would refuse later, when the old cluster has stopped."""
     cluster, problems = found.cluster, found.problems
+    external_etcd.refuse_to_manage(cluster, "etcd_restore", problems)
     _confirmed(cluster, request, problems)
     preflight.check(cluster, problems)
     addressing.check(cluster, problems)

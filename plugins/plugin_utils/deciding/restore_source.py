@@ -12,7 +12,6 @@ from ...module_utils.backup import labels, stores
 from ...module_utils.backup.config import Programs
 from ...module_utils.backup.labels import Label
 from ...module_utils.errors import Failure
-from ...module_utils.host.converging import Order
 from ...module_utils.host.part import Part
 from ...module_utils.record import ClusterRecord
 from ..problems import Problems, listed
@@ -189,4 +188,4 @@ def _remote(cluster: Cluster, request: Request, host: Host) -> dict[str, str]:
 def _tools(cluster: Cluster, host: Host, age: bool = False, rclone: bool = False) -> dict[str, Any]:
     downloads = [cluster.download("rclone", host)] if rclone and cluster.settings.remote_store else []
     part = Part("restore", packages=["age"] if age else [], downloads=downloads)
-    return asdict(Order(host.settings.kube_wait_timeout, staged=[part]))
+    return work.staging_of(host, [part])

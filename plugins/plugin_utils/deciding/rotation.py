@@ -69,6 +69,8 @@ def _check(cluster: Cluster, wish: Wish, chosen: list[str], problems: Problems) 
     if not set(chosen) <= set(wish.offered) or (wish.named and set(wish.named) != set(chosen)):
         playbook = given_keys.PLAYBOOKS.get(chosen[0], "rotate_ca")
         problems.refuse(f"A rotation of {', '.join(chosen)} is under way. Finish it first: run {playbook}.")
+    if rings.ENCRYPTION in chosen and not cluster.settings.kube_encrypt_secret_data:
+        problems.refuse("kube_encrypt_secret_data is false, so no key is in use. Set it to true, and run cluster.yml.")
     concerns_nodes = rings.KUBERNETES in chosen or rings.SERVICE_ACCOUNT in chosen
     if away := [host.name for host in cluster.hosts if not host.in_reach and (host.is_server or concerns_nodes)]:
         problems.refuse(
@@ -147,7 +149,7 @@ def _plan_last_uses(cluster: Cluster, rotation: Rotation, donor: Host, steps: St
         steps["rewrite"][donor.name] = {
             "url": cluster.local_api_url,
             "etcdctl": cluster.program("etcd", "etcdctl"),
-            "endpoints": [member.client_url for member in cluster.etcd],
+            "endpoints": cluster.etcd_endpoints,
             "key": cluster.rings[rings.ENCRYPTION][0].public,
         }
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import asdict, replace
 from typing import Any
 
-from ...module_utils.etcd import member
+from ...module_utils.etcd import external, member
 from ...module_utils.host.converging import Gate, Member
-from ...module_utils.record import FORMED
-from ..parts import control_plane, etcd
+from ...module_utils.record import FORMED, FORMING
+from ..parts import control_plane, etcd, external_etcd
 from ..spec import Host
 from . import given_keys, work
 from .draft import Draft
@@ -40,6 +40,9 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
     cluster, steps = draft.cluster, draft.steps
     if members.founders:
         steps["etcd_found"] = {host.name: _member_order(draft, members, host) for host in members.founders}
+    elif cluster.record.state == FORMING:
+        steps["external_found"] = {host.name: _external_order(draft, host) for host in cluster.control_plane}
+    if cluster.record.state == FORMING:
         steps["formed"] = {host.name: asdict(replace(cluster.record, state=FORMED)) for host in draft.hosts}
     joining = [host for host in (*members.learners, *members.blank) if host.in_reach]
     steps["etcd_join"] = {host.name: _member_order(draft, members, host) for host in joining}
@@ -72,8 +75,24 @@ def plan_control_plane(draft: Draft) -> None:
         draft.assign("control_plane", host, gates={control_plane.APISERVER: Gate(peers, 1)} if peers else {})
         if not peers and host.name in draft.steps["control_plane_roll"]:
             draft.problems.warn("It is the only control-plane host: the API pauses if its server restarts.", host.name)
+        starts = host.name in draft.steps["control_plane_start"] or host.name in draft.steps["control_plane_roll"]
+        if starts and host.settings.etcd_external_endpoints and draft.cluster.stored:
+            draft.steps["external_check"][host.name] = _external_order(draft, host)
     for host in draft.hosts:
         draft.assign("care", host)
+
+
+def _external_order(draft: Draft, host: Host) -> dict[str, Any]:
+    order = external.Order(
+        etcdctl=draft.cluster.program("etcd", "etcdctl"),
+        endpoints=draft.cluster.etcd_endpoints,
+        paths=external_etcd.credentials(host),
+        contents={path: work.seal(host, content) for path, content in external_etcd.contents(host).items()},
+        prefix="/" + "".join(host.settings.kube_apiserver_extra_args.get("etcd-prefix", ["registry"])).strip("/"),
+        cluster_id=draft.cluster.record.id,
+        founding=draft.cluster.record.state == FORMING,
+    )
+    return asdict(order)
 
 
 def _member_order(draft: Draft, members: Membership, host: Host) -> dict[str, Any]:

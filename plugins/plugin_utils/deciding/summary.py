@@ -10,11 +10,11 @@ PLAYS = {
     "missed_restore": ("fence", "restore_leftovers"),
     "prepare": (
         *("host_start", "containerd_stage", "containerd_start", "etcd_stage", "control_plane_stage", "node_stage"),
-        *("upgrade_backup", "upgrade_notice", "claim", "keys_offer", "keys_accept", "pki_start"),
+        *("upgrade_backup", "upgrade_notice", "claim", "keys_offer", "keys_accept", "pki_start", "images"),
     ),
-    "etcd": ("etcd_found", "etcd_start", "formed"),
+    "etcd": ("etcd_found", "external_found", "etcd_start", "formed"),
     "etcd_in_turn": ("etcd_in_turn",),
-    "control_plane": ("network", "control_plane_start", "care_start"),
+    "control_plane": ("network", "external_check", "control_plane_start", "care_start"),
     "control_plane_in_turn": ("control_plane_roll",),
     "nodes": ("node_start",),
     "nodes_in_turn": ("containerd_roll", "node_roll"),
@@ -26,9 +26,11 @@ WORDS = {
     "restore_leftovers": "clear what a restore has left",
     "host_start": "prepare the system",
     "containerd_start": "set up containerd",
+    "images": "load the bundle's images",
     "upgrade_backup": "back up before the upgrade",
     "keys_accept": "hand over keys",
     "etcd_found": "found etcd",
+    "external_found": "claim the external etcd",
     "etcd_start": "set up etcd",
     "etcd_join": "add to etcd",
     "etcd_roll": "restart etcd in turn",
@@ -60,8 +62,9 @@ def of_run(cluster: Cluster, steps: Steps, notes: list[str]) -> list[str]:
     if "verify" not in steps:
         return notes
     versions = cluster.versions
+    etcd = "run by others" if cluster.settings.etcd_external_endpoints else versions["etcd"]
     headline = (
-        f"Cluster {cluster.record.name}: Kubernetes {versions['kubernetes']}, etcd {versions['etcd']}, "
+        f"Cluster {cluster.record.name}: Kubernetes {versions['kubernetes']}, etcd {etcd}, "
         f"network {cluster.settings.kube_network_plugin}. "
         f"Nodes: {len(cluster.nodes)}, control plane: {len(cluster.control_plane)}, etcd members: {len(cluster.etcd)}."
     )

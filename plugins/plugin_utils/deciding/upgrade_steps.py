@@ -9,6 +9,7 @@ from ...module_utils.etcd.upgrading import OneWay
 from ..catalogue import minor, minors_between
 from ..parts import backup
 from ..spec import Cluster, Host
+from . import work
 from .draft import Draft
 from .version_rules import STATEFUL, running
 
@@ -18,7 +19,7 @@ def plan(draft: Draft) -> None:
     cluster, steps = draft.cluster, draft.steps
     live = cluster.serving
     moves = any(set(running(cluster, name).values()) - {cluster.versions[name]} for name in STATEFUL)
-    answers = any(host.part("etcd").healthy for host in cluster.etcd)
+    answers = any(host.part("etcd").healthy for host in cluster.etcd) or (live and not cluster.etcd)
     if moves and answers and any(steps[step] for step in ("claim", "etcd_roll", "control_plane_roll")):
         # By each host's own record, which takes the new versions right after: so a second run makes no second backup.
         steps["upgrade_backup"] = {
@@ -57,4 +58,5 @@ def backup_on_host(cluster: Cluster, host: Host) -> dict[str, object]:
     assert host.seen.record
     config = replace(backup.config(cluster, host, host.seen.record.versions), store="", drill=False)
     tools = replace(backup.tools(cluster, host), downloads=[])
-    return {"config": asdict(config), "tools": asdict(tools), "rclone_config": "", "local_store": ""}
+    order = {"config": asdict(config), "tools": asdict(tools), "proxy": work.sealed_proxy(host)}
+    return {**order, "rclone_config": "", "local_store": ""}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from enum import IntEnum
@@ -11,6 +12,7 @@ from typing import Any
 from ...module_utils import sealing
 from ...module_utils.host.converging import Order
 from ...module_utils.host.part import File, Part, digest_of
+from ..parts import proxy
 from ..spec import Host
 
 
@@ -68,14 +70,24 @@ def is_healthy(host: Host, parts: Sequence[Part]) -> bool:
 
 def staging(host: Host, parts: Sequence[Part]) -> dict[str, Any] | None:
     due = [Part(part.name, downloads=part.downloads) for part in parts if not is_staged(host, part)]
-    return asdict(Order(host.settings.kube_wait_timeout, staged=due)) if due else None
+    return staging_of(host, due) if due else None
+
+
+def staging_of(host: Host, parts: Sequence[Part]) -> dict[str, Any]:
+    return converging(host, [], staged=list(parts))
 
 
 def converging(host: Host, parts: Sequence[Part], passes: Sequence[File] = (), **care: Any) -> dict[str, Any]:
     """`care` has the fields of the order that make a restart safe."""
     sealed = [replace(part, files=[_sealed(host, file) for file in part.files]) for part in parts]
     tokens = [_sealed(host, file) for file in passes]
-    return asdict(Order(host.settings.kube_wait_timeout, parts=sealed, passes=tokens, **care))
+    return asdict(Order(host.settings.kube_wait_timeout, parts=sealed, passes=tokens, proxy=sealed_proxy(host), **care))
+
+
+def sealed_proxy(host: Host) -> str:
+    """It may hold a password."""
+    variables = proxy.variables(host)
+    return seal(host, json.dumps(variables).encode()) if variables else ""
 
 
 def seal(host: Host, data: bytes) -> str:

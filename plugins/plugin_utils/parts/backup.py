@@ -14,7 +14,7 @@ from ..problems import Problems
 from ..settings import schedule
 from ..settings.backup import BackupSettings
 from ..spec import Cluster, Host
-from . import formats
+from . import external_etcd, formats
 
 
 def check(settings: BackupSettings, problems: Problems) -> None:
@@ -61,9 +61,14 @@ def config(cluster: Cluster, host: Host, versions: Mapping[str, str]) -> Config:
     """`versions` are those of the etcd and Kubernetes programs to use."""
     settings = host.settings
     scheduled = settings.etcd_backup_schedule != schedule.NEVER
+    own_first = [member.client_url for member in sorted(cluster.etcd, key=lambda member: member is not host)]
+    ca, cert, key = external_etcd.credentials(host)
     return Config(
         Programs.installed(versions, rclone=cluster.program("rclone", "rclone")),
-        [member.client_url for member in sorted(cluster.etcd, key=lambda member: member is not host)],
+        settings.etcd_external_endpoints or own_first,
+        ca,
+        cert,
+        key,
         directory=settings.etcd_backup_directory,
         store=settings.remote_store,
         recipients=settings.etcd_backup_recipients,

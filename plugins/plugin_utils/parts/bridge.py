@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ipaddress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from ...module_utils import layout
 from ...module_utils.host.part import Part, Service
 from ..problems import Problems
+from ..settings.core import Settings
 from ..spec import Cluster, Host
 from . import formats
 
@@ -15,20 +16,22 @@ ROUTES = f"{layout.CONFIG}/bridge.routes"
 RULES = f"{layout.CONFIG}/bridge.nft"
 # Marks our routes, so that no other is flushed. The number is unassigned.
 PROTOCOL = 177
+# With the range of multicast.
+FAMILIES = {"ip": "224.0.0.0/4", "ip6": "ff00::/8"}
 
 # A pod that calls a Service before kube-proxy has started would be tracked as untranslated, and hang until it gives
 # up: CoreDNS for 30 s. Dropped, its next packet is translated.
 TABLE = """\
-table ip keelson
-delete table ip keelson
-table ip keelson {{
+table {ip} keelson
+delete table {ip} keelson
+table {ip} keelson {{
     chain postrouting {{
         type nat hook postrouting priority srcnat;
-        ip saddr {own} ip daddr != {{ {pods}, 224.0.0.0/4 }} masquerade
+        {ip} saddr {own} {ip} daddr != {{ {pods}, {multicast} }} masquerade
     }}
     chain forward {{
         type filter hook forward priority filter;
-        ip saddr {own} ip daddr {services} drop
+        {ip} saddr {own} {ip} daddr {services} drop
     }}
 }}
 """
@@ -38,6 +41,16 @@ table ip keelson {{
 class Seat:
     address: str
     pod_range: str
+    address6: str = ""
+
+
+def pod_ranges(settings: Settings, seat: Seat) -> list[str]:
+    """A node's IPv6 range is as far into the cluster's as its IPv4 range is."""
+    if not settings.ipv6_stack:
+        return [seat.pod_range]
+    own, whole, whole6 = map(ipaddress.ip_network, (seat.pod_range, *settings.pod_ranges))
+    index, prefix = (int(own[0]) - int(whole[0])) // own.num_addresses, settings.kube_network_node_prefix_ipv6
+    return [seat.pod_range, f"{whole6[0] + (index << 128 - prefix)}/{prefix}"]
 
 
 def seats(cluster: Cluster, problems: Problems) -> dict[str, Seat]:
@@ -48,7 +61,7 @@ def seats(cluster: Cluster, problems: Problems) -> dict[str, Seat]:
             taken.update({name: Seat(*seat) for name, seat in host.part("bridge").facts.get("seats", {}).items()})
     for name, node in (cluster.live_nodes or {}).items():
         if node["pod_range"]:
-            taken[name] = Seat(node["address"], node["pod_range"])
+            taken[name] = Seat(node["address"], node["pod_range"], node.get("address6", ""))
     # After a restore, the API lacks the nodes that joined since the backup. Their pods still run.
     for host in cluster.nodes:
         own = host.part("bridge").facts.get("seats", {}).get(host.node_name)
@@ -62,17 +75,18 @@ def seats(cluster: Cluster, problems: Problems) -> dict[str, Seat]:
         if str(each) not in used
     )
     for host in cluster.nodes:
-        if host.node_name in taken:
-            taken[host.node_name] = Seat(host.address or taken[host.node_name].address, taken[host.node_name].pod_range)
+        if seat := taken.get(host.node_name):
+            taken[host.node_name] = Seat(host.address or seat.address, seat.pod_range, host.address6 or seat.address6)
         elif host.in_reach and (pod_range := next(free, None)):
-            taken[host.node_name] = Seat(host.address, pod_range)
+            taken[host.node_name] = Seat(host.address, pod_range, host.address6)
         elif host.in_reach:
             problems.refuse(f"kube_pods_subnet {pods} has no range left. Delete Nodes that are gone.", host.name)
     return {name: seat for name, seat in sorted(taken.items()) if seat.address}
 
 
 def part(host: Host, seats: dict[str, Seat]) -> Part:
-    own = seats[host.node_name].pod_range
+    settings = host.settings
+    own = pod_ranges(settings, seats[host.node_name])
     plugins = [
         {
             "type": "bridge",
@@ -80,18 +94,31 @@ def part(host: Host, seats: dict[str, Seat]) -> Part:
             "isDefaultGateway": True,
             "hairpinMode": True,
             "mtu": host.seen.mtus[host.interface],
-            "ipam": {"type": "host-local", "ranges": [[{"subnet": own}]], "dataDir": "/run/cni/networks"},
+            "ipam": {
+                "type": "host-local",
+                "ranges": [[{"subnet": each}] for each in own],
+                "dataDir": "/run/cni/networks",
+            },
         },
         {"type": "portmap", "capabilities": {"portMappings": True}},
     ]
     routes = [
-        f"route replace {seat.pod_range} via {seat.address} dev {host.interface} onlink proto {PROTOCOL}\n"
+        f"route replace {pods} via {address} dev {interface} onlink proto {PROTOCOL}\n"
         for name, seat in seats.items()
-        if name != host.node_name
+        for pods, address, interface in zip(
+            pod_ranges(settings, seat), (seat.address, seat.address6), (host.interface, host.interface6), strict=False
+        )
+        if name != host.node_name and address
     ]
-    rules = TABLE.format(own=own, pods=host.settings.kube_pods_subnet, services=host.settings.kube_service_addresses)
+    rules = "".join(
+        TABLE.format(ip=ip, multicast=multicast, own=mine, pods=pods, services=services)
+        for (ip, multicast), mine, pods, services in zip(
+            FAMILIES.items(), own, settings.pod_ranges, settings.service_ranges, strict=False
+        )
+    )
+    flush6 = [f"ip -6 route flush proto {PROTOCOL}"] if settings.ipv6_stack else []
     service = Service("keelson-bridge.service", formats.watching("keelson-bridge", ROUTES, RULES), gentle=True)
-    body = {"Type": "oneshot", "ExecStart": [f"nft --file {RULES}", f"ip -batch {ROUTES}"]}
+    body = {"Type": "oneshot", "ExecStart": [f"nft --file {RULES}", *flush6, f"ip -batch {ROUTES}"]}
     # Both of these clear what they did not make.
     others = "systemd-networkd.service nftables.service"
     order = {"After": f"network-online.target {others}", "PartOf": others}
@@ -108,5 +135,5 @@ def part(host: Host, seats: dict[str, Seat]) -> Part:
             formats.service_file(service, "Routes to the pods of other nodes", body, order),
         ],
         service=service,
-        facts={"seats": {name: [seat.address, seat.pod_range] for name, seat in seats.items()}},
+        facts={"seats": {name: list(filter(None, astuple(seat))) for name, seat in seats.items()}},
     )

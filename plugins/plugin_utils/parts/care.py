@@ -11,7 +11,7 @@ from ...module_utils.host.part import OUTPUT, File, Part
 from .. import zipapp
 from ..settings import schedule
 from ..spec import Cluster, Host
-from . import backup, formats
+from . import backup, formats, vip
 
 SANDBOX = {"NoNewPrivileges": "yes", "ProtectHome": "yes", "ProtectSystem": "true", "PrivateTmp": "yes"}
 # A timer gets this many chances in a certificate's life, or more.
@@ -41,7 +41,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         elif host.part(name).digest:
             # Empty, so that its timer is taken away.
             found.append(Part(name))
-    return found
+    return [*found, *vip.parts(cluster, host)]
 
 
 @functools.cache
@@ -51,10 +51,11 @@ def _command() -> File:
 
 def _config(cluster: Cluster, host: Host) -> Config:
     when = host.settings.etcd_backup_schedule
+    external = {url.removeprefix("https://"): url for url in host.settings.etcd_external_endpoints}
     return Config(
         name=host.name,
         etcdctl=cluster.program("etcd", "etcdctl"),
-        members={member.name: member.client_url for member in cluster.etcd},
+        members=external or {member.name: member.client_url for member in cluster.etcd},
         api_servers={server.name: server.api_url for server in cluster.control_plane},
         etcd_quota=host.settings.etcd_quota_backend_bytes,
         backup_due=0 if when == schedule.NEVER else 2 * schedule.longest_gap(when),

@@ -10,10 +10,11 @@ from ...module_utils.host.part import Part, Service
 from .. import catalogue
 from ..settings.reading import merged
 from ..spec import Cluster, Host
-from . import formats
+from . import formats, proxy, registries
 
 CONFIG = "/etc/containerd/config.toml"
-REGISTRIES = "/etc/containerd/certs.d"
+PROXY = "/etc/containerd/proxy.env"
+IMAGES = "io.containerd.cri.v1.images"
 SOCKET = "unix:///run/containerd/containerd.sock"
 
 
@@ -22,10 +23,13 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         return []
     settings, program = host.settings, cluster.program("containerd", "containerd")
     config = _config(cluster, host)
-    service = Service("containerd.service", formats.watching("containerd", CONFIG))
+    way_out = proxy.files(host, PROXY)
+    watched = filter(None, (PROXY, settings.https_proxy_cert_file)) if way_out else ()
+    service = Service("containerd.service", formats.watching("containerd", CONFIG, *watched))
     body = {
         "Type": "notify",
         "Environment": formats.quoted(f"PATH={os.path.dirname(program)}:{commands.SYSTEM_PATH}"),
+        **({"EnvironmentFile": PROXY} if way_out else {}),
         "ExecStart": formats.command(program, f"--config={CONFIG}"),
         "Delegate": "yes",
         # Containers outlive a restart.
@@ -41,14 +45,11 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         {"ctr": cluster.program("containerd", "ctr")},
     )
     files = [
-        formats.file(CONFIG, formats.NOTICE + formats.as_toml(config), 0o600, secret=_is_secret(host)),
+        formats.file(CONFIG, formats.NOTICE + formats.as_toml(config), 0o600, secret=_is_secret(config)),
         formats.service_file(service, "containerd", body, mounts),
+        *registries.files(settings),
+        *way_out,
     ]
-    if settings.registry_mirror:
-        # As the server too, so that a miss is not tried upstream.
-        mirror = settings.registry_mirror
-        hosts = {"server": mirror, "host": {mirror: {"capabilities": ["pull", "resolve"]}}}
-        files.append(formats.file(f"{REGISTRIES}/_default/hosts.toml", formats.NOTICE + formats.as_toml(hosts)))
     if settings.crictl_enabled:
         names.append("crictl")
         links["crictl"] = cluster.program("crictl", "crictl")
@@ -65,8 +66,13 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     ]
 
 
+def sandbox_image(cluster: Cluster, host: Host) -> str:
+    return str(_config(cluster, host)["plugins"][IMAGES].get("pinned_images", {}).get("sandbox", ""))
+
+
 def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
     pause = catalogue.PAUSE[catalogue.minor(cluster.versions["kubernetes"])]
+    logins = registries.logins(host.settings)
     runc = {"BinaryName": cluster.program("runc", "runc"), "SystemdCgroup": True}
     config = {
         "version": 3,
@@ -74,9 +80,9 @@ def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
         # Otherwise containerd starts without a plugin whose configuration it refuses.
         "required_plugins": ["io.containerd.grpc.v1.cri"],
         "plugins": {
-            "io.containerd.cri.v1.images": {
+            IMAGES: {
                 "pinned_images": {"sandbox": f"registry.k8s.io/pause:{pause}"},
-                "registry": {"config_path": REGISTRIES},
+                "registry": {"config_path": registries.DIRECTORY, **({"configs": logins} if logins else {})},
             },
             "io.containerd.cri.v1.runtime": {
                 # The first is for networks that bring their own plugins.
@@ -88,6 +94,6 @@ def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
     return merged(config, host.settings.containerd_extra_config)
 
 
-def _is_secret(host: Host) -> bool:
+def _is_secret(config: dict[str, Any]) -> bool:
     """Registry credentials lie in a table named auth."""
-    return '"auth' in formats.as_yaml(host.settings.containerd_extra_config)
+    return '"auth' in formats.as_yaml(config)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from ...module_utils import layout
+from ...module_utils.etcd.ctl import EXTERNAL
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
 from ...module_utils.kube.access import KUBELET_CLIENT
 from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
 from ..addons import registry
 from ..spec import CONTROLLER_MANAGER_PORT, SCHEDULER_PORT, Cluster, Host
-from . import api_policy, etcd, formats
+from . import api_policy, etcd, external_etcd, formats
 from .pki import kubeconfig, leaf
 
 APISERVER, CONTROLLER_MANAGER, SCHEDULER = COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
@@ -22,6 +24,12 @@ EXTRA = f"{layout.KUBERNETES}/extra"
 # signs lies in the key's file or, in a cluster of release 0.1.0, is the only one.
 SIGNER = f"/run/{CONTROLLER_MANAGER}/signer.crt"
 FIRST_CERTIFICATE = """sed -n '/-BEGIN CERT/,/-END CERT/{p;/-END CERT/q}' "$1" "$2" >"$3" """
+# With the providers the other way round, Secrets are written as they are and the keys still read the older ones.
+UNENCRYPTED = f"/run/{APISERVER}/encryption.yaml"
+REVERSE_PROVIDERS = (
+    "import json, sys; config = json.load(open(sys.argv[1])); config['resources'][0]['providers'].reverse(); "
+    "json.dump(config, open(sys.argv[2], 'w'))"
+)
 UNIT_EXTRAS: dict[str, formats.Section] = {
     APISERVER: {"LogsDirectory": "kubernetes", "LogsDirectoryMode": "0750"},
     CONTROLLER_MANAGER: {
@@ -41,19 +49,23 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if not host.is_control_plane:
         return []
     settings = host.settings
+    by_family = {
+        "node-cidr-mask-size-ipv4": str(settings.kube_network_node_prefix),
+        "node-cidr-mask-size-ipv6": str(settings.kube_network_node_prefix_ipv6),
+    }
     signing = {
         "allocate-node-cidrs": "true",
         "client-ca-file": CA,
-        "cluster-cidr": settings.kube_pods_subnet,
+        "cluster-cidr": ",".join(settings.pod_ranges),
         "cluster-signing-cert-file": SIGNER,
         "cluster-signing-duration": f"{settings.kube_certificate_lifetime}s",
         "cluster-signing-key-file": f"{PKI}/ca.key",
         "controllers": "*,bootstrapsigner,tokencleaner" if settings.kube_bootstrap_token else "*,tokencleaner",
-        "node-cidr-mask-size": str(settings.kube_network_node_prefix),
+        **(by_family if settings.ipv6_stack else {"node-cidr-mask-size": str(settings.kube_network_node_prefix)}),
         "requestheader-client-ca-file": FRONT_PROXY_CA,
         "root-ca-file": CA,
         "service-account-private-key-file": f"{PKI}/sa.key",
-        "service-cluster-ip-range": settings.kube_service_addresses,
+        "service-cluster-ip-range": ",".join(settings.service_ranges),
         "use-service-account-credentials": "true",
         **formats.gates(settings.kube_feature_gates, settings.kube_controller_feature_gates),
         **settings.kube_controller_extra_args,
@@ -89,7 +101,16 @@ def _tools(cluster: Cluster, host: Host) -> Part:
 def _apiserver(cluster: Cluster, host: Host) -> Part:
     settings = host.settings
     # With a member of its own it asks that alone, so that it need not restart when others come and go.
-    members = [host] if host.is_etcd else cluster.etcd
+    endpoints = [host.client_url] if host.is_etcd else cluster.etcd_endpoints
+    external = external_etcd.credentials(host) if settings.etcd_external_endpoints else []
+    own = [ETCD_CA, f"{PKI}/apiserver-etcd-client.crt", f"{PKI}/apiserver-etcd-client.key"]
+    to_etcd = [f"/run/{APISERVER}/etcd-{name}" for name in external_etcd.NAMES] if external else own
+    # Copies, as the server's user may not be able to read the originals.
+    copying = ("+install", "-o", APISERVER, "-m", "0400")
+    before = [formats.command(*copying, *pair) for pair in zip(external, to_etcd, strict=False)]
+    if not settings.kube_encrypt_secret_data:
+        script = ("-I", "-c", REVERSE_PROVIDERS, layout.ENCRYPTION_CONFIG, UNENCRYPTED)
+        before.append(formats.command("/usr/bin/python3", *script))
     admission = dict.fromkeys(["NodeRestriction", *settings.kube_apiserver_enable_admission_plugins])
     policy_flags, policy_files = api_policy.of(cluster, host, READERS)
     flags: formats.Flags = {
@@ -100,11 +121,9 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
         "client-ca-file": CA,
         "enable-admission-plugins": ",".join(admission),
         "enable-bootstrap-token-auth": "true",
-        "encryption-provider-config": layout.ENCRYPTION_CONFIG,
-        "etcd-cafile": ETCD_CA,
-        "etcd-certfile": f"{PKI}/apiserver-etcd-client.crt",
-        "etcd-keyfile": f"{PKI}/apiserver-etcd-client.key",
-        "etcd-servers": ",".join(member.client_url for member in members),
+        "encryption-provider-config": layout.ENCRYPTION_CONFIG if settings.kube_encrypt_secret_data else UNENCRYPTED,
+        **dict(zip(("etcd-cafile", "etcd-certfile", "etcd-keyfile"), to_etcd, strict=True)),
+        "etcd-servers": ",".join(endpoints),
         "kubelet-certificate-authority": CA,
         "kubelet-client-certificate": f"{PKI}/apiserver-kubelet-client.crt",
         "kubelet-client-key": f"{PKI}/apiserver-kubelet-client.key",
@@ -120,7 +139,7 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
         "service-account-issuer": f"https://kubernetes.default.svc.{settings.dns_domain}",
         "service-account-key-file": f"{PKI}/sa.pub",
         "service-account-signing-key-file": f"{PKI}/sa.key",
-        "service-cluster-ip-range": settings.kube_service_addresses,
+        "service-cluster-ip-range": ",".join(settings.service_ranges),
         "service-node-port-range": settings.kube_apiserver_node_port_range,
         # Time for the balancers to see /readyz fail; then watches end, or they would hold it for a minute.
         "shutdown-delay-duration": "4s",
@@ -138,7 +157,7 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
             f"kubernetes.default.svc.{settings.dns_domain}",
         ),
         *("localhost", "127.0.0.1", host.node_name, host.address, cluster.api_service_address),
-        *filter(None, (settings.apiserver_loadbalancer_domain_name, *settings.supplementary_addresses_in_ssl_keys)),
+        *filter(None, (host.address6, *cluster.front_names, *settings.supplementary_addresses_in_ssl_keys)),
     }
     certificates = [
         leaf(cluster, f"{PKI}/apiserver", CA, APISERVER, ["server"], APISERVER, sans=sorted(sans), oldest_issuer=True),
@@ -147,14 +166,16 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
         leaf(cluster, f"{PKI}/front-proxy-client", FRONT_PROXY_CA, "front-proxy-client", ["client"], APISERVER),
     ]
     watched = [CA, ETCD_CA, f"{PKI}/sa.key", f"{PKI}/sa.pub", layout.ENCRYPTION_CONFIG]
-    watched += [file.path for file in policy_files]
+    watched += [*(file.path for file in policy_files), *external]
     health = probe(cluster.local_api_url)
-    part = _component(cluster, host, APISERVER, flags, certificates, watched, health, settings.kube_apiserver_port)
+    port = settings.kube_apiserver_port
+    unit = {"RuntimeDirectory": APISERVER, "RuntimeDirectoryMode": "0700", "ExecStartPre": before} if before else {}
+    part = _component(cluster, host, APISERVER, flags, certificates, watched, health, port, **unit)
     return replace(
         part,
         directories=[Directory(EXTRA, 0o750, group=READERS)],
-        files=[*part.files, *policy_files, *_extra_files(host)],
-        facts={"url": cluster.local_api_url},
+        files=[*part.files, *policy_files, *_extra_files(host), *(external_etcd.files(host) if external else ())],
+        facts={"url": cluster.local_api_url, **({EXTERNAL: external} if external else {})},
     )
 
 
@@ -185,6 +206,7 @@ def _component(
     watched: list[str],
     health: Probe,
     port: int,
+    **unit: str | Sequence[str],
 ) -> Part:
     inputs = [*watched, *(request["path"] for request in certificates), *(file.path for file in _extra_files(host))]
     service = Service(f"{name}.service", formats.watching(name, *inputs), health, [port])
@@ -193,6 +215,7 @@ def _component(
         "SupplementaryGroups": READERS,
         "ExecStart": formats.command(cluster.program("kubernetes", name), *formats.arguments(HARDENING, flags)),
         **UNIT_EXTRAS.get(name, {}),
+        **unit,
         **({"AmbientCapabilities": "CAP_NET_BIND_SERVICE"} if port < 1024 else {}),
         "LimitNOFILE": "65536",
         "OOMScoreAdjust": "-997",

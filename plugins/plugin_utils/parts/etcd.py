@@ -8,7 +8,7 @@ from ...module_utils import layout
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
 from .. import catalogue
 from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, Cluster, Host
-from . import formats
+from . import external_etcd, formats
 from .pki import leaf
 
 SERVER = f"{layout.PKI}/etcd/server"
@@ -46,10 +46,8 @@ def links(cluster: Cluster) -> dict[str, str]:
 def wrapper(cluster: Cluster, host: Host) -> File:
     """One endpoint, as `snapshot save` takes no more."""
     values = {
-        "endpoint": next((member.client_url for member in (host, *cluster.etcd) if member.is_etcd), ""),
-        "ca": layout.ETCD_CA,
-        "cert": f"{layout.ETCD_CLIENT}.crt",
-        "key": f"{layout.ETCD_CLIENT}.key",
+        "endpoint": host.client_url if host.is_etcd else next(iter(cluster.etcd_endpoints), ""),
+        **dict(zip(("ca", "cert", "key"), external_etcd.credentials(host), strict=True)),
         "program": cluster.program("etcd", "etcdctl"),
     }
     script = ETCDCTL.format(**{name: shlex.quote(value) for name, value in values.items()})

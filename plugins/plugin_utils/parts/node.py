@@ -50,16 +50,21 @@ listen kube-apiserver
 
 def balancer(cluster: Cluster, host: Host) -> Part:
     port, api_port = host.settings.kube_apiserver_local_port, host.settings.kube_apiserver_port
-    servers = "".join(f"    server {each.address} {each.address}:{api_port}\n" for each in cluster.control_plane)
+    endpoint = (host.settings.kubelet_apiserver_endpoint or "").removeprefix("https://")
+    servers = f"    option allbackups\n    server endpoint {endpoint} init-addr libc,none\n" if endpoint else ""
+    for each in cluster.control_plane:
+        servers += f"    server {each.address} {each.address}:{api_port}{' backup' if endpoint else ''}\n"
+    # SELinux would confine HAProxy to the ports of the web. Started by another program, it is a service like any.
+    program = ["/usr/bin/env", HAPROXY_PROGRAM] if "selinux" in host.seen.beside else [HAPROXY_PROGRAM]
     watch = formats.watching(BALANCER, BALANCER_CONFIG)
     service = Service(f"{BALANCER}.service", watch, Probe(f"tcp://127.0.0.1:{port}"), [port], gentle=True)
     body: formats.Section = {
         "User": BALANCER,
         "Type": "notify",
-        "ExecStart": formats.command(HAPROXY_PROGRAM, "-Ws", "-f", BALANCER_CONFIG),
+        "ExecStart": formats.command(*program, "-Ws", "-f", BALANCER_CONFIG),
         # The old worker keeps its connections until they end.
         "ExecReload": [
-            formats.command(HAPROXY_PROGRAM, "-c", "-q", "-f", BALANCER_CONFIG),
+            formats.command(*program, "-c", "-q", "-f", BALANCER_CONFIG),
             "/bin/sh -c 'kill -USR2 $MAINPID'",
             f"+{formats.noting(service)}",
         ],
@@ -92,7 +97,7 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
         "config": KUBELET_CONFIG,
         "hostname-override": host.node_name,
         "kubeconfig": layout.KUBELET_KUBECONFIG,
-        "node-ip": host.address,
+        "node-ip": host.node_addresses,
     }
     argv = formats.arguments(flags, host.settings.kubelet_extra_args)
     body = {"ExecStart": formats.command(cluster.program("kubernetes", "kubelet"), *argv)}
@@ -104,6 +109,7 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
         formats.file(f"{STATIC_PODS}/{name}.json", formats.as_yaml(pod), 0o600, secret=True)
         for name, pod in sorted(host.settings.kubelet_static_pods.items())
     ]
+    second_address = {"address6": host.address6} if host.address6 else {}
     return Part(
         "kubelet",
         downloads=[cluster.download("kubelet", host)],
@@ -114,7 +120,7 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
             *pods,
         ],
         service=service,
-        facts={"node_name": host.node_name, "address": host.address},
+        facts={"node_name": host.node_name, "address": host.address, **second_address},
     )
 
 
@@ -155,7 +161,7 @@ def bootstrap_kubeconfig(cluster: Cluster, token: str) -> File:
     return formats.file(layout.BOOTSTRAP_KUBECONFIG, formats.as_yaml(config), 0o600, secret=True)
 
 
-def node_object(host: Host, pod_range: str) -> Node:
+def node_object(host: Host, pod_ranges: list[str]) -> Node:
     labels = {CONTROL_PLANE: ""} if host.is_control_plane else {}
     taints = []
     if host.is_tainted:
@@ -167,5 +173,5 @@ def node_object(host: Host, pod_range: str) -> Node:
         {**labels, **host.settings.node_labels},
         host.settings.node_annotations,
         list(unique.values()),
-        pod_range,
+        pod_ranges,
     )

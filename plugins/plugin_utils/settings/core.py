@@ -9,8 +9,10 @@ from . import kinds
 from .access import AccessSettings
 from .backup import BackupSettings
 from .declaration import setting
+from .endpoints import ExternalEtcdSettings, FrontSettings, endpoint
 from .hold import HoldSettings
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
+from .outside import DownloadSettings, ProxySettings, RegistrySettings, image
 from .pki import PkiSettings
 from .turns import TurnSettings
 from .upgrades import UpgradeSettings
@@ -19,6 +21,7 @@ Flags = dict[str, list[str]]
 Gates = dict[str, bool]
 KEPT = "Unset, it keeps what the cluster runs; a new cluster gets the catalogue's."
 IN_PODS = "running pods and their tokens hold the name"
+IN_SERVICES = "every Service keeps its address from it"
 IN_NODES = "every Node keeps its pod range"
 IN_KUBECONFIGS = "kubeconfigs and running clients hold the port"
 CUTS_OFF_PODS = "pods on the old network would not reach those on the new"
@@ -26,7 +29,7 @@ NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", 
 
 
 @dataclass(frozen=True)
-class ClusterSettings(HoldSettings, UpgradeSettings):
+class ClusterSettings(DownloadSettings, HoldSettings, UpgradeSettings):
     kube_cluster_name: str | None = setting(
         matching("name", r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "Give letters, digits, dots and hyphens.", True),
         None,
@@ -40,11 +43,27 @@ class ClusterSettings(HoldSettings, UpgradeSettings):
         kinds.cidr,
         "10.233.0.0/18",
         "Range of Services. The cluster's DNS takes its third address.",
-        fixed="every Service keeps its address from it",
+        fixed=IN_SERVICES,
     )
     kube_pods_subnet: str = setting(kinds.cidr, "10.233.64.0/18", "Range of pods.", fixed=IN_NODES)
     kube_network_node_prefix: int = setting(
         integer(8, 30), 24, "Prefix length of each node's pod range.", fixed=IN_NODES
+    )
+    ipv6_stack: bool = setting(
+        boolean,
+        False,
+        "Dual stack: pods get an IPv6 address too, and Services may ask for one.",
+        fixed=IN_NODES,
+        aliases=("enable_dual_stack_networks",),
+    )
+    kube_service_addresses_ipv6: str = setting(
+        kinds.cidr6, "fd85:ee78:d8a6:8607::1000/116", "IPv6 range of Services.", fixed=IN_SERVICES
+    )
+    kube_pods_subnet_ipv6: str = setting(
+        kinds.cidr6, "fd85:ee78:d8a6:8607::1:0/112", "IPv6 range of pods.", fixed=IN_NODES
+    )
+    kube_network_node_prefix_ipv6: int = setting(
+        integer(48, 126), 120, "Prefix length of each node's IPv6 pod range.", fixed=IN_NODES
     )
     kube_network_plugin: str = setting(choice(*NETWORKS), "flannel", "The pod network.", fixed=CUTS_OFF_PODS)
     ip: str | None = setting(
@@ -53,13 +72,11 @@ class ClusterSettings(HoldSettings, UpgradeSettings):
         "The host's address in the cluster. Unset: that of its default route, else `ansible_host`, else its only one.",
         per_host=True,
     )
-    download_mirror: str | None = setting(
-        kinds.url, None, "Base URL of a mirror laid out as `<upstream host>/<upstream path>`.", per_host=True
-    )
-    download_checksums: dict[str, str] = setting(
-        mapping_of(kinds.url, kinds.sha256),
-        {},
-        "Digests by upstream URL. They take the place of the catalogue's and the published ones.",
+    ip6: str | None = setting(
+        kinds.address6,
+        None,
+        "With `ipv6_stack`, a node's IPv6 address. Unset: the first on the interface of `ip`.",
+        per_host=True,
     )
     kubeconfig_localhost: bool = setting(
         boolean, True, "Write the admin kubeconfig to `.artifacts/admin.conf` beside the inventory."
@@ -68,9 +85,7 @@ class ClusterSettings(HoldSettings, UpgradeSettings):
     kube_fail_on_drift: bool = setting(boolean, False, "Make `cluster.yml --check` fail if anything would change.")
     render_dir: str = setting(kinds.local_path, "./rendered", "Where `render` writes.")
     smoke_image: str = setting(
-        matching("image", r"\w[\w.:/@-]*", "Give an image, such as registry.example.com/busybox:1.37."),
-        "docker.io/library/busybox:1.37",
-        "The BusyBox image that the pods of `smoke` run.",
+        image, "docker.io/library/busybox:1.37", "The BusyBox image that the pods of `smoke` run."
     )
     kube_wait_timeout: int = setting(
         kinds.duration, "5m", "The longest wait for a service, a node or a rollout.", per_host=True
@@ -78,9 +93,17 @@ class ClusterSettings(HoldSettings, UpgradeSettings):
     minimal_master_memory_mb: int = setting(integer(), 1500, "Least memory of a control-plane host.", per_host=True)
     minimal_node_memory_mb: int = setting(integer(), 900, "Least memory of any other host.", per_host=True)
 
+    @property
+    def pod_ranges(self) -> list[str]:
+        return [self.kube_pods_subnet, *([self.kube_pods_subnet_ipv6] if self.ipv6_stack else [])]
+
+    @property
+    def service_ranges(self) -> list[str]:
+        return [self.kube_service_addresses, *([self.kube_service_addresses_ipv6] if self.ipv6_stack else [])]
+
 
 @dataclass(frozen=True)
-class HostSettings:
+class HostSettings(ProxySettings):
     host_packages: list[str] = setting(
         list_of(matching("package", r"[A-Za-z0-9][\w.+-]*[\w+]", "Give package names, without versions.")),
         [],
@@ -108,10 +131,19 @@ class HostSettings:
         "What to do about swap on a node: stop the run, turn it off now and at boot, or let the kubelet live with it.",
         per_host=True,
     )
+    host_firewall: str = setting(
+        choice("open", "leave"), "open", "Whether to open the cluster's ports in firewalld or ufw.", per_host=True
+    )
+    host_firewall_sources: list[str] = setting(
+        list_of(kinds.any_cidr),
+        [],
+        "Who may reach the inner ports, besides pods. Unset: the networks of the cluster's hosts.",
+        per_host=True,
+    )
 
 
 @dataclass(frozen=True)
-class ContainerdSettings:
+class ContainerdSettings(RegistrySettings):
     containerd_version: str | None = setting(kinds.version, None, f"Version of containerd, 2.1 or later. {KEPT}")
     runc_version: str | None = setting(kinds.version, None, f"Version of runc. {KEPT}")
     cni_version: str | None = setting(kinds.version, None, f"Version of the standard CNI plugins. {KEPT}")
@@ -125,13 +157,12 @@ class ContainerdSettings:
         per_host=True,
         secret=True,
     )
-    registry_mirror: str | None = setting(kinds.url, None, "A registry that stands in for every other.", per_host=True)
     crictl_enabled: bool = setting(boolean, False, "Install crictl, configured for containerd.", per_host=True)
     crictl_version: str | None = setting(kinds.version, None, f"Version of crictl. {KEPT}")
 
 
 @dataclass(frozen=True)
-class EtcdSettings:
+class EtcdSettings(ExternalEtcdSettings):
     etcd_version: str | None = setting(kinds.version, None, f"Version of etcd. {KEPT}")
     etcd_skip_version_check: bool = setting(boolean, False, "Only warn of an etcd version that is not supported.")
     etcd_member_name: str | None = setting(
@@ -168,11 +199,8 @@ class EtcdSettings:
 
 
 @dataclass(frozen=True)
-class ControlPlaneSettings(BackupSettings, AccessSettings):
+class ControlPlaneSettings(FrontSettings, BackupSettings, AccessSettings):
     kube_apiserver_port: int = setting(kinds.port, 6443, "Port of the API servers.", fixed=IN_KUBECONFIGS)
-    apiserver_loadbalancer_domain_name: str | None = setting(
-        kinds.dns_name, None, "The API's name: in its certificate, and the server of the admin kubeconfig."
-    )
     supplementary_addresses_in_ssl_keys: list[str] = setting(
         list_of(kinds.name_or_address), [], "More names and addresses in the API's certificate."
     )
@@ -196,6 +224,7 @@ class ControlPlaneSettings(BackupSettings, AccessSettings):
     kube_apiserver_enable_admission_plugins: list[str] = setting(
         list_of(matching("name", r"\w+", "Give names of admission plugins.")), [], "Plugins besides NodeRestriction."
     )
+    kube_encrypt_secret_data: bool = setting(boolean, True, "Encrypt the Secrets that are written to etcd.")
     kube_apiserver_node_port_range: str = setting(
         matching("range", r"[0-9]{1,5}-[0-9]{1,5}", "Write it as 30000-32767."), "30000-32767", "Range of NodePorts."
     )
@@ -238,6 +267,9 @@ class NodeSettings(TurnSettings):
     kubelet_feature_gates: Gates = setting(kinds.feature_gates, [], "Those of the kubelet alone.", per_host=True)
     kubelet_static_pods: dict[str, dict[str, Any]] = setting(
         mapping_of(kinds.file_name, kinds.mapping), {}, "Pod definitions by name.", per_host=True, secret=True
+    )
+    kubelet_apiserver_endpoint: str | None = setting(
+        endpoint(6443), None, "Where the node's balancer sends API calls, while that answers.", per_host=True
     )
     kube_proxy_mode: str = setting(choice("iptables", "nftables", "ipvs"), "iptables", "How kube-proxy works.")
     kube_apiserver_local_port: int = setting(

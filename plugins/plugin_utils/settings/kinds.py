@@ -6,11 +6,12 @@ A value that does not fit raises ValueError, whose text is the remedy.
 from __future__ import annotations
 
 import base64
+import codecs
 import ipaddress
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Generic, TypeVar
@@ -114,6 +115,31 @@ def cidr(value: Any) -> str:
         written = ipaddress.IPv4Interface(_word(value))
     except ValueError:
         raise ValueError("Give an IPv4 range, such as 10.233.64.0/18.") from None
+    return _network(written)
+
+
+@kind("IPv6 address")
+def address6(value: Any) -> str:
+    try:
+        return str(ipaddress.IPv6Address(_word(value).strip("[]")))
+    except ValueError:
+        raise ValueError("Give an IPv6 address, such as 2001:db8::10.") from None
+
+
+@kind("IPv6 CIDR")
+def cidr6(value: Any) -> str:
+    try:
+        return _network(ipaddress.IPv6Interface(_word(value)))
+    except (ipaddress.AddressValueError, ipaddress.NetmaskValueError):
+        raise ValueError("Give an IPv6 range, such as fd00:10:244::/112.") from None
+
+
+@kind("CIDR")
+def any_cidr(value: Any) -> str:
+    return (cidr6 if ":" in _word(value) else cidr).parse(value)
+
+
+def _network(written: ipaddress.IPv4Interface | ipaddress.IPv6Interface) -> str:
     if written.ip != written.network.network_address:
         raise ValueError(f"It has host bits set: write {written.network}.")
     return str(written.network)
@@ -174,6 +200,16 @@ def content(value: Any) -> bytes:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+@kind("PEM text, {src: FILE}, or a path on the host")
+def pem_or_host_path(value: Any) -> bytes | str:
+    if isinstance(value, str) and value.strip().startswith("/"):
+        return host_path.parse(value)
+    found = content.parse(_structured(value)).removeprefix(codecs.BOM_UTF8)
+    if b"-----BEGIN " not in found:
+        raise ValueError("Give PEM text, {src: FILE} for a file on the controller, or an absolute path on the host.")
+    return b"".join(line + b"\n" for line in found.splitlines())
+
+
 @kind("base64")
 def secret_key(value: Any) -> str:
     word = _word(value)
@@ -220,6 +256,23 @@ def mapping_of(key: Kind[str], item: Kind[T]) -> Kind[dict[str, T]]:
         return parsed
 
     return Kind("mapping" if item is anything else f"mapping of {key.name} to {item.name}", parse)
+
+
+def record(title: str, fields: Mapping[str, Kind[Any]], *required: str) -> Kind[dict[str, Any]]:
+    def parse(value: Any) -> dict[str, Any]:
+        parsed = {}
+        for key, given in mapping.parse(value).items():
+            if key not in fields:
+                raise ValueError(f"It has the key {key!r}. Known are {', '.join(fields)}.")
+            try:
+                parsed.update({} if given is None or given == "" else {key: fields[key].parse(given)})
+            except ValueError as remedy:
+                raise ValueError(f"At {key!r}: {remedy}") from None
+        if missing := [key for key in required if key not in parsed]:
+            raise ValueError(f"Give {' and '.join(missing)}.")
+        return parsed
+
+    return Kind(title, parse)
 
 
 @kind("flag")

@@ -86,18 +86,18 @@ def _parse(declared: Declared, host: str, given: Values, problems: Problems) -> 
                 problems.refuse(f"{spelling} is {_shown(declaration, value)}. {remedy}", host)
                 continue
             if name in values and isinstance(parsed, dict):
-                parsed = _layered(values[name], parsed)
+                parsed = layered(values[name], parsed)
             elif name in values and values[name] != parsed:
                 problems.refuse(f"{name} and its alias {declaration.aliases[0]} differ. Set one of them.", host)
             values[name] = parsed
     return values
 
 
-def _layered(base: Any, over: Any) -> Any:
+def layered(base: Any, over: Any) -> Any:
     """Unlike `merged`, it keeps a null, which has yet to take the key out of our own configuration."""
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
-    return {**base, **{key: _layered(base.get(key), value) for key, value in over.items()}}
+    return {**base, **{key: layered(base.get(key), value) for key, value in over.items()}}
 
 
 def _shown(declaration: Declaration, value: Any) -> str:

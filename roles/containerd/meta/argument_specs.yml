@@ -5,6 +5,48 @@ argument_specs:
     short_description: The settings of the role containerd
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      registry_mirror:
+        type: raw
+        description:
+          - A registry that stands in for every other.
+          - 'Type: URL. Default: unset. Per host'
+      containerd_registries_mirrors:
+        type: raw
+        description:
+          - Mirrors and CAs by registry. See docs/air-gap.md.
+          - 'Type: list of registry. Default: `[]`. Per host, secret'
+        no_log: true
+      containerd_registry_auth:
+        type: raw
+        description:
+          - Logins, each with `registry`, `username` and `password`.
+          - 'Type: list of login. Default: `[]`. Per host, secret'
+        no_log: true
+      kube_image_repo:
+        type: raw
+        description:
+          - Where the images of `registry.k8s.io` are pulled from.
+          - 'Type: registry[/path]. Default: `registry.k8s.io`. Per host'
+      gcr_image_repo:
+        type: raw
+        description:
+          - Where the images of `gcr.io` are pulled from.
+          - 'Type: registry[/path]. Default: `gcr.io`. Per host'
+      docker_image_repo:
+        type: raw
+        description:
+          - Where the images of `docker.io` are pulled from.
+          - 'Type: registry[/path]. Default: `docker.io`. Per host'
+      quay_image_repo:
+        type: raw
+        description:
+          - Where the images of `quay.io` are pulled from.
+          - 'Type: registry[/path]. Default: `quay.io`. Per host'
+      github_image_repo:
+        type: raw
+        description:
+          - Where the images of `ghcr.io` are pulled from.
+          - 'Type: registry[/path]. Default: `ghcr.io`. Per host'
       containerd_version:
         type: raw
         description:
@@ -31,11 +73,6 @@ argument_specs:
           - 'Merged into containerd''s configuration (version 3): another runtime, say.'
           - 'Type: mapping. Default: `{}`. Per host, layers, secret'
         no_log: true
-      registry_mirror:
-        type: raw
-        description:
-          - A registry that stands in for every other.
-          - 'Type: URL. Default: unset. Per host'
       crictl_enabled:
         type: raw
         description:

@@ -160,16 +160,36 @@ argument_specs:
         description:
           - Version of rclone. Unset, it keeps the cluster's; a new cluster gets the catalogue's.
           - 'Type: version. Default: unset.'
-      kube_apiserver_port:
-        type: raw
-        description:
-          - Port of the API servers.
-          - 'Type: integer. Default: `6443`. Cannot change: kubeconfigs and running clients hold the port'
       apiserver_loadbalancer_domain_name:
         type: raw
         description:
           - 'The API''s name: in its certificate, and the server of the admin kubeconfig.'
           - 'Type: DNS name. Default: unset.'
+      loadbalancer_apiserver:
+        type: raw
+        description:
+          - Your load balancer in front of the API servers. The port defaults to theirs.
+          - 'Type: {address, port}. Default: `{}`.'
+      kube_vip_address:
+        type: raw
+        description:
+          - An address for the API, which keepalived holds on a ready control-plane host.
+          - 'Type: address. Default: unset.'
+      kube_vip_interface:
+        type: raw
+        description:
+          - 'The interface that gets it. Unset: the one whose network it is in.'
+          - 'Type: interface. Default: unset. Per host'
+      kube_vip_router_id:
+        type: raw
+        description:
+          - 'VRRP''s ID, which no other router there may have. Unset: the address''s last byte.'
+          - 'Type: integer. Default: unset.'
+      kube_apiserver_port:
+        type: raw
+        description:
+          - Port of the API servers.
+          - 'Type: integer. Default: `6443`. Cannot change: kubeconfigs and running clients hold the port'
       supplementary_addresses_in_ssl_keys:
         type: raw
         description:
@@ -216,6 +236,11 @@ argument_specs:
         description:
           - Plugins besides NodeRestriction.
           - 'Type: list of name. Default: `[]`.'
+      kube_encrypt_secret_data:
+        type: raw
+        description:
+          - Encrypt the Secrets that are written to etcd.
+          - 'Type: boolean. Default: `true`.'
       kube_apiserver_node_port_range:
         type: raw
         description:

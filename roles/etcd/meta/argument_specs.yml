@@ -5,6 +5,29 @@ argument_specs:
     short_description: The settings of the role etcd
     description: For reference. Include the role without tasks_from; it validates all settings itself.
     options:
+      etcd_external_endpoints:
+        type: raw
+        description:
+          - Client URLs of an etcd that others run. Set, no host runs a member.
+          - 'Type: list of https://HOST:PORT. Default: `[]`.'
+      etcd_external_ca:
+        type: raw
+        description:
+          - Its CA. A renewed one restarts the API servers in turn.
+          - 'Type: PEM text, {src: FILE}, or a path on the host. Default: unset. Per host, secret'
+        no_log: true
+      etcd_external_certificate:
+        type: raw
+        description:
+          - The client certificate. A renewed one restarts the API servers in turn.
+          - 'Type: PEM text, {src: FILE}, or a path on the host. Default: unset. Per host, secret'
+        no_log: true
+      etcd_external_key:
+        type: raw
+        description:
+          - Its key.
+          - 'Type: PEM text, {src: FILE}, or a path on the host. Default: unset. Per host, secret'
+        no_log: true
       etcd_version:
         type: raw
         description:

@@ -11,6 +11,11 @@
     order: "{{ keelson_plan.steps.etcd_found[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.etcd_found | default([])
 
+- name: Claim the external etcd, if it is empty
+  keelson.k8s.etcd_external:
+    order: "{{ keelson_plan.steps.external_found[inventory_hostname] }}"
+  when: inventory_hostname in keelson_plan.steps.external_found | default([])
+
 - name: Record that the cluster has formed
   keelson.k8s.cluster_record:
     record: "{{ keelson_plan.steps.formed[inventory_hostname] }}"

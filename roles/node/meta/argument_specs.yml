@@ -87,6 +87,11 @@ argument_specs:
           - Pod definitions by name.
           - 'Type: mapping of file name to mapping. Default: `{}`. Per host, layers, secret'
         no_log: true
+      kubelet_apiserver_endpoint:
+        type: raw
+        description:
+          - Where the node's balancer sends API calls, while that answers.
+          - 'Type: https://HOST:PORT. Default: unset. Per host'
       kube_proxy_mode:
         type: raw
         description:

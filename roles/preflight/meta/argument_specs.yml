@@ -25,6 +25,46 @@ argument_specs:
         description:
           - IDs of dead runs whose hold to take before it expires. A refused run names them; give them with `-e`.
           - 'Type: list of run. Default: `[]`.'
+      download_mirror:
+        type: raw
+        description:
+          - Base URL of a mirror laid out as `<upstream host>/<upstream path>`.
+          - 'Type: URL. Default: unset. Per host'
+      dl_k8s_io_url:
+        type: raw
+        description:
+          - A stand-in for that server alone.
+          - 'Type: URL. Default: `https://dl.k8s.io`. Per host'
+      github_url:
+        type: raw
+        description:
+          - A stand-in for that server alone.
+          - 'Type: URL. Default: `https://github.com`. Per host'
+      download_checksums:
+        type: raw
+        description:
+          - Digests by upstream URL. They take the place of the catalogue's and the published ones.
+          - 'Type: mapping of URL to SHA-256. Default: `{}`.'
+      bundle_dir:
+        type: raw
+        description:
+          - The directory that `bundle` fills. Set, hosts get programs and images only from it.
+          - 'Type: path on the controller. Default: unset.'
+      bundle_architectures:
+        type: raw
+        description:
+          - What `bundle` gathers for. Set, it contacts no host.
+          - 'Type: list of amd64 | arm64. Default: `[]`.'
+      bundle_static_containerd:
+        type: raw
+        description:
+          - 'With `bundle_architectures`: also the build for a glibc before 2.35, as on Red Hat 9.'
+          - 'Type: boolean. Default: `false`.'
+      bundle_images:
+        type: raw
+        description:
+          - More images for the bundle.
+          - 'Type: list of image. Default: `[]`.'
       kube_cluster_name:
         type: raw
         description:
@@ -56,6 +96,27 @@ argument_specs:
         description:
           - Prefix length of each node's pod range.
           - 'Type: integer. Default: `24`. Cannot change: every node keeps its pod range'
+      ipv6_stack:
+        type: raw
+        description:
+          - 'Dual stack: pods get an IPv6 address too, and Services may ask for one.'
+          - 'Type: boolean. Default: `false`. Cannot change: every node keeps its pod range, alias `enable_dual_stack_networks`'
+      kube_service_addresses_ipv6:
+        type: raw
+        description:
+          - IPv6 range of Services.
+          - 'Type: IPv6 CIDR. Default: `fd85:ee78:d8a6:8607::1000/116`. Cannot change: every service keeps its address
+            from it'
+      kube_pods_subnet_ipv6:
+        type: raw
+        description:
+          - IPv6 range of pods.
+          - 'Type: IPv6 CIDR. Default: `fd85:ee78:d8a6:8607::1:0/112`. Cannot change: every node keeps its pod range'
+      kube_network_node_prefix_ipv6:
+        type: raw
+        description:
+          - Prefix length of each node's IPv6 pod range.
+          - 'Type: integer. Default: `120`. Cannot change: every node keeps its pod range'
       kube_network_plugin:
         type: raw
         description:
@@ -68,16 +129,11 @@ argument_specs:
           - 'The host''s address in the cluster. Unset: that of its default route, else `ansible_host`, else its
             only one.'
           - 'Type: address. Default: unset. Per host'
-      download_mirror:
+      ip6:
         type: raw
         description:
-          - Base URL of a mirror laid out as `<upstream host>/<upstream path>`.
-          - 'Type: URL. Default: unset. Per host'
-      download_checksums:
-        type: raw
-        description:
-          - Digests by upstream URL. They take the place of the catalogue's and the published ones.
-          - 'Type: mapping of URL to SHA-256. Default: `{}`.'
+          - 'With `ipv6_stack`, a node''s IPv6 address. Unset: the first on the interface of `ip`.'
+          - 'Type: IPv6 address. Default: unset. Per host'
       kubeconfig_localhost:
         type: raw
         description:

@@ -10,18 +10,20 @@
       run_once: true
       register: keelson_plan
 
-    - name: Try the way between new hosts and the others
+    - name: Try the way to other hosts, and to what has to be fetched
       keelson.k8s.reach:
-        targets: "{{ keelson_plan.steps.reach[inventory_hostname] }}"
-      when: inventory_hostname in keelson_plan.steps.reach | default([])
+        targets: "{{ keelson_plan.steps.reach[inventory_hostname] | default([]) }}"
+        supplies: "{{ keelson_plan.steps.obtain[inventory_hostname] | default(omit) }}"
+      become: true
+      when: inventory_hostname in keelson_plan.steps.ask | default([])
       register: keelson_reach
 
-    - name: Stop if hosts cannot reach each other  # noqa: run-once[task]
+    - name: Stop if one is barred  # noqa: run-once[task]
       keelson.k8s.conclude:
         findings: "{{ dict(asked | zip(asked | map('extract', hostvars, 'keelson_reach'))) }}"
       vars:
-        asked: "{{ keelson_plan.steps.reach | list }}"
-      when: "'reach' in keelson_plan.steps"
+        asked: "{{ keelson_plan.steps.ask | list }}"
+      when: "'ask' in keelson_plan.steps"
       run_once: true
       register: keelson_reached
   always:

@@ -29,6 +29,10 @@ class CalicoSettings:
         mode, "Never", "When it wraps them in IP-in-IP, with BGP (TCP 179).", fixed=CUTS_OFF_PODS
     )
 
+    @property
+    def port(self) -> str:
+        return "179/tcp" if self.calico_vxlan_mode == "Never" else "4789/udp"
+
     def check(self, problems: Problems) -> None:
         if "Never" not in (self.calico_vxlan_mode, self.calico_ipip_mode):
             problems.refuse("Calico uses VXLAN or IP-in-IP. Set calico_vxlan_mode or calico_ipip_mode to Never.")
@@ -65,6 +69,11 @@ class Calico(Addon[CalicoSettings]):
 
     def check(self, problems: Problems) -> None:
         self.settings.check(problems)
+        if self.cluster.settings.ipv6_stack:
+            problems.refuse("ipv6_stack is true, which calico's manifest is not made for. Use calico-tigera.")
+
+    def ports(self) -> list[str]:
+        return [self.settings.port]
 
 
 ADDON = Calico

@@ -15,6 +15,17 @@ from ..base import Addon, Template
 from ..calico.addon import MANIFESTS, Calico, CalicoSettings
 from ..overrides import pod_patch
 
+TYPHA = "5473/tcp"
+STARTED_BY_THE_OPERATOR = (
+    "node",
+    "cni",
+    "typha",
+    "kube-controllers",
+    "csi",
+    "node-driver-registrar",
+    "pod2daemon-flexvol",
+)
+
 
 @dataclass(frozen=True)
 class TigeraSettings:
@@ -76,11 +87,22 @@ class CalicoTigera(Addon[TigeraSettings]):
             "disableBGPExport": False,
             "disableNewAllocations": False,
         }
+        core, by_node = self.cluster.settings, {"kubernetes": "NodeInternalIP"}
+        pool6 = {**pool, "name": "default-ipv6-ippool", "cidr": core.kube_pods_subnet_ipv6, "blockSize": 122}
+        # IP-in-IP does not carry IPv6.
+        pool6 |= {} if is_vxlan else {"encapsulation": "None"}
         return {
             "bgp": "Disabled" if is_vxlan else "Enabled",
-            "ipPools": [pool],
-            "nodeAddressAutodetectionV4": {"kubernetes": "NodeInternalIP"},
+            "ipPools": [pool, pool6] if core.ipv6_stack else [pool],
+            "nodeAddressAutodetectionV4": by_node,
+            **({"nodeAddressAutodetectionV6": by_node} if core.ipv6_stack else {}),
         }
+
+    def ports(self) -> list[str]:
+        return [self.cluster.settings_of(CalicoSettings).port, TYPHA]
+
+    def more_images(self) -> list[str]:
+        return [f"quay.io/calico/{name}:v{self.version}" for name in STARTED_BY_THE_OPERATOR]
 
 
 ADDON = CalicoTigera

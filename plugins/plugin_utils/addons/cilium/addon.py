@@ -35,6 +35,7 @@ class Cilium(Addon[CiliumSettings]):
         ours = {
             # Cilium's own pool, 10.0.0.0/8, would overlap the Services.
             "ipam": {"mode": "kubernetes"},
+            **({"ipv6": {"enabled": True}} if self.cluster.settings.ipv6_stack else {}),
             "k8sServiceHost": "127.0.0.1",
             "k8sServicePort": self.cluster.settings.kube_apiserver_local_port,
             "kubeProxyReplacement": not KubeProxy(self.cluster).enabled,
@@ -45,6 +46,10 @@ class Cilium(Addon[CiliumSettings]):
         values = merged(ours, self.settings.cilium_values)
         release = Release("cilium", self.chart("https://helm.cilium.io", "cilium"), self.version, values)
         return [self.step(namespace="kube-system", release=release, preset=ours)]
+
+    def ports(self) -> list[str]:
+        """VXLAN, and the agents' health."""
+        return ["8472/udp", "4240/tcp"]
 
 
 ADDON = Cilium

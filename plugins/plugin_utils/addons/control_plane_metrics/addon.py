@@ -37,6 +37,8 @@ class ControlPlaneMetrics(Addon[NoSettings]):
 
 def _objects(component: str, port_name: str, targets: Mapping[str, int]) -> list[dict[str, Any]]:
     """With Endpoints too, which the Prometheus Operator reads unless it is told otherwise."""
+    if not targets:
+        return []
     name, labels = f"{component}-metrics", {"k8s-app": component}
     by_port = {port: sorted(a for a in targets if targets[a] == port) for port in sorted(set(targets.values()))}
 

@@ -23,7 +23,7 @@ DEFAULTS: Entry = {"namespace": "default", "state": "present", "wait": True}
 _manifest = entries.manifest(
     **COMMON, patches=overrides.patches, images=overrides.images, before_releases=kinds.boolean
 )
-_release = entries.record(
+_release = kinds.record(
     "release",
     {
         **COMMON,

@@ -46,6 +46,7 @@ class Flannel(Addon[FlannelSettings]):
         core = self.cluster.settings
         network = {
             "Network": core.kube_pods_subnet,
+            **({"EnableIPv6": True, "IPv6Network": core.kube_pods_subnet_ipv6} if core.ipv6_stack else {}),
             "EnableNFTables": False,
             "Backend": {"Type": self.settings.flannel_backend_type},
         }
@@ -66,6 +67,9 @@ class Flannel(Addon[FlannelSettings]):
         return [
             "flannel enforces no NetworkPolicy. For that, build the cluster with kube_network_plugin: calico or cilium."
         ]
+
+    def ports(self) -> list[str]:
+        return ["8472/udp"] if self.settings.flannel_backend_type == "vxlan" else []
 
 
 ADDON = Flannel

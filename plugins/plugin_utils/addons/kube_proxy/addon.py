@@ -55,7 +55,7 @@ class KubeProxy(Addon[KubeProxySettings]):
             "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
             "kind": "KubeProxyConfiguration",
             "mode": core.kube_proxy_mode,
-            "clusterCIDR": core.kube_pods_subnet,
+            "clusterCIDR": ",".join(core.pod_ranges),
             "clientConnection": {"kubeconfig": "/var/lib/kube-proxy/kubeconfig.conf"},
             "metricsBindAddress": self.settings.kube_proxy_metrics_bind_address,
             "featureGates": {**core.kube_feature_gates, **self.settings.kube_proxy_feature_gates},

@@ -10,8 +10,9 @@ from ....module_utils.addons.order import Step
 from ....module_utils.smoke.order import VOLUME
 from ...settings import kinds
 from ...settings.declaration import setting
+from ...settings.outside import image
 from ..base import NETWORK, TOLERATIONS, Addon, Template
-from ..overrides import image, pod_patch
+from ..overrides import pod_patch
 
 URL = "https://raw.githubusercontent.com/rancher/local-path-provisioner/v{}/deploy/local-path-storage.yaml"
 
@@ -73,6 +74,9 @@ class LocalPath(Addon[LocalPathSettings]):
             "containers": [container],
         }
         return json.dumps({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "helper-pod"}, "spec": spec})
+
+    def more_images(self) -> list[str]:
+        return [self.settings.local_path_provisioner_helper_image]
 
 
 ADDON = LocalPath

@@ -120,5 +120,9 @@ class MetalLb(Addon[MetalLbSettings]):
         is_plain = pool == PLAIN_POOL and self.settings.metallb_addresses
         return "metallb_addresses" if is_plain else f"the pool {pool} of metallb_config"
 
+    def ports(self) -> list[str]:
+        """By which the speakers know each other to be alive."""
+        return ["7946/tcp", "7946/udp"]
+
 
 ADDON = MetalLb

@@ -6,7 +6,8 @@ import ipaddress
 from typing import Any
 
 from ...settings import kinds
-from ..entries import Entry, name, record
+from ...settings.kinds import record
+from ..entries import Entry, name
 
 NAMESPACE = "metallb-system"
 Span = tuple[ipaddress.IPv4Address, ipaddress.IPv4Address]

@@ -1,0 +1,23 @@
+---
+- name: Build the cluster
+  ansible.builtin.import_playbook: keelson.k8s.cluster
+  vars:
+    kube_cluster_name: example
+    node_labels:
+      example.com/site: one
+
+- name: Put something on it
+  hosts: kube_control_plane[0]
+  gather_facts: false
+  become: true
+  module_defaults:
+    keelson.k8s.kube_apply:
+      kubeconfig: /etc/kubernetes/admin.conf
+  tasks:
+    - name: Make a namespace
+      keelson.k8s.kube_apply:
+        definition:
+          apiVersion: v1
+          kind: Namespace
+          metadata:
+            name: shop

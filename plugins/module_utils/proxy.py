@@ -1,0 +1,73 @@
+"""The way out of the cluster. Only programs that go there are told of a proxy, so no other traffic can take it."""
+
+from __future__ import annotations
+
+import ipaddress
+import json
+import os
+import ssl
+import urllib.parse
+import urllib.request
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import layout, sealing
+
+# For the timers.
+PATH = f"{layout.CONFIG}/proxy.env"
+# Go reads the system's directories of CAs besides this file.
+CA = "SSL_CERT_FILE"
+_ordered: dict[str, str] | None = None
+
+
+def dumps(variables: Mapping[str, str]) -> str:
+    """As systemd reads it. No value holds a backslash, or begins or ends with a quote or a space."""
+    return "".join(f"{name}={value}\n" for name, value in sorted(variables.items()))
+
+
+def use(variables: Mapping[str, str]) -> None:
+    """A run brings its own: the file may be missing, or out of date."""
+    global _ordered
+    _ordered = dict(variables)
+
+
+def take(sealed: str) -> None:
+    use(json.loads(sealing.unseal(sealed, sealing.host_key())) if sealed else {})
+
+
+def environment() -> dict[str, str]:
+    if _ordered is not None:
+        return _ordered
+    lines = Path(PATH).read_text().splitlines() if os.access(PATH, os.R_OK) else []
+    return dict(line.split("=", 1) for line in lines)
+
+
+def is_exempt(host: str, no_proxy: str) -> bool:
+    """As Go decides it, which unlike Python knows ranges."""
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False):
+                return True
+        name = entry.lstrip("*.")
+        if entry == "*" or (name and f".{host}".endswith(f".{name}")):
+            return True
+    return False
+
+
+def opener() -> urllib.request.OpenerDirector:
+    if not (variables := environment()):
+        return urllib.request.build_opener()
+
+    class Handler(urllib.request.ProxyHandler):
+        def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
+            target = urllib.parse.urlsplit(req.full_url)
+            direct = any(is_exempt(each or "", variables["no_proxy"]) for each in (target.hostname, target.netloc))
+            return None if direct else super().proxy_open(req, proxy, type)
+
+    context = ssl.create_default_context()
+    if CA in variables:
+        context.load_verify_locations(variables[CA])
+    proxies = {scheme: variables[name] for scheme in ("http", "https") if (name := f"{scheme}_proxy") in variables}
+    return urllib.request.build_opener(Handler(proxies), urllib.request.HTTPSHandler(context=context))

@@ -1,0 +1,123 @@
+"""A cluster that is built and upgraded from a bundle, and then pulls from a registry of its own."""
+
+import ipaddress
+import json
+from contextlib import contextmanager
+
+import pytest
+from cryptography import x509
+
+from lab import debian, layout, mirror
+from tests.authorities import Issued
+from tests.cluster.site import eventually
+
+pytestmark = pytest.mark.slow
+HOSTS = ("cp1", "w1")
+PRIVATE = f"{layout.WORKSTATION}:5443"
+PASSWORD, BCRYPT = 'p@ss "word', "$2b$04$.auEteyPGv41j288m9GPHeMwIgGkIlrscYHTfG89WwfxfzUQmn82y"
+CHART = {
+    "Chart.yaml": "apiVersion: v2\nname: sleeper\nversion: 1.0.0\n",
+    "templates/pod.yaml": "apiVersion: v1\nkind: Pod\nmetadata: {name: sleeper}\n"
+    "spec: {containers: [{name: a, image: 'example.com/busybox:1.37', command: [sleep, 1d]}],"
+    " terminationGracePeriodSeconds: 0}\n",
+}
+COLLECT_ALL = {"imageGCHighThresholdPercent": 1, "imageGCLowThresholdPercent": 0, "imageMinimumGCAge": "1s"}
+
+
+def publish(site):
+    """A chart in a repository and a manifest, on the mirror."""
+    served = layout.EXTRA_FILES / "example.com"
+    for name, text in CHART.items():
+        (site.directory / "sleeper" / name).parent.mkdir(exist_ok=True)
+        (site.directory / "sleeper" / name).write_text(text)
+    site.run("helm", "package", "sleeper", "--destination", served)
+    site.run("helm", "repo", "index", served)
+    (served / "map.yml").write_text("{apiVersion: v1, kind: ConfigMap, metadata: {name: from-a-url}}")
+    return {
+        "kube_helm_releases": [
+            {"name": "sleeper", "repo": "https://example.com", "chart": "sleeper", "version": "1.0.0"}
+        ],
+        "kube_extra_manifests": ["https://example.com/map.yml"],
+    }
+
+
+@contextmanager
+def private_registry(site):
+    """With the lab's images, a login, and a CA that is yielded."""
+    authority = Issued("CN=Private")
+    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(layout.WORKSTATION))])
+    own = Issued("CN=registry", authority, ca=False, extensions=[names])
+    config = {
+        "version": "0.1",
+        "storage": {"filesystem": {"rootdirectory": str(layout.REGISTRY_FILES)}},
+        "http": {"addr": PRIVATE, "tls": {"certificate": "tls.crt", "key": "tls.key"}},
+        "auth": {"htpasswd": {"realm": "private", "path": "logins"}},
+    }
+    texts = {
+        "tls.crt": own.pem,
+        "tls.key": own.key_pem,
+        "logins": f"puller:{BCRYPT}\n",
+        "registry.json": json.dumps(config),
+    }
+    for name, text in texts.items():
+        (site.directory / name).write_text(text)
+    with site.serving(debian.stable() / "usr/bin/docker-registry", "serve", "registry.json"):
+        yield authority.pem
+
+
+def images(site, host):
+    return site.on(host, "ctr --namespace=k8s.io images list --quiet")
+
+
+def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outlive_collection(site):
+    site.boot(control_planes=1, workers=1)
+    settings = {"bundle_dir": "a bundle", **publish(site)}
+    site.set(**settings, kube_version="1.33.4")
+    assert "which has no bundle" in site.refused()
+    site.play("bundle", "-e", "bundle_architectures=AMD64", "-e", "ansible_ssh_executable=/bin/false")
+    index = json.loads((site.directory / "a bundle/bundle.json").read_text())
+    (site.directory / "a bundle" / index["files"]["https://example.com/map.yml"]["path"]).write_text("damaged")
+    assert site.play("bundle").changed_hosts and not site.play("bundle").changed_hosts
+
+    mirror.stop()
+    assert "w1: Its package sources do not offer haproxy, iptables, nftables." in site.refused()
+    mirror.start()
+    for host in HOSTS:
+        site.install(host, " ".join(index["packages"]))
+    mirror.stop()
+    site.play()
+    site.kubectl("wait", "--for=condition=Ready", "pod/sleeper", "--timeout=60s")
+    site.kubectl("get", "configmap", "from-a-url")
+    assert not site.play().changed_hosts
+
+    site.set(**settings, kube_version="1.34.3", kubelet_config_extra_args=COLLECT_ALL)
+    error = site.refused()
+    assert "lacks" in error and "v1.34.3" in error
+    mirror.start()
+    site.play("bundle")
+    mirror.stop()
+    site.kubectl("delete", "pod", "sleeper")
+    site.play()
+    assert site.get("node", "w1")["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.34.3")
+
+    def collected():
+        # A kubelet collects as it starts, and then every five minutes.
+        site.on("w1", "systemctl restart kubelet; sleep 3")
+        return "kube-proxy:v1.33.4" not in images(site, "w1")
+
+    eventually("the old bundle's image to be collected", collected)
+    assert "example.com/busybox:1.37" in images(site, "w1")
+    site.play("smoke")
+    assert site.on("w1", "ls ~ops/.ansible/tmp") == ""
+
+    with private_registry(site) as ca:
+        site.set(
+            **settings,
+            quay_image_repo=f"{PRIVATE}/library",
+            containerd_registries_mirrors=[{"prefix": PRIVATE, "mirrors": [{"host": PRIVATE, "ca": ca}]}],
+            containerd_registry_auth=[{"registry": PRIVATE, "username": "puller", "password": PASSWORD}],
+        )
+        assert "p@ss" not in site.play("cluster", "-vvv", "--diff").output
+        for name, image in (("mirrored", "quay.io/busybox:1.37"), ("direct", f"{PRIVATE}/busybox:1.37")):
+            site.kubectl("run", name, f"--image={image}", "--image-pull-policy=Always", "--", "sleep", "1d")
+        site.kubectl("wait", "--for=condition=Ready", "pod/mirrored", "pod/direct", "--timeout=90s")

@@ -1,0 +1,42 @@
+"""The ends of what is claimed: Debian 12, and the oldest and newest ansible-core, from another project."""
+
+import re
+import shutil
+
+import pytest
+
+from lab import debian, pythons
+from tests.cluster.site import CHECKOUT
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize(
+    ("python", "ansible", "release"), [("3.11", "2.19.0", 12), ("3.13", "2.21.5", 13)], ids=["oldest", "newest"]
+)
+def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(site, python, ansible, release):
+    programs = pythons.environment(python, f"ansible-core=={ansible}")
+    site.boot(control_planes=1, workers=1, suite=debian.SUITES[release])
+    shutil.copytree(CHECKOUT / "examples/project", site.directory, dirs_exist_ok=True)
+    (site.directory / "empty.cfg").touch()
+    env = {"ANSIBLE_COLLECTIONS_PATH": "collections", "ANSIBLE_CONFIG": str(site.directory / "empty.cfg")}
+    site.run(programs / "ansible-galaxy", "collection", "install", CHECKOUT, "-p", "collections", env=env)
+
+    def play(playbook, *options):
+        run = site.run(programs / "ansible-playbook", playbook, *options, env=env)
+        assert not re.findall(r"(?s)\[(?:DEPRECATION )?WARNING\].{,900}", run.output)
+        return run
+
+    play("site.yml", "-e", "crictl_enabled=no", "-e", "kube_vip_address=")
+    assert site.on("w1", "cat /etc/debian_version").startswith(str(release))
+    assert site.get("node", "w1")["metadata"]["labels"]["example.com/site"] == "one"
+    site.kubectl("get", "namespace", "shop")
+    site.web_pod("web", "w1")
+    site.kubectl("expose", "pod", "web", "--port=8080")
+    assert site.fetch_from("web", "http://web.default.svc.cluster.local:8080") == "web"
+    again = play("site.yml", "-vvv")
+    # Pipelining is what our ansible.cfg might have been needed for.
+    assert not again.changed_hosts and "keelson/k8s/plugins/modules/observe.py" in again.output
+    assert not re.findall(r"PUT .*AnsiballZ_(?!kube_apply)\w+", again.output)
+    site.on("cp1", "keelson backup --drill && keelson status")
+    play("keelson.k8s.status")
