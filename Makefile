@@ -1,4 +1,4 @@
-# `test`, `test-all` and `demo` boot the lab, so they need root. See docs/lab.md.
+# `test`, `test-all`, `test-vm` and `demo` boot the lab, so they need root. See docs/lab.md.
 
 PYTHON ?= python3
 LAB := .venv/bin/python -m lab
@@ -13,7 +13,7 @@ suites = nice .venv/bin/pytest $(1) tests/unit tests/modules >.venv/without-host
 	.venv/bin/pytest $(1) tests/cluster; on_hosts=$$?; wait $$others; others=$$?; cat .venv/without-hosts.log; \
 	test $$on_hosts$$others = 00
 
-.PHONY: setup packages lint test test-all docs demo
+.PHONY: setup packages lint test test-all test-vm docs demo
 .NOTPARALLEL:
 
 setup: packages .venv/installed
@@ -38,6 +38,11 @@ test: setup lint
 
 test-all: setup lint
 	$(call suites)
+
+# IMAGE=FILE boots a cloud image of your own. ACCEL=kvm is much faster, where there is KVM.
+test-vm: PACKAGES += e2fsprogs fdisk qemu-system-x86 qemu-utils
+test-vm: setup
+	.venv/bin/pytest tests/vm
 
 docs: setup
 	.venv/bin/python -m docs.generate

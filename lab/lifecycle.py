@@ -4,7 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lab import copies, debian, disk, hosts, images, inventory, mirror, network, releases, ssh, tools
+from lab import copies, debian, disk, guest, hosts, images, inventory, mirror, network, releases, ssh, tools
 from lab.layout import LOGS, STATE, SUITE, Topology, host_names
 from lab.shell import LabError, remove
 
@@ -62,6 +62,7 @@ def down() -> None:
         return
     with ThreadPoolExecutor() as pool:
         list(pool.map(hosts.destroy, host_names()))
+    guest.stop()
     mirror.stop()
     network.destroy()
     remove(STATE)

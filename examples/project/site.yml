@@ -16,8 +16,5 @@
   tasks:
     - name: Make a namespace
       keelson.k8s.kube_apply:
-        definition:
-          apiVersion: v1
-          kind: Namespace
-          metadata:
-            name: shop
+        definitions:
+          - {apiVersion: v1, kind: Namespace, metadata: {name: shop}}

@@ -62,8 +62,8 @@ def eventually(what, probe, seconds=120):
 class Site:
     """`directory` is where the operator stands, so relative paths end up there."""
 
-    def __init__(self, directory):
-        self.directory = directory
+    def __init__(self, directory, patience=900):
+        self.directory, self.patience = directory, patience
 
     def boot(self, full=False, copy=None, suite=debian.STABLE, **topology):
         lifecycle.down()
@@ -102,7 +102,7 @@ class Site:
         """On the workstation. A `status` of None takes any."""
         with self.start(*words, env=env) as process:
             try:
-                output, _ = process.communicate(stdin, timeout=900)
+                output, _ = process.communicate(stdin, timeout=self.patience)
             finally:
                 process.kill()
         assert status in (None, process.returncode), output[-12000:]

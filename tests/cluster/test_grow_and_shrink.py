@@ -10,7 +10,8 @@ from tests.cluster.traffic import Traffic
 # All that an operator could miss or trip over. Package managers and the journal keep traces of their own.
 STATE = """
 find /etc /opt /usr/local /usr/libexec /root /var/lib /var/log/pods /var/log/containers -mindepth 1 2>/dev/null |
-  grep -Ev '^/var/lib/(apt|dpkg|systemd)|^/root/.ansible|haproxy|rsyslog|nftables|^/etc/(.*-$|ethertypes)' | sort
+  grep -Ev '^/var/lib/(apt|dpkg|systemd)|^/root/.ansible|haproxy|rsyslog|nftables|^/etc/(.*-$|ethertypes)' |
+  grep -v bash_completion | sort
 cat /etc/containerd/config.toml /etc/resolv.conf /proc/sys/net/ipv4/ip_forward
 cut -d: -f1 /etc/passwd /etc/group | grep -v haproxy
 dpkg-query -W -f '${db:Status-Status} ${Package}\\n' | grep ^installed

@@ -31,7 +31,7 @@ def blank(address):
         cgroup_version=2,
         clock_offset=0,
         addresses={f"{address}/24": "eth0"},
-        mtus={"eth0": 1500},
+        mtus={"eth0": 1500, "eth1": 1500},
         default_address=address,
         resolv_conf="/etc/resolv.conf",
         name_servers=["192.0.2.53"],

@@ -33,6 +33,7 @@ OIDC = {
     "kube_oidc_groups_claim": "groups",
 }
 OWN_CA = Issued("CN=Example")
+PROXY, VIP = {"https_proxy": "proxy.example.com"}, {"kube_vip_address": "192.0.2.200"}
 SHORT = {"the cluster's record": "record", "etcd and the keys": "snapshot"}
 
 # They steer a run or another playbook, and leave nothing on the cluster.
@@ -42,6 +43,13 @@ STEERING = """
     minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
     kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
     kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage kube_ca_lifetime
+    dl_k8s_io_url github_url bundle_architectures bundle_static_containerd bundle_images
+""".split()  # noqa: SIM905
+
+# They need hosts or files of a special kind, and are changed in test_sites.py and test_bundle.py.
+OF_SITES = """
+    bundle_dir host_firewall host_firewall_sources ip6 ipv6_stack kube_pods_subnet_ipv6 kube_service_addresses_ipv6
+    kube_network_node_prefix_ipv6 etcd_external_endpoints etcd_external_ca etcd_external_certificate etcd_external_key
 """.split()  # noqa: SIM905
 
 # What has to be on for the settings with that prefix to matter, and the add-on's workload.
@@ -77,6 +85,18 @@ CHANGES = {
     "cni_version": ("1.9.9", "record containerd!"),
     "containerd_extra_config": ({"debug": {"level": "debug"}}, "containerd!"),
     "registry_mirror": ("https://example.com", "containerd"),
+    **{f"{name}_image_repo": ("example.com/a", "containerd") for name in ("kube", "gcr", "docker", "quay", "github")},
+    "containerd_registries_mirrors": ([{"prefix": "a.example.com", "server": "b.example.com"}], "containerd"),
+    "containerd_registry_auth": ([{"registry": "example.com", "username": "a", "password": "b"}], "containerd!"),
+    **dict.fromkeys(("http_proxy", "https_proxy"), ("proxy.example.com", "host containerd!")),
+    **dict.fromkeys(("no_proxy", "additional_no_proxy"), ("example.com", "host containerd!", PROXY)),
+    "https_proxy_cert_file": ("/etc/ca.pem", "host containerd!", PROXY),
+    "loadbalancer_apiserver": ({"address": "192.0.2.200"}, "kube-apiserver!"),
+    "kube_vip_address": ("192.0.2.200", "kube-apiserver! vip"),
+    "kube_vip_interface": ("eth1", "vip", VIP),
+    "kube_vip_router_id": (7, "vip", VIP),
+    "kubelet_apiserver_endpoint": ("api.example.com", "balancer"),
+    "kube_encrypt_secret_data": (False, "kube-apiserver!"),
     "crictl_enabled": (True, "containerd"),
     "crictl_version": ("1.36.9", "record containerd", {"crictl_enabled": True}),
     "etcd_version": ("3.6.99", "snapshot record etcd! tools backup command"),
@@ -261,8 +281,8 @@ def touched(outcome, before):
 
 
 def test_no_setting_is_forgotten():
-    assert sorted([*CHANGES, *UNCHANGEABLE, *STEERING]) == sorted(DECLARED)
-    assert {name for name, declared in DECLARED.items() if declared.fixed} <= UNCHANGEABLE.keys()
+    assert sorted([*CHANGES, *UNCHANGEABLE, *STEERING, *OF_SITES]) == sorted(DECLARED)
+    assert {name for name, declared in DECLARED.items() if declared.fixed} <= {*UNCHANGEABLE, *OF_SITES}
 
 
 @pytest.mark.parametrize("name", CHANGES)

@@ -79,7 +79,7 @@ def _host(
 def _address(entry: Entry, settings: Settings, problems: Problems) -> str:
     seen = entry.observation
     assert seen
-    own = [bare for address in seen.addresses if (bare := address.partition("/")[0]) != settings.kube_vip_address]
+    own = [address.partition("/")[0] for address in seen.addresses if address != f"{settings.kube_vip_address}/32"]
     has = f"It has {', '.join(own) or 'none but loopback'}."
     if settings.ip and settings.ip not in own:
         problems.refuse(f"ip is {settings.ip}, which is not an address of the host. {has}", entry.name)

@@ -1,0 +1,72 @@
+"""The collection before other judges: the hosts' oldest Python, ansible-test, Galaxy's importer and ansible-builder."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lab import pythons
+
+pytestmark = pytest.mark.slow
+CHECKOUT = Path(__file__).parents[2]
+OF_HOST_CODE = ("apply", "approval", "backup", "certificate", "proxy", "sealing", "status")
+JUDGES = ("3.13", "ansible-core==2.21.5", "galaxy-importer==0.4.44", "ansible-builder==3.2.0")
+
+
+def run(programs, *words, cwd=CHECKOUT, **env):
+    own = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
+    done = subprocess.run(
+        [programs / words[0], *words[1:]],
+        cwd=cwd,
+        env={**own, "PATH": f"{programs}:{os.environ['PATH']}", **env},
+        input="",
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-20000:]
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def tarball(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("built")
+    run(Path(sys.executable).parent, "ansible-galaxy", "collection", "build", "--output-path", directory)
+    return next(directory.iterdir())
+
+
+@pytest.fixture
+def installed(tarball, tmp_path):
+    run(Path(sys.executable).parent, "ansible-galaxy", "collection", "install", tarball, "-p", tmp_path, cwd=tmp_path)
+    return tmp_path / "ansible_collections/keelson/k8s"
+
+
+def test_the_hosts_code_passes_its_tests_on_python_3_9_with_the_oldest_cryptography():
+    programs = pythons.environment("3.9", "cryptography==3.4.8", "pytest==8.4.2", "hypothesis==6.141.1", "PyYAML")
+    run(programs, "pytest", "-q", "-p", "no:cacheprovider", *(f"tests/unit/test_{name}.py" for name in OF_HOST_CODE))
+    every = CHECKOUT.glob("plugins/module_utils/**/*.py")
+    names = [".".join(path.relative_to(CHECKOUT).with_suffix("").parts) for path in every]
+    run(programs, "python", "-c", "".join(f"import {name}\n" for name in names))
+
+
+def test_ansible_tests_sanity_checks_pass(installed):
+    shutil.copytree(CHECKOUT / "tests/sanity", installed / "tests/sanity")
+    run(pythons.environment(*JUDGES), "ansible-test", "sanity", "--local", "--python", JUDGES[0], cwd=installed)
+
+
+def test_galaxys_importer_accepts_the_tarball(tarball, tmp_path):
+    # `make lint` runs ansible-lint.
+    (tmp_path / "importer.cfg").write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\n")
+    words = ("python", "-m", "galaxy_importer.main", tarball)
+    said = run(
+        pythons.environment(*JUDGES), *words, cwd=tmp_path, GALAXY_IMPORTER_CONFIG=str(tmp_path / "importer.cfg")
+    )
+    assert "Importer processing completed successfully" in said and "ERROR" not in said, said
+
+
+def test_ansible_builder_finds_what_an_execution_environment_needs(installed):
+    said = run(pythons.environment(*JUDGES), "ansible-builder", "introspect", installed.parents[2])
+    assert "kubernetes" in said and "openssh-clients" in said
