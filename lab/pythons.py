@@ -10,7 +10,7 @@ def environment(version: str, *requirements: str) -> Path:
     """Return the directory with the programs of a virtual environment."""
 
     def install(target: Path) -> None:
-        run(conda.programs(f"python-{version}", f"python={version}.*") / "python", "-m", "venv", target)
+        run(conda.programs(f"python-{version}", f"python {version}.*") / "python", "-m", "venv", target)
         run(target / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *requirements)
 
     return cache.entry(f"environment-{version}", requirements, install) / "bin"
