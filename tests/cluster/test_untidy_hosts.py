@@ -20,7 +20,7 @@ CP1.Example.COM ansible_host=10.77.0.11 ip=10.77.0.11 etcd_member_name=etcd1
 10.77.0.101 ip=10.77.0.101
 
 [bastion]
-bastion ansible_host=10.77.0.31 ansible_user=ops
+bastion ansible_host=10.77.0.31
 
 [kube-master]
 CP1.Example.COM
@@ -78,7 +78,7 @@ def test_a_kubespray_inventory_builds_on_hardened_hosts_through_a_bastion_and_a_
             "inventory.ini": KUBESPRAY_HOSTS,
             "group_vars/all/site.yml": yaml.safe_dump({**common, "ansible_ssh_args": options}),
             "group_vars/k8s_cluster/k8s-cluster.yml": KUBESPRAY_SETTINGS,
-            "host_vars/bastion.yml": yaml.safe_dump({"ansible_ssh_common_args": options}),
+            "host_vars/bastion.yml": yaml.safe_dump({"ansible_ssh_common_args": options, "ansible_user": "ops"}),
         }.items():
             (inventory / name).parent.mkdir(exist_ok=True)
             (inventory / name).write_text(text, newline="\r\n")

@@ -5,7 +5,7 @@ import io
 import json
 import tarfile
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from itertools import combinations
 
 import pytest
@@ -18,7 +18,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd.snapshot import Snapshot
 from ansible_collections.keelson.k8s.plugins.module_utils.record import ClusterRecord
 
-NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+NOON = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)
 VERSIONS = {"etcd": "3.6.14", "kubernetes": "1.34.3"}
 CLUSTER = ClusterRecord("c0ffee", "my-lab", generation=2, versions=VERSIONS, fixed={"pods": "10.0.0.0/16"})
 KEYS = {name: f"backed-up {name}".encode() for name in layout.CLUSTER_KEYS}

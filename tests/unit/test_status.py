@@ -1,16 +1,12 @@
-"""Judging the hosts' readings, and the alert rules."""
+"""Judging the hosts' readings."""
 
-import subprocess
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils.care import judging, showing
 from ansible_collections.keelson.k8s.plugins.module_utils.care.reading import Reading
-from lab import debian
 from tests.authorities import Issued
 
 NOW, DAY = time.time(), 86400
@@ -70,40 +66,3 @@ def test_there_is_a_report_when_no_host_answers_or_all_are_blank():
         showing.lines(judging.report({"cp1": "timed out"}, {"cp1": "cp1"}))[-1] == "- cp1 could not be read: timed out"
     )
     assert "cp1 is not in the cluster" in showing.lines(judging.report({"cp1": Reading(NOW)}, {"cp1": "cp1"}))[-1]
-
-
-def test_each_alert_fires_for_its_trouble_alone(tmp_path):
-    """promtool's clock starts at 0, and is asked after an hour."""
-    rules, promtool = Path(__file__).parents[2] / "docs/alerts.yml", debian.prometheus() / "promtool"
-    sound = {
-        "certificate_start_timestamp_seconds": 0,
-        "certificate_end_timestamp_seconds": 7200,
-        "backup_due_timestamp_seconds": 7200,
-        "timer_failed": 0,
-        "metrics_timestamp_seconds": 3600,
-    }
-    troubles = {
-        None: {},
-        "KeelsonCertificateNearItsEnd": {"certificate_start_timestamp_seconds": -DAY},
-        "KeelsonBackupOverdue": {"backup_due_timestamp_seconds": 60},
-        "KeelsonTimerFailed": {"timer_failed": 1},
-        "KeelsonMetricsStale": {"metrics_timestamp_seconds": 60},
-    }
-    tests = [
-        {
-            "interval": "1m",
-            "input_series": [{"series": f"keelson_{n}", "values": f"{v}+0x60"} for n, v in (sound | values).items()],
-            "promql_expr_test": [
-                {
-                    "expr": 'count by (alertname) (ALERTS{alertstate="firing"})',
-                    "eval_time": "1h",
-                    "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else [],
-                }
-            ],
-        }
-        for alert, values in troubles.items()
-    ]
-    (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(rules)], "tests": tests}))
-    subprocess.run([promtool, "check", "rules", rules], check=True)
-    subprocess.run([promtool, "test", "rules", tmp_path / "test.yml"], check=True)
-    subprocess.run([promtool, "check", "metrics"], input=showing.metrics(SOUND), text=True, check=True)

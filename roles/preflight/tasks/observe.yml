@@ -15,7 +15,7 @@
     host: "{{ item }}"
   become: true
   delegate_to: "{{ item }}"
-  loop: "{{ keelson_seen.outside if inventory_hostname == ansible_play_hosts[0] else [] }}"
+  loop: "{{ keelson_seen.outside | default([]) if inventory_hostname == ansible_play_hosts[0] else [] }}"
   ignore_unreachable: true
   failed_when: false
   register: keelson_seen_outside
