@@ -30,7 +30,7 @@ def up(topology: Topology, full: bool = False, copy: Path | None = None, suite: 
         LOGS.mkdir()
         SUITE.write_text(suite)
         ssh.create_keys()
-        inventory.write(topology, releases.everything(full), full)
+        inventory.write(topology, releases.everything(full, suite), full)
         if copy:
             copies.furnish_workstation(copy)
         network.create()
@@ -74,7 +74,7 @@ def require_up() -> None:
 
 
 def _served_directories(full: bool, suite: str) -> list[Path]:
-    downloads = (download for release in releases.everything(full) for download in release.downloads)
+    downloads = (download for release in releases.everything(full, suite) for download in release.downloads)
     return [disk.repository(suite), *(download.directory() for download in downloads)]
 
 

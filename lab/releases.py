@@ -56,11 +56,13 @@ class Release:
     downloads: list[Download]
 
 
-def everything(full: bool) -> list[Release]:
+def everything(full: bool, suite: str = debian.STABLE) -> list[Release]:
     """Where a setting has two releases, the inventory names the first."""
     testing, stable = ((tree / "usr/bin").joinpath for tree in (debian.testing(), debian.stable()))
     plain = [*map(_kubernetes, conda.KUBERNETES_VERSIONS), _etcd(testing), _etcd(stable), _containerd(testing)]
-    makers: list[Callable[[], Release]] = [_runc, _cni, _helm, _rclone, *([_crictl] if full else [])]
+    # Testing's runc needs a newer glibc than Debian 12 has.
+    plain.append(_runc(testing("runc") if suite == debian.STABLE else conda.utilities() / "runc"))
+    makers: list[Callable[[], Release]] = [_cni, _helm, _rclone, *([_crictl] if full else [])]
     return plain + [make() for make in makers]
 
 
@@ -103,8 +105,7 @@ def _containerd(program: Callable[[str], Path]) -> Release:
     return Release("containerd_version", version, [Download(url, members, {"{name}.sha256sum": PAIR})])
 
 
-def _runc() -> Release:
-    program = debian.testing() / "usr/bin/runc"
+def _runc(program: Path) -> Release:
     version = version_of(program)
     url = _github("opencontainers/runc", version, f"runc.{ARCHITECTURE}")
     return Release("runc_version", version, [Download(url, program, {"runc.sha256sum": FRAMED})])
