@@ -137,6 +137,10 @@ def test_a_dual_stack_cluster_works_behind_ufw_and_firewalld_and_leaves_their_ru
     site.on("w1", "firewall-cmd --add-port=3333/tcp")
     assert "would lose what is not permanent: 3333/tcp" in site.play("cluster", "--tags=host", status=2).errors[0]
     site.on("w1", "firewall-cmd --remove-port=3333/tcp")
+    trusted = "firewall-cmd --permanent --zone=trusted --{}-source=10.233.64.0/18"
+    site.on("w1", trusted.format("add"))
+    assert "pod range 10.233.64.0/18 in the zone trusted" in site.play("cluster", "--tags=host", status=2).errors[0]
+    site.on("w1", trusted.format("remove"))
     site.play()
 
     for name, node in (("on-cp1", "cp1"), ("on-w1", "w1")):

@@ -109,7 +109,7 @@ def place(placement: Placement, changes: Changes) -> None:
     retired = former.service.unit if former.service and not part.service else None
     if retired and systemd.unit(retired).exists and changes.make(f"stop {retired}"):
         systemd.control("disable", "--now", retired)
-    firewall.refuse_to_lose_rules(part, former)
+    firewall.refuse_to_harm(part, former)
     placement.carry_out(changes)
     firewall.settle(part, former, bool(placement.paths), changes)
     if part.service and not systemd.unit(part.service.unit).enabled and changes.make(f"enable {part.service.unit}"):

@@ -13,6 +13,8 @@ from .part import Part
 
 # Also the facts of the part: ufw's rules as `ufw show added` prints them, and the names of firewalld's policies.
 UFW, FIREWALLD = "ufw", "firewalld"
+# firewalld's zone for the pods, and the fact that lists their ranges.
+ZONE = "keelson-pods"
 UFW_CONFIG = Path("/etc/ufw/ufw.conf")
 
 
@@ -31,8 +33,8 @@ def missing(part: Part) -> list[str]:
     return lacking
 
 
-def refuse_to_lose_rules(part: Part, former: Part) -> None:
-    """firewalld takes a new policy only by a reload, which drops every rule that is not permanent."""
+def refuse_to_harm(part: Part, former: Part) -> None:
+    """firewalld takes a new policy only by a reload, which drops what is not permanent and fails on a conflict."""
     if FIREWALLD not in part.facts or part.digest() == former.digest():
         return
     now, lasting = (_zone_rules(_firewalld(*flag, "--list-all-zones") or "") for flag in ((), ("--permanent",)))
@@ -41,6 +43,9 @@ def refuse_to_lose_rules(part: Part, former: Part) -> None:
             f"firewalld has to reload, and would lose what is not permanent: {'; '.join(lost)}. Keep that with "
             "`firewall-cmd --runtime-to-permanent`, or drop it with `firewall-cmd --reload`."
         )
+    for held in sorted(lasting):
+        if held.split()[0] in part.facts.get(ZONE, ()) and held.split()[-1] != ZONE:
+            raise Failure(f"firewalld has the pod range {held}. Take it out of there, or set host_firewall to leave.")
 
 
 def settle(part: Part, former: Part, files_changed: bool, changes: Changes) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ...module_utils.host.firewall import FIREWALLD, UFW
+from ...module_utils.host.firewall import FIREWALLD, UFW, ZONE
 from ...module_utils.host.part import File, Part
 from ..addons import registry
 from ..spec import (
@@ -42,6 +42,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if FIREWALLD in firewalls:
         vrrp = bool(host.is_control_plane and settings.kube_vip_address)
         facts[FIREWALLD], files = [INPUT, FORWARD], _firewalld(outer, inner, sources, pods, vrrp)
+        facts[ZONE] = pods
     return [Part(NAME, files=files, facts=facts)]
 
 
@@ -80,7 +81,9 @@ def _firewalld(
     let_in = [_rule("source", source, _port(port)) for source in sources for port in inner]
     let_in += [_rule("source", each, Element("protocol", value="112")) for each in sources if vrrp and ":" not in each]
     let_through = [_rule(side, network) for network in pods for side in ("source", "destination")]
-    return [_policy(INPUT, "HOST", [*map(_port, outer), *let_in]), _policy(FORWARD, "ANY", let_through)]
+    # The zone allows nothing. But no policy applies between two interfaces that are in no zone, as the pods' are.
+    zone = [_file(f"zones/{ZONE}", Element("zone"), [Element("source", address=each) for each in pods])] if pods else []
+    return [_policy(INPUT, "HOST", [*map(_port, outer), *let_in]), _policy(FORWARD, "ANY", let_through), *zone]
 
 
 def _port(written: str) -> Element:
@@ -95,8 +98,12 @@ def _rule(side: str, network: str, *matches: Element) -> Element:
 
 
 def _policy(name: str, towards: str, entries: Iterable[Element]) -> File:
-    policy = Element("policy", target="CONTINUE")
-    SubElement(policy, "description").text = formats.NOTICE.strip("# \n")
-    policy.extend([Element("ingress-zone", name="ANY"), Element("egress-zone", name=towards), *entries])
-    indent(policy)
-    return formats.file(f"/etc/firewalld/policies/{name}.xml", tostring(policy, "unicode") + "\n")
+    zones = [Element("ingress-zone", name="ANY"), Element("egress-zone", name=towards)]
+    return _file(f"policies/{name}", Element("policy", target="CONTINUE"), [*zones, *entries])
+
+
+def _file(name: str, root: Element, entries: Iterable[Element]) -> File:
+    SubElement(root, "description").text = formats.NOTICE.strip("# \n")
+    root.extend(entries)
+    indent(root)
+    return formats.file(f"/etc/firewalld/{name}.xml", tostring(root, "unicode") + "\n")
