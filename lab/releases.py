@@ -61,7 +61,7 @@ def everything(full: bool, suite: str = debian.STABLE) -> list[Release]:
     testing, stable = ((tree / "usr/bin").joinpath for tree in (debian.testing(), debian.stable()))
     plain = [*map(_kubernetes, conda.KUBERNETES_VERSIONS), _etcd(testing), _etcd(stable), _containerd(testing)]
     # Testing's runc needs a newer glibc than Debian 12 has.
-    plain.append(_runc(testing("runc") if suite == debian.STABLE else conda.utilities() / "runc"))
+    plain.append(_runc(testing("runc") if suite == debian.STABLE else debian.unpacked(suite, "runc") / "usr/sbin/runc"))
     makers: list[Callable[[], Release]] = [_cni, _helm, _rclone, *([_crictl] if full else [])]
     return plain + [make() for make in makers]
 

@@ -1,10 +1,11 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Gather all that the cluster needs into one directory
-  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | select('in', groups) | list or 'localhost' }}"
+  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
   gather_facts: false
   tasks:
-    - name: Regroup
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: regroup}
     - name: Learn the hosts' architectures and versions, leaving nothing on them
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: observe}
       check_mode: true

@@ -1,10 +1,13 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Observe and decide
   # A restore that is only checked has no cluster to build, and a rotation may have no phase left.
   hosts: >-
     {{ '!all' if (keelson_restoring is defined and ansible_check_mode)
        or (keelson_rotating is defined and not hostvars.localhost.keelson_rotation_goes_on | default(false))
-       else ['etcd', 'kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | select('in', groups) | list or 'localhost' }}
+       else ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}
   gather_facts: false
   tags: [always, preflight]
   tasks:

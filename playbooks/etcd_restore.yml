@@ -1,6 +1,9 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Observe, and decide whether a restore is safe
-  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | select('in', groups) | list or 'localhost' }}"
+  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
   gather_facts: false
   tags: [always]
   tasks:

@@ -1,6 +1,9 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Observe and decide
-  hosts: "{{ ['etcd', 'kube_control_plane', 'kube-master'] | select('in', groups) | list or 'localhost' }}"
+  hosts: "{{ ['etcd', 'kube_control_plane'] | select('in', groups) | list or 'localhost' }}"
   gather_facts: false
   tasks:
     - name: Plan

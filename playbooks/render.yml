@@ -1,6 +1,9 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Write the configuration and the manifests for review
-  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | select('in', groups) | list or 'localhost' }}"
+  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
   gather_facts: false
   tasks:
     - name: Observe, leaving nothing on a blank host

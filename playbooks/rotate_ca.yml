@@ -1,4 +1,7 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Rotate
   ansible.builtin.import_playbook: plays/rotation.yml
   vars:

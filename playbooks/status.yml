@@ -1,12 +1,13 @@
 ---
+- name: Read the inventory
+  ansible.builtin.import_playbook: plays/regroup.yml
+
 - name: Report on the cluster
-  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | select('in', groups) | list or 'localhost' }}"
+  hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
   gather_facts: false
   vars:
     ansible_pipelining: true
   tasks:
-    - name: Regroup
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: regroup}
     # A host that is down is part of the report.
     - name: Read the host
       keelson.k8s.reading:

@@ -2,7 +2,7 @@
 - name: Observe, and decide on the next phase
   hosts: >-
     {{ '!all' if keelson_first_round is not defined and not hostvars.localhost.keelson_rotation_goes_on | default(false)
-       else ['etcd', 'kube_control_plane', 'kube_node', 'kube-master', 'kube-node'] | select('in', groups) | list or 'localhost' }}
+       else ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}
   gather_facts: false
   tasks:
     - name: Plan

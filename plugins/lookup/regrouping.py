@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: regrouping
 short_description: Say what a Kubespray inventory leaves to be worked out (internal)
 description:
-  - Internal to this collection's roles. Its options may change in any release.
+  - Internal to this collection's playbooks. Its options may change in any release.
   - Returns the hosts that have to join groups, or to be reached through the host V(bastion).
 author: The keelson.k8s maintainers
 """

@@ -21,7 +21,8 @@ CHART = {
     "spec: {containers: [{name: a, image: 'example.com/busybox:1.37', command: [sleep, 1d]}],"
     " terminationGracePeriodSeconds: 0}\n",
 }
-COLLECT_ALL = {"imageGCHighThresholdPercent": 1, "imageGCLowThresholdPercent": 0, "imageMinimumGCAge": "1s"}
+# Under pressure a kubelet collects every image that it may, and at once.
+PRESS = """sed -i '1a "evictionHard": {"imagefs.available": "99%"}, "imageMinimumGCAge": "1s",' /var/lib/kubelet/config.yaml"""
 
 
 def publish(site):
@@ -90,7 +91,7 @@ def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outli
     site.kubectl("get", "configmap", "from-a-url")
     assert not site.play().changed_hosts
 
-    site.set(**settings, kube_version="1.34.3", kubelet_config_extra_args=COLLECT_ALL)
+    site.set(**settings, kube_version="1.34.3")
     error = site.refused()
     assert "lacks" in error and "v1.34.3" in error
     mirror.start()
@@ -100,14 +101,9 @@ def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outli
     site.play()
     assert site.get("node", "w1")["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.34.3")
 
-    def collected():
-        # A kubelet collects as it starts, and then every five minutes.
-        site.on("w1", "systemctl restart kubelet; sleep 3")
-        return "kube-proxy:v1.33.4" not in images(site, "w1")
-
-    eventually("the old bundle's image to be collected", collected)
+    site.on("w1", f"{PRESS} && systemctl restart kubelet")
+    eventually("the old bundle's image to be collected", lambda: "kube-proxy:v1.33.4" not in images(site, "w1"))
     assert "example.com/busybox:1.37" in images(site, "w1")
-    site.play("smoke")
     assert site.on("w1", "ls ~ops/.ansible/tmp") == ""
 
     with private_registry(site) as ca:
@@ -121,3 +117,4 @@ def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outli
         for name, image in (("mirrored", "quay.io/busybox:1.37"), ("direct", f"{PRIVATE}/busybox:1.37")):
             site.kubectl("run", name, f"--image={image}", "--image-pull-policy=Always", "--", "sleep", "1d")
         site.kubectl("wait", "--for=condition=Ready", "pod/mirrored", "pod/direct", "--timeout=90s")
+    site.play("smoke")

@@ -6,6 +6,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import approval
+from tests.authorities import name_of
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 APPLICANTS = {
@@ -29,7 +30,7 @@ SERVING = {
 
 
 def objection(subject="CN=system:node:w1,O=system:nodes", names=(), ca=False, **spec):
-    request = x509.CertificateSigningRequestBuilder(x509.Name.from_rfc4514_string(subject))
+    request = x509.CertificateSigningRequestBuilder(name_of(subject))
     request = request.add_extension(x509.BasicConstraints(ca, None), critical=True)
     if names:
         request = request.add_extension(x509.SubjectAlternativeName(names), critical=False)

@@ -35,7 +35,7 @@ def test_a_changed_bit_is_noticed(position):
 @pytest.mark.parametrize("number", [0, 1, sealing.PRIME - 1, sealing.PRIME], ids=["0", "1", "p-1", "p"])
 def test_nothing_is_sealed_for_a_key_that_would_hide_nothing(number):
     with pytest.raises(Failure, match="no valid key"):
-        sealing.seal(b"secret", base64.b64encode(number.to_bytes(sealing.WIDTH)).decode())
+        sealing.seal(b"secret", base64.b64encode(number.to_bytes(sealing.WIDTH, "big")).decode())
 
 
 def test_the_modulus_passes_for_a_safe_prime_of_3072_bits():

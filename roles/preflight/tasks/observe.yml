@@ -1,7 +1,4 @@
 ---
-- name: Regroup
-  ansible.builtin.import_tasks: regroup.yml
-
 # A host that does not answer drops out here. The decision refuses whatever needs it.
 - name: Observe the host
   keelson.k8s.observe:
