@@ -22,7 +22,7 @@ CHART = {
     " terminationGracePeriodSeconds: 0}\n",
 }
 # Under pressure a kubelet collects every image that it may, and at once.
-PRESS = """sed -i '1a "evictionHard": {"imagefs.available": "99%"}, "imageMinimumGCAge": "1s",' /var/lib/kubelet/config.yaml"""
+PRESSURE = '"evictionHard": {"imagefs.available": "99%"}, "imageMinimumGCAge": "1s",'
 
 
 def publish(site):
@@ -101,7 +101,7 @@ def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outli
     site.play()
     assert site.get("node", "w1")["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.34.3")
 
-    site.on("w1", f"{PRESS} && systemctl restart kubelet")
+    site.on("w1", f"sed -i '1a {PRESSURE}' /var/lib/kubelet/config.yaml && systemctl restart kubelet")
     eventually("the old bundle's image to be collected", lambda: "kube-proxy:v1.33.4" not in images(site, "w1"))
     assert "example.com/busybox:1.37" in images(site, "w1")
     assert site.on("w1", "ls ~ops/.ansible/tmp") == ""

@@ -54,8 +54,11 @@ def test_the_hosts_code_passes_its_tests_on_python_3_9_with_the_oldest_cryptogra
 
 
 def test_those_of_ansible_tests_sanity_checks_pass_that_download_nothing(installed):
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
     skipped = (f"--skip-test={name}" for name in FETCH_PIP)
-    run(Path(sys.executable).parent, "ansible-test", "sanity", "--local", *skipped, cwd=installed)
+    run(
+        Path(sys.executable).parent, "ansible-test", "sanity", "--local", f"--python={version}", *skipped, cwd=installed
+    )
 
 
 def test_galaxys_importer_accepts_the_tarball_once_it_names_a_repository(installed, tmp_path):
