@@ -21,6 +21,7 @@ build_ignore:
   - Makefile
   - ansible.cfg
   - backup
+  - bench
   - collections
   - docs/generate.py
   - extensions
@@ -28,4 +29,8 @@ build_ignore:
   - pyproject.toml
   - rendered
   - requirements-dev.txt
-  - tests
+  - tests/*.py
+  - tests/cluster
+  - tests/modules
+  - tests/unit
+  - tests/vm

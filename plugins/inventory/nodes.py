@@ -12,7 +12,7 @@ description:
     C(ready), C(unschedulable) and C(kubelet_version).
   - It is in the group C(role_NAME) for each label C(node-role.kubernetes.io/NAME), in C(role_worker) unless it is of
     the control plane, and in C(label_KEY_VALUE) for each label. Other characters than letters and digits become C(_).
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 requirements: [kubernetes]
 extends_documentation_fragment: [ansible.builtin.constructed]
 options:

@@ -9,7 +9,7 @@ short_description: Name the servers that this run holds (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - The hosts of a batch share the servers out, so that each is named once.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   _terms:
     description: V(due) for only those whose hold is due for renewal.

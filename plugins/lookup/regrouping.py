@@ -9,7 +9,7 @@ short_description: Say what a Kubespray inventory leaves to be worked out (inter
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Returns the hosts that have to join groups, or to be reached through the host V(bastion).
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 """
 
 from pathlib import Path

@@ -11,7 +11,7 @@ description:
   - Internal to this collection's roles. Use M(keelson.k8s.kube_apply) in your own plays.
   - Runs as root on one control-plane host. Removes the add-ons that are switched off, applies the others and the
     operator's own manifests and Helm releases, and waits until they work.
-author: The keelson.k8s contributors
+author: The keelson.k8s maintainers (!UNKNOWN)
 attributes:
   check_mode:
     description: Lets the API server judge the objects, and changes nothing.

@@ -9,7 +9,7 @@ short_description: Bring the admin's or a person's kubeconfig to the controller 
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - The host seals it, and the action of the same name opens and writes it.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   receiver:
     description: The public key to seal it for.
@@ -19,6 +19,8 @@ options:
     description: For whom to issue one. Unset, it is the admin's.
     type: dict
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from pathlib import Path
 from typing import Any

@@ -8,5 +8,7 @@ module: bundle
 short_description: Gather the programs, manifests and images that an inventory needs (internal)
 description:
   - Internal to the playbook bundle. Runs on the controller.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

@@ -15,7 +15,7 @@ description:
   - A CA is renewed with its own key and name, so what it has signed stays valid. It is never replaced.
     If its files are unreadable, do not match each other or have another subject, the task fails.
   - Keys and kubeconfigs get mode 0600, certificates 0644. Validity starts five minutes in the past.
-author: The keelson.k8s contributors
+author: The keelson.k8s maintainers (!UNKNOWN)
 requirements:
   - cryptography 3.4 or later, on the host
 attributes:

@@ -9,7 +9,7 @@ short_description: Make, offer or accept the cluster's keys (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Keys travel sealed for the host that receives them.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   offer:
     description: What to make, and for whom to seal what.
@@ -18,6 +18,8 @@ options:
     description: What another host has sealed for this one.
     type: str
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -9,13 +9,15 @@ short_description: Record which cluster a host belongs to (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Refuses a host that has joined another.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   record:
     description: The cluster's record.
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -9,7 +9,7 @@ short_description: Print a summary, or stop with what hosts have found (internal
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Runs on the controller.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   lines:
     description: What to print.
@@ -19,3 +19,5 @@ options:
     description: By host, a result that may hold problems.
     type: dict
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

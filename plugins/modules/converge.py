@@ -9,13 +9,15 @@ short_description: Make parts of a host so (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Stages programs, writes files, and starts or restarts services behind their gates.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   order:
     description: This host's share of the plan.
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

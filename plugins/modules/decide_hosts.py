@@ -9,7 +9,7 @@ short_description: Plan the maintenance, removal or reset of hosts (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Runs on the controller, and reports every problem at once.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   operation:
     description: What to plan.
@@ -17,3 +17,5 @@ options:
     choices: [maintain, remove_node, reset]
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

@@ -9,5 +9,7 @@ short_description: Plan the writing of a kubeconfig (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Runs on the controller, and reports every problem at once.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

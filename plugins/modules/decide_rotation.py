@@ -9,7 +9,7 @@ short_description: Plan one round of a rotation (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Runs on the controller, and reports every problem at once.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   rotating:
     description: Which playbook asks.
@@ -21,3 +21,5 @@ options:
     type: bool
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

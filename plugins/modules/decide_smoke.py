@@ -8,5 +8,7 @@ module: decide_smoke
 short_description: Plan the smoke test (internal)
 description:
   - Internal to this collection's playbooks. Runs on the controller.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

@@ -9,7 +9,7 @@ short_description: Empty a node, or open it again (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Runs on a control-plane host. Cordons a Node and evicts its pods within their disruption budgets.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   url:
     description: The API server.
@@ -38,6 +38,8 @@ options:
     type: bool
     default: false
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -9,7 +9,7 @@ short_description: Take nodes into the cluster (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Registers Nodes and their tokens, approves their certificates, or verifies that they work.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which of the three.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

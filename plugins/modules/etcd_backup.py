@@ -9,7 +9,7 @@ short_description: Back up etcd and the cluster's keys into the store (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - To save a bare snapshot of any etcd, use M(keelson.k8s.etcd_snapshot).
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   order:
     description: This host's share of the plan.
@@ -20,6 +20,8 @@ options:
     type: str
     default: ""
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from ansible.module_utils.basic import AnsibleModule
 

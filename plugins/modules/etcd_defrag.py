@@ -9,13 +9,15 @@ short_description: Compact and defragment etcd (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Takes one member at a time, the leader last, and clears the space alarm.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   order:
     description: This host's share of the plan.
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

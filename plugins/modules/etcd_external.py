@@ -9,13 +9,15 @@ short_description: Try an etcd that others run (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Stops the run unless it takes the credentials, and holds this cluster's data or, for a new one, none.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   order:
     description: This host's share of the plan.
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

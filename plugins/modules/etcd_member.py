@@ -9,7 +9,7 @@ short_description: Start a member of etcd for the first time (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - As a founder, or as a learner that is promoted once it has caught up.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: A founder awaits the quorum once all have started.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -13,7 +13,7 @@ description:
   - With O(state=restored), verifies O(path) in the same way and makes O(data_dir) a member of a new cluster.
     The data that was there is set aside inside O(data_dir) and never deleted.
   - Works with any etcd cluster. It neither stops nor starts etcd, and refuses a data directory that is in use.
-author: The keelson.k8s contributors
+author: The keelson.k8s maintainers (!UNKNOWN)
 requirements:
   - C(etcdutl) 3.5.10 or later on the host, and C(etcdctl) to save
 attributes:

@@ -9,7 +9,7 @@ short_description: Stop or start this host's etcd member (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Starting and waiting are separate steps, since a member serves only once a quorum has started.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: What to do.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -9,7 +9,7 @@ short_description: Renew or release a run's hold on the cluster (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Also keeps the host's history of runs. Neither counts as a change.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: V(let_go) is the release of a run that was refused.
@@ -23,6 +23,8 @@ options:
     description: The run. The action fills it in.
     type: dict
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from dataclasses import asdict
 from typing import Any

@@ -9,13 +9,15 @@ short_description: Load a bundle's images (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Pins them, and unpins those of an earlier bundle.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   order:
     description: This host's share of the plan.
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -17,7 +17,7 @@ description:
     in the same task. The pod template carries a digest for that, in the annotation C(keelson.k8s/configuration).
   - Errors that pass are tried again, an API server that does not answer for 60 seconds and an admission webhook
     that is not serving for O(timeout). Any other error ends the task at once.
-author: The keelson.k8s contributors
+author: The keelson.k8s maintainers (!UNKNOWN)
 requirements:
   - kubectl, on the host
 attributes:

@@ -9,7 +9,7 @@ short_description: Take a host out of its cluster (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Stops a host's servers, has etcd and the API forget it, or removes from it all that was installed.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which of the three.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

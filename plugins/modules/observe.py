@@ -10,7 +10,7 @@ description:
   - Internal to this collection's roles. Its options may change in any release.
   - Reports the system, its addresses, what is installed and what runs.
   - Given a claim, it first takes the hold, except in check mode. It reads nothing if another run has it.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   etcd_data_dir:
     description: Where etcd's data would lie.
@@ -30,6 +30,8 @@ options:
     elements: str
     default: []
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from dataclasses import asdict
 from typing import Any

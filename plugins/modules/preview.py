@@ -9,7 +9,7 @@ short_description: Tell what a run would change, or has changed (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Runs on the controller.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   hosts:
     description: By host, what the plan does to it.
@@ -21,3 +21,5 @@ options:
     elements: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

@@ -9,7 +9,7 @@ short_description: Try the way to other hosts and to the mirror (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Returns a sentence for each that cannot be reached.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   targets:
     description: Host, address and port of each.
@@ -20,6 +20,8 @@ options:
     description: The downloads and packages that the host is going to need.
     type: dict
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

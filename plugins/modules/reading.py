@@ -9,8 +9,10 @@ short_description: Read a host for the status report (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Changes nothing, and waits for no other run.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from dataclasses import asdict
 

@@ -10,7 +10,7 @@ description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - The controller writes the files. One host downloads, builds and patches the manifests, and keeps nothing.
   - Without options it makes a key in memory, which is good for one order.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   ticket:
     description: Names that key.
@@ -22,6 +22,8 @@ options:
     description: Where to get kubectl and Helm, if the host lacks them.
     type: dict
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 import json
 import tempfile

@@ -9,7 +9,7 @@ short_description: Bring a backup to the host that opens it (internal)
 description:
   - Internal to the playbook etcd_restore. Its options may change in any release.
   - A backup from another host passes the controller sealed.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Collect the backup from the host that holds it, or upload and open it.
@@ -21,3 +21,5 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

@@ -9,7 +9,7 @@ short_description: Take one step of a restore (internal)
 description:
   - Internal to the playbooks etcd_restore and cluster. Its options may change in any release.
   - Only the steps C(look), C(halt) and C(finish) run in check mode.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which one.
@@ -21,6 +21,8 @@ options:
     type: dict
     default: {}
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from contextlib import nullcontext
 from typing import Any

@@ -9,7 +9,7 @@ short_description: Carry out a step of a rotation (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Shapes the key files, or moves the last users of an old key to the new one.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which step.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

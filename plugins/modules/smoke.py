@@ -10,13 +10,15 @@ description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Runs as root on one control-plane host, and removes what it made. Returns a line for each check, and the names of
     those that failed.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   order:
     description: What to check.
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from ansible.module_utils.basic import AnsibleModule
 

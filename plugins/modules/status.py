@@ -9,5 +9,7 @@ short_description: Judge and show the hosts' readings (internal)
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
   - Runs on the controller, and fails if something needs attention.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."

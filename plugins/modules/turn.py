@@ -9,7 +9,7 @@ short_description: Take a host out of service, or back (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Waits until the cluster can spare the host, stops its servers if it is to reboot, or waits until it is healthy.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which of these; V(end) notes that the turn is over. V(withdraw) reports a change only for a reboot.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

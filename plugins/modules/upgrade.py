@@ -9,7 +9,7 @@ short_description: Begin or end a minor upgrade through the API (internal)
 description:
   - Internal to this collection's roles. Its options may change in any release.
   - Before, reports the APIs in use that are going away. After, rewrites the stored objects.
-author: The keelson.k8s maintainers
+author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which of the two.
@@ -21,6 +21,8 @@ options:
     type: dict
     required: true
 """
+
+EXAMPLES = "# Only the roles and playbooks of this collection call it."
 
 from typing import Any
 

@@ -48,7 +48,9 @@ def test_reset_returns_a_host_to_how_it_was_also_after_half_an_install(site):
     assert not (differing := state(site, "cp1") ^ before), sorted(differing)
     assert not site.play("reset", confirm="lab").changed_hosts
 
+    resolver = site.on("cp1", "cat /etc/resolv.conf /etc/hosts /etc/nsswitch.conf")
     site.play()
+    assert site.on("cp1", "cat /etc/resolv.conf /etc/hosts /etc/nsswitch.conf") == resolver
     site.web_pod("web", "cp1")
     volume = "/var/lib/kubelet/pods/1/volumes/kubernetes.io~nfs/data"
     site.on("cp1", f"echo precious > /srv/data/file && mkdir -p {volume} && mount --bind /srv/data {volume}")

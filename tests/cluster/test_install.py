@@ -60,7 +60,11 @@ def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
     site.set(kube_encryption_key=given, ansible_pipelining=False, ansible_ssh_pipelining=False)
     # What stays on a host is the very file that Ansible wrote on the controller to send there.
     kept = {"ANSIBLE_KEEP_REMOTE_FILES": "1", "ANSIBLE_CACHE_PLUGIN": "jsonfile"}
-    run = play("-vvv", "--diff", **kept, ANSIBLE_CACHE_PLUGIN_CONNECTION="facts", ANSIBLE_LOG_PATH="ansible.log")
+    logged = {"ANSIBLE_CACHE_PLUGIN_CONNECTION": "facts", "ANSIBLE_LOG_PATH": "ansible.log"}
+    theirs = site.directory / ".kube/config"
+    theirs.parent.mkdir()
+    theirs.write_text("current-context: another\n")
+    run = play("-vvv", "--diff", **kept, **logged, HOME=str(site.directory))
 
     assert site.ready_nodes() == {"cp1", "w1"}
     assert given in site.on("cp1", "cat /etc/kubernetes/encryption.yaml")
@@ -78,7 +82,7 @@ def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
     written = [path for path in site.directory.rglob("*") if path.is_file()]
     everything = run.output + payloads + "".join(path.read_text(errors="replace") for path in written)
     assert not [secret for secret in secrets if any(form in everything for form in spellings(secret))]
-    assert layout.KUBECONFIG.stat().st_mode & 0o777 == 0o600
+    assert layout.KUBECONFIG.stat().st_mode & 0o777 == 0o600 and theirs.read_text() == "current-context: another\n"
 
 
 @pytest.mark.slow

@@ -1,10 +1,13 @@
 """On blank hosts: what is refused, what is predicted, and machines prepared alone."""
 
+import re
+import shlex
+
 import pytest
 import yaml
 
-from lab import layout, mirror
-from tests.cluster.site import Site
+from lab import layout, mirror, ssh
+from tests.cluster.site import CHECKOUT, Site
 
 HOSTS = ("cp1", "w1", "w2")
 
@@ -26,6 +29,36 @@ def test_check_mode_predicts_an_install(blank):
     assert "  cp1:" in plan and "  w1, w2:" in plan and "install host, containerd" in plan, run.output[-3000:]
     assert_untouched(blank)
     assert not layout.KUBECONFIG.exists()
+
+
+@pytest.mark.slow
+def test_the_ini_sample_and_its_yaml_give_one_plan_however_they_are_saved_or_typed(blank):
+    places = {f"node{number}": layout.address(host) for number, host in enumerate(HOSTS, 1)}
+    ini = (CHECKOUT / "inventory/ini/hosts.ini").read_text().replace("=admin", f"={layout.USER}")
+    ini = re.sub(r"(?m)^(node.) .*", lambda found: f"{found[1]} ansible_host={places[found[1]]}", ini)
+    group = {"hosts": {name: {"ansible_host": address} for name, address in places.items()}}
+    names = ["api.example.com", "192.0.2.10"]
+    settings = {"kube_proxy_mode": "nftables", "supplementary_addresses_in_ssl_keys": names}
+    same = yaml.safe_dump({"all": {"vars": settings, "children": {"kube_control_plane": group, "kube_node": group}}})
+    (blank.directory / "group_vars").symlink_to(layout.INVENTORY / "group_vars")
+
+    def predicted(name, text, *options):
+        (blank.directory / name).write_bytes(text.encode())
+        run = blank.play("cluster", "-i", name, f"--ssh-common-args={shlex.join(ssh.OPTIONS)}", "-CD", *options)
+        # The files' lines, without what is drawn anew for each cluster.
+        lines = sorted(re.sub("[0-9a-f]{8,}", "", line) for line in run.output.splitlines() if line.startswith("+"))
+        return lines, run.output.partition("A real run would do this:")[2].partition("PLAY RECAP")[0]
+
+    clean = predicted("hosts.ini", ini)
+    assert all(clean)
+    for name, text, *options in (
+        ("hosts.yml", same),
+        ("hosts.yml", "\ufeff" + same.replace("\n", "\r\n").replace("nftables", "'NFTables '")),
+        ("hosts", ini.replace("\n", " \t\r\n").replace("api.example.com,", "API.Example.com, ")),
+        ("hosts.ini", ini.replace("=nftables", ' = "nftables"').rstrip(), "-e", "kube_version=v1.34.3 helm_enabled=No"),
+    ):
+        assert predicted(name, text, *options) == clean, text
+    assert predicted("hosts.ini", ini + "kubelet_max_pods=50\n") != clean
 
 
 def test_every_problem_of_the_hosts_is_in_one_error(blank):

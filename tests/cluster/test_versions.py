@@ -27,7 +27,8 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(site, 
         assert not re.findall(r"(?s)\[(?:DEPRECATION )?WARNING\].{,900}", run.output)
         return run
 
-    play("site.yml", "-e", "crictl_enabled=no", "-e", "kube_vip_address=")
+    play("site.yml", "-e", "crictl_enabled=no helm_enabled=false kubeconfig_localhost=true kube_vip_address=")
+    assert not site.on("cp1", "command -v crictl helm", status=1)
     assert site.on("w1", "cat /etc/debian_version").startswith(str(release))
     assert site.get("node", "w1")["metadata"]["labels"]["example.com/site"] == "one"
     site.kubectl("get", "namespace", "shop")

@@ -1,10 +1,13 @@
 """The collection before other judges: the hosts' oldest Python, ansible-test, Galaxy's importer and ansible-builder."""
 
+import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
+import ansible_test
 import pytest
 
 from lab import pythons
@@ -14,10 +17,15 @@ CHECKOUT = Path(__file__).parents[2]
 OF_HOST_CODE = ("apply", "approval", "backup", "certificate", "proxy", "sealing", "status")
 # These checks get pip from a server of Ansible's own, and no package index can stand in for that.
 FETCH_PIP = ("ansible-doc", "changelog", "import", "pep8", "pylint", "runtime-metadata", "validate-modules", "yamllint")
+CHECKERS = (
+    *("3.11", f"ansible-core=={version('ansible-core')}", "antsibull-docs-parser==1.0.0", "voluptuous==0.15.2"),
+    *("pylint==3.3.7", "pycodestyle==2.13.0", "yamllint==1.37.1"),
+)
+SANITY = Path(ansible_test.__file__).with_name("_util") / "controller/sanity"
 JUDGES = ("3.13", "ansible-core==2.21.5", "galaxy-importer==0.4.44", "ansible-builder==3.2.0")
 
 
-def run(programs, *words, cwd=CHECKOUT, **env):
+def run(programs, *words, cwd=CHECKOUT, statuses=(0,), **env):
     own = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
     done = subprocess.run(
         [programs / words[0], *words[1:]],
@@ -28,7 +36,7 @@ def run(programs, *words, cwd=CHECKOUT, **env):
         stderr=subprocess.STDOUT,
         text=True,
     )
-    assert done.returncode == 0, done.stdout[-20000:]
+    assert done.returncode in statuses, done.stdout[-20000:]
     return done.stdout
 
 
@@ -54,11 +62,33 @@ def test_the_hosts_code_passes_its_tests_on_python_3_9_with_the_oldest_cryptogra
 
 
 def test_those_of_ansible_tests_sanity_checks_pass_that_download_nothing(installed):
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
     skipped = (f"--skip-test={name}" for name in FETCH_PIP)
-    run(
-        Path(sys.executable).parent, "ansible-test", "sanity", "--local", f"--python={version}", *skipped, cwd=installed
-    )
+    run(Path(sys.executable).parent, "ansible-test", "sanity", "--local", f"--python={python}", *skipped, cwd=installed)
+
+
+def test_the_checkers_behind_four_of_the_other_checks_find_nothing(installed):
+    programs = pythons.environment(*CHECKERS)
+    sources = [str(path.relative_to(installed)) for path in sorted(installed.glob("plugins/**/*.py"))]
+
+    def check(*words):
+        paths = (installed.parents[2], SANITY / "validate-modules", SANITY / "pylint/plugins")
+        env = {"PYTHONPATH": ":".join(map(str, paths)), "ANSIBLE_COLLECTIONS_PATH": str(paths[0])}
+        return run(programs, *words, cwd=installed, statuses=(0, 3), **env)
+
+    ignored = ",".join((SANITY / "pep8/current-ignore.txt").read_text().split())
+    check("pycodestyle", "--max-line-length=160", f"--ignore={ignored}", *sources)
+    written = [str(path.relative_to(installed)) for path in installed.rglob("*.yml")]
+    assert not json.loads(check("python", SANITY / "yamllint/yamllinter.py", *written, *sources))["messages"]
+    assert not check("pylint", f"--rcfile={SANITY}/pylint/config/collection.cfg", "--score=n", *sources)
+    found = set()
+    for folder, kind in {"modules": "module", "lookup": "lookup", "inventory": "inventory"}.items():
+        options = ("--format=json", "--arg-spec", "--collection=ansible_collections/keelson/k8s", "--plugin-type", kind)
+        plugins = (path for path in sources if path.startswith(f"plugins/{folder}/"))
+        reports = json.loads(check("python", SANITY / "validate-modules/validate.py", *options, *plugins))
+        found |= {f"{path} validate-modules:{each['code']}" for path in reports for each in reports[path]["errors"]}
+    lines = (installed / "tests/sanity/ignore-2.19.txt").read_text().splitlines()
+    assert found == {line.partition(" #")[0] for line in lines}
 
 
 def test_galaxys_importer_accepts_the_tarball_once_it_names_a_repository(installed, tmp_path):

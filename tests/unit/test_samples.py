@@ -85,4 +85,13 @@ def test_the_built_collection_holds_nothing_of_its_development(tmp_path):
     with tarfile.open(next(tmp_path.iterdir())) as built:
         names = set(built.getnames())
     assert {"playbooks/cluster.yml", "plugins/plugin_utils/checksums.tsv", "docs/settings.md"} <= names
-    assert not names & {"lab", "tests", "collections", "extensions", "docs/generate.py", ".venv"}
+    assert not names & {
+        "bench",
+        "lab",
+        "tests/unit",
+        "tests/authorities.py",
+        "collections",
+        "extensions",
+        "docs/generate.py",
+        ".venv",
+    }
