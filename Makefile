@@ -1,9 +1,9 @@
-# `test`, `test-all`, `test-vm` and `demo` boot the lab, so they need root. See docs/lab.md.
+# `test`, `test-all`, `test-vm`, `bench` and `demo` boot the lab, so they need root. See docs/lab.md.
 
 PYTHON ?= python3
 LAB := .venv/bin/python -m lab
 PACKAGES := apt-utils ca-certificates curl debian-archive-keyring git iproute2 mmdebstrap mount openssh-client \
-	procps python3-venv util-linux
+	openssl procps python3-venv util-linux
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export LAB_UPSTREAM_FILES ?= $(realpath ../shared/mirror)
@@ -13,7 +13,7 @@ suites = nice .venv/bin/pytest $(1) tests/unit tests/modules >.venv/without-host
 	.venv/bin/pytest $(1) tests/cluster; on_hosts=$$?; wait $$others; others=$$?; cat .venv/without-hosts.log; \
 	test $$on_hosts$$others = 00
 
-.PHONY: setup packages lint test test-all test-vm docs demo
+.PHONY: setup packages lint test test-all test-vm bench docs demo
 .NOTPARALLEL:
 
 setup: packages .venv/installed
@@ -43,6 +43,9 @@ test-all: setup lint
 test-vm: PACKAGES += e2fsprogs fdisk qemu-system-x86 qemu-utils
 test-vm: setup
 	.venv/bin/pytest tests/vm
+
+bench: setup
+	@PYTHONPATH=collections .venv/bin/python -m bench $(ARGS)
 
 docs: setup
 	.venv/bin/python -m docs.generate

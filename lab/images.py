@@ -46,7 +46,7 @@ def _old_coredns() -> Image:
 
 
 def _kube_proxy(version: str) -> Image:
-    files = {"usr/local/bin/kube-proxy": conda.kubernetes(version) / "kube-proxy", **_from_debian(*LIBC, *NETFILTER)}
+    files = {"usr/local/bin/kube-proxy": conda.kubernetes(version) / "kube-proxy", **from_debian(*LIBC, *NETFILTER)}
     tools = (f"usr/sbin/{family}tables{job}" for family in ("ip", "ip6") for job in ("", "-save", "-restore"))
     links = {**MERGED_USR, **dict.fromkeys(tools, "xtables-nft-multi")}
     return Image((f"kube-proxy:v{version}",), files, {"Cmd": ["/usr/local/bin/kube-proxy"]}, links)
@@ -68,6 +68,6 @@ def _built_with_go() -> list[Image]:
     ]
 
 
-def _from_debian(*patterns: str) -> dict[str, Path]:
+def from_debian(*patterns: str) -> dict[str, Path]:
     tree = debian.stable()
     return {str(path.relative_to(tree)): path for pattern in patterns for path in sorted(tree.glob(pattern))}

@@ -14,7 +14,7 @@ description:
     the control plane, and in C(label_KEY_VALUE) for each label. Other characters than letters and digits become C(_).
 author: The keelson.k8s maintainers (!UNKNOWN)
 requirements: [kubernetes]
-extends_documentation_fragment: [ansible.builtin.constructed]
+extends_documentation_fragment: [constructed]
 options:
   plugin:
     description: Marks the file as one for this plugin.

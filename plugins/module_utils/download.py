@@ -73,7 +73,8 @@ def shown(url: str) -> str:
 
 
 def _cannot(url: str, error: Exception) -> str:
-    return f"Cannot download {shown(url)}: {error.reason if type(error) is urllib.error.URLError else error}."
+    is_wrapper = isinstance(error, urllib.error.URLError) and not isinstance(error, urllib.error.HTTPError)
+    return f"Cannot download {shown(url)}: {error.args[0] if is_wrapper else error}."
 
 
 def _transfer(url: str, stream: IO[bytes], limit: int) -> str:

@@ -18,6 +18,7 @@ from lab import debian, layout, lifecycle, ssh, workstation
 CHECKOUT = Path(__file__).parents[2]
 BUSYBOX = "lab.test/busybox"
 WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
+IN_FULL = {"ANSIBLE_STDOUT_CALLBACK": "default"}
 SERVICES = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet containerd keelson-balancer keelson-host"
 
 
@@ -121,7 +122,7 @@ class Site:
     def kill_during(self, task, host, sign, name="cluster", *options):
         """Runs a playbook until the task has begun and the sign is on the host. "A ... B" is the first B after A."""
         # Or a task is named only once it has ended.
-        env = {"ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"}
+        env = {**IN_FULL, "ANSIBLE_DISPLAY_SKIPPED_HOSTS": "1"}
         with self.start("ansible-playbook", f"keelson.k8s.{name}", *options, env=env) as run:
             try:
                 seen = [""]

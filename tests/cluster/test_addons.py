@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from lab import hosts, layout, network
-from tests.cluster.site import BUSYBOX, CHECKOUT, eventually
+from tests.cluster.site import BUSYBOX, CHECKOUT, IN_FULL, eventually
 from tests.cluster.traffic import Traffic
 
 GUIDE = (CHECKOUT / "docs/first-application.md").read_text()
@@ -243,7 +243,7 @@ def test_a_cluster_with_workers(site):
     system = ("k8s-app=kube-proxy", "k8s-app=kube-dns")
     before = pods_of(site, *system)
     with Traffic(site) as traffic, no_lost_lookup("w1"), no_lost_lookup("w2"):
-        run = site.play("cluster", "--tags=addons")
+        run = site.play("cluster", "--tags=addons", env=IN_FULL)
         eventually("the old pods to end", lambda: not before.keys() & names(site, "pods", "--namespace=kube-system"))
     print(traffic.counts)
     traffic.assert_unharmed()

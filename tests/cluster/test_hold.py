@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.cluster.site import eventually
+from tests.cluster.site import IN_FULL, eventually
 
 SERVERS = ("cp1", "cp2", "cp3")
 HOLD = "/run/keelson/hold.json"
@@ -32,7 +32,7 @@ def lingering(site, *options, prefix=()):
     (site.directory / "linger.yml").write_text(LINGERING)
     log = site.directory / "linger.log"
     words = (*prefix, "ansible-playbook", "linger.yml", *options)
-    with log.open("w") as stream, site.start(*words, env={"PYTHONUNBUFFERED": "1"}, stdout=stream) as process:
+    with log.open("w") as stream, site.start(*words, env=IN_FULL, stdout=stream) as process:
         try:
             eventually("the run to hold the cluster", lambda: "ok: [cp1 -> cp3" in log.read_text(), 60)
             yield process

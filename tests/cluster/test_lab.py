@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from lab import container, layout, lifecycle, network
+from lab import container, delay, layout, lifecycle, network
 
 pytestmark = pytest.mark.usefixtures("small_lab")
 
@@ -76,6 +76,13 @@ def test_the_network_has_no_way_out() -> None:
     assert [route["dst"] for route in json.loads(lab("run", "--", "ip", "-json", "route"))] == ["10.77.0.0/24"]
     links = json.loads(lab("run", "--", "ip", "-json", "link", "show", "up"))
     assert {link["ifname"] for link in links if link} == {"lo", "br0", "to-cp1", "to-w1"}
+
+
+def test_a_link_can_be_slowed_and_still_carries_large_transfers() -> None:
+    with delay.on_links(["w1"], 50):
+        fastest = on("w1", f"ping -c 3 -i 0.2 {layout.WORKSTATION}").rpartition("= ")[2].partition("/")[0]
+        assert float(fastest) >= 50 and len(on("w1", "head -c 300000 /dev/zero | base64 -w0")) == 400000
+    assert on("w1", "hostname") == "w1"
 
 
 def test_the_mirror_serves_what_the_inventory_names() -> None:

@@ -19,7 +19,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.backup import archive,
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd.snapshot import Snapshot
 from lab import hosts, layout
 from tests.cluster.s3 import s3  # noqa: F401
-from tests.cluster.site import BUSYBOX, Site, eventually
+from tests.cluster.site import BUSYBOX, IN_FULL, Site, eventually
 
 SERVERS = ("cp1", "cp2", "cp3")
 SPARES = ("spare1", "spare2")
@@ -177,7 +177,7 @@ def balanced(site, node):
 
 
 def interrupt_after(site, task, *options):
-    with site.start("ansible-playbook", "keelson.k8s.etcd_restore", *options, env={"PYTHONUNBUFFERED": "1"}) as process:
+    with site.start("ansible-playbook", "keelson.k8s.etcd_restore", *options, env=IN_FULL) as process:
         said = []
         for line in process.stdout:
             said.append(line)

@@ -74,21 +74,26 @@ def test_the_checkers_behind_four_of_the_other_checks_find_nothing(installed):
     def check(*words):
         paths = (installed.parents[2], SANITY / "validate-modules", SANITY / "pylint/plugins")
         env = {"PYTHONPATH": ":".join(map(str, paths)), "ANSIBLE_COLLECTIONS_PATH": str(paths[0])}
+        env["PYTHONWARNINGS"] = "ignore"
         return run(programs, *words, cwd=installed, statuses=(0, 3), **env)
 
     ignored = ",".join((SANITY / "pep8/current-ignore.txt").read_text().split())
     check("pycodestyle", "--max-line-length=160", f"--ignore={ignored}", *sources)
     written = [str(path.relative_to(installed)) for path in installed.rglob("*.yml")]
     assert not json.loads(check("python", SANITY / "yamllint/yamllinter.py", *written, *sources))["messages"]
-    assert not check("pylint", f"--rcfile={SANITY}/pylint/config/collection.cfg", "--score=n", *sources)
-    found = set()
-    for folder, kind in {"modules": "module", "lookup": "lookup", "inventory": "inventory"}.items():
+    options = (f"--rcfile={SANITY}/pylint/config/collection.cfg", "--msg-template={path} pylint:{symbol}")
+    found = {
+        line for line in check("pylint", "--exit-zero", *options, *sources).splitlines() if line.startswith("plugins/")
+    }
+    for folder, kind in {"modules": "module", **{each: each for each in ("callback", "inventory", "lookup")}}.items():
         options = ("--format=json", "--arg-spec", "--collection=ansible_collections/keelson/k8s", "--plugin-type", kind)
         plugins = (path for path in sources if path.startswith(f"plugins/{folder}/"))
         reports = json.loads(check("python", SANITY / "validate-modules/validate.py", *options, *plugins))
         found |= {f"{path} validate-modules:{each['code']}" for path in reports for each in reports[path]["errors"]}
     lines = (installed / "tests/sanity/ignore-2.19.txt").read_text().splitlines()
-    assert found == {line.partition(" #")[0] for line in lines}
+    assert not (differing := found ^ {line.partition(" #")[0] for line in lines if "no-assert" not in line}), "\n".join(
+        sorted(differing)
+    )
 
 
 def test_galaxys_importer_accepts_the_tarball_once_it_names_a_repository(installed, tmp_path):

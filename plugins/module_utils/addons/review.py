@@ -58,7 +58,7 @@ def equipped(order: Order, downloads: Mapping[str, Download]) -> Iterator[Order]
         for name, download in downloads.items():
             if not artifacts.is_staged(download):
                 # Where programs lie, as /tmp may forbid running them.
-                parent = next(each for each in Path(download.directory).parents if each.is_dir())
+                parent = next((each for each in Path(download.directory).parents if each.is_dir()), Path("/"))
                 scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".keelson-", dir=parent))
                 download = replace(download, directory=scratch)
                 artifacts.stage(download)

@@ -181,7 +181,7 @@ class Checks:
         try:
             return self.kubectl.run(f"--namespace={self.namespace}", *arguments, patience=0)
         except Failure as error:
-            raise NotYet(" ".join(str(error).split("Last seen: ")[-1].split())) from None
+            raise NotYet(" ".join(str(error).rpartition("Last seen: ")[2].split())) from None
 
     def _run(self, pod: str, *command: str) -> str:
         return self._kubectl("exec", pod, "--", *command)

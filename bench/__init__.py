@@ -1,0 +1,1 @@
+"""Benchmarks. Not shipped. See docs/performance.md."""

@@ -1,0 +1,48 @@
+"""What deciding and planning cost the controller, on generated inventories."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from ipaddress import ip_address
+from pathlib import Path
+
+from bench import rig
+from tests.unit.fleet import Fleet
+
+PLAYBOOK = Path(__file__).with_name("deciding.yml")
+SIZES = (20, 200, 2000)
+
+
+def table() -> Iterator[str]:
+    yield f"{'hosts':>6}{'state':>9}{'deciding s':>12}{'empty task s':>14}{'MiB':>7}"
+    for size in SIZES:
+        fleet = Fleet("cp1", "cp2", "cp3", kube_pods_subnet="10.128.0.0/12", kubeconfig_localhost=False)
+        for number in range(1, size - 2):
+            fleet.add(f"w{number}", address=str(ip_address("10.1.0.0") + number))
+        fleet.with_transport_keys()
+        yield _row(fleet, "blank")
+        yield _row(fleet.converge(), "running")
+
+
+def _row(fleet: Fleet, state: str) -> str:
+    with tempfile.TemporaryDirectory() as directory:
+        inventory = Path(directory, "hosts.json")
+        inventory.write_text(json.dumps(_inventory(fleet)))
+        command = (Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, PLAYBOOK, "--tags")
+        # The tag `none` only loads the inventory.
+        loading, deciding, empty = (
+            rig.measure(tag, [*command, tag], Path(directory)) for tag in ("none", "decide", "empty")
+        )
+    own = (each.seconds - loading.seconds for each in (deciding, empty))
+    return "{:6}{:>9}{:12.1f}{:14.1f}{:7.0f}".format(len(fleet.seen), state, *own, deciding.mebibytes)
+
+
+def _inventory(fleet: Fleet) -> dict[str, object]:
+    groups: dict[str, dict[str, object]] = {}
+    for name, (group,) in fleet.groups.items():
+        seen = {"observation": asdict(fleet.seen[name])}
+        groups.setdefault(group, {})[name] = {"ansible_host": fleet.addresses[name], "keelson_seen": seen}
+    children = {group: {"hosts": hosts} for group, hosts in groups.items()}
+    return {"all": {"vars": {**fleet.settings, "keelson_seen_outside": {}}, "children": children}}

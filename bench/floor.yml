@@ -1,0 +1,27 @@
+---
+- name: The floor, twenty tasks that do nothing
+  hosts: kube_control_plane:kube_node
+  gather_facts: false
+  vars:
+    ansible_pipelining: true
+  tasks:
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}
+    - {name: Nothing, ansible.builtin.ping: {}}

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: Apache-2.0
+# ruff: noqa: E402
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: progress
+type: stdout
+short_description: One line for each task that works, and a reminder during long waits
+version_added: 0.3.0
+description:
+  - Names a task once it has changed something or has run for two seconds, and leaves out the others.
+  - Every 15 seconds it says which hosts a task is still waiting for.
+  - Errors, warnings, diffs and the recap are those of Ansible's default output. With C(-v), everything is.
+author: The keelson.k8s maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - default_callback
+  - result_format_callback
+"""
+
+import threading
+import time
+from typing import Any
+
+from ansible.plugins.callback.default import CallbackModule as Default
+
+from ..plugin_utils.problems import listed
+
+NAMED_AFTER, REMINDED_EVERY = 2, 15
+
+
+class CallbackModule(Default):
+    CALLBACK_NAME = "keelson.k8s.progress"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._brief = not self._display.verbosity
+        # By host: its task, and when that began.
+        self._running: dict[str, tuple[Any, float]] = {}
+        self._naming = threading.Lock()
+
+    def v2_playbook_on_start(self, playbook: Any) -> None:
+        super().v2_playbook_on_start(playbook)
+        if self._brief and not hasattr(self, "_watcher"):
+            self._watcher = threading.Thread(target=self._watch, daemon=True)
+            self._watcher.start()
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._play = play
+        self._running.clear()
+        if not self._brief:
+            super().v2_playbook_on_play_start(play)
+
+    def v2_playbook_on_no_hosts_matched(self) -> None:
+        if not self._brief:
+            super().v2_playbook_on_no_hosts_matched()
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        if task.action.rpartition(".")[2] != "pause":
+            self._running[host.name] = (task, time.monotonic())
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        self._running.pop(result.host.name, None)
+        if not self._was_summed_up(result):
+            super().v2_runner_on_ok(result)
+
+    def v2_runner_item_on_ok(self, result: Any) -> None:
+        if not self._was_summed_up(result):
+            super().v2_runner_item_on_ok(result)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self._running.pop(result.host.name, None)
+        super().v2_runner_on_failed(result, ignore_errors)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        self._running.pop(result.host.name, None)
+        super().v2_runner_on_unreachable(result)
+
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        self._running.pop(result.host.name, None)
+        super().v2_runner_on_skipped(result)
+
+    def _was_summed_up(self, result: Any) -> bool:
+        """What a task is there to show, as `debug` is, stays whole."""
+        if not self._brief or self._run_is_verbose(result):
+            return False
+        if result.result.get("changed"):
+            self._print_task_banner(result.task)
+        self._handle_warnings_and_exception(result)
+        return True
+
+    def _print_task_banner(self, task: Any) -> None:
+        if not self._brief:
+            super()._print_task_banner(task)
+            return
+        with self._naming:
+            if self._last_task_banner != task._uuid:
+                self._last_task_banner = task._uuid
+                self._display.display(f"TASK [{task.get_name().strip()}]")
+
+    def _watch(self) -> None:
+        reminded = 0.0
+        while True:
+            time.sleep(0.25)
+            running, now = self._running.copy(), time.monotonic()
+            task, began = next(iter(running.values()), (None, now))
+            if now - began >= NAMED_AFTER:
+                self._print_task_banner(task)
+            if task and now - max(began, reminded) >= REMINDED_EVERY:
+                self._display.display(f"  still waiting for this on {listed(running)}, after {now - began:.0f} s")
+                reminded = now
