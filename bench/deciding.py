@@ -16,27 +16,24 @@ SIZES = (20, 200, 2000)
 
 
 def table() -> Iterator[str]:
-    yield f"{'hosts':>6}{'state':>9}{'deciding s':>12}{'empty task s':>14}{'MiB':>7}"
+    yield f"{'hosts':>6}{'run':>18}{'seconds':>9}{'MiB':>7}"
     for size in SIZES:
         fleet = Fleet("cp1", "cp2", "cp3", kube_pods_subnet="10.128.0.0/12", kubeconfig_localhost=False)
         for number in range(1, size - 2):
             fleet.add(f"w{number}", address=str(ip_address("10.1.0.0") + number))
         fleet.with_transport_keys()
-        yield _row(fleet, "blank")
-        yield _row(fleet.converge(), "running")
+        yield _row(fleet, "empty task", "empty")
+        yield _row(fleet, "decide, blank", "decide")
+        yield _row(fleet.converge(), "decide, running", "decide")
 
 
-def _row(fleet: Fleet, state: str) -> str:
+def _row(fleet: Fleet, name: str, tag: str) -> str:
     with tempfile.TemporaryDirectory() as directory:
         inventory = Path(directory, "hosts.json")
         inventory.write_text(json.dumps(_inventory(fleet)))
         command = (Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, PLAYBOOK, "--tags")
-        # The tag `none` only loads the inventory.
-        loading, deciding, empty = (
-            rig.measure(tag, [*command, tag], Path(directory)) for tag in ("none", "decide", "empty")
-        )
-    own = (each.seconds - loading.seconds for each in (deciding, empty))
-    return "{:6}{:>9}{:12.1f}{:14.1f}{:7.0f}".format(len(fleet.seen), state, *own, deciding.mebibytes)
+        loading, whole = (rig.measure(each, [*command, each], Path(directory)) for each in ("no_task", tag))
+    return f"{len(fleet.seen):6}{name:>18}{whole.seconds - loading.seconds:9.1f}{whole.mebibytes:7.0f}"
 
 
 def _inventory(fleet: Fleet) -> dict[str, object]:

@@ -9,7 +9,11 @@
       run_once: true
       register: keelson_plan
       tags: [decide]
-    # Less than any module costs, since it makes no connection.
+    # Less than it costs on real hosts, as there is no SSH.
     - name: Nothing
-      ansible.builtin.assert: {that: true, quiet: true}
+      ansible.builtin.ping:
+      connection: local
+      vars:
+        ansible_pipelining: true
+        ansible_python_interpreter: "{{ ansible_playbook_python }}"
       tags: [empty]

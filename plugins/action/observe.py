@@ -42,7 +42,7 @@ class ActionModule(Action):
         if "observation" in result:
             result["observation"]["clock_offset"] -= time.time()
         if "host" not in self._task.args:
-            result["outside"] = _outside(task_vars)
+            result["outside"] = outside(task_vars)
         return result
 
     def _hold_and_read(
@@ -67,10 +67,12 @@ class ActionModule(Action):
         return result
 
 
-def _outside(task_vars: dict[str, Any]) -> list[str]:
+def outside(task_vars: dict[str, Any]) -> list[str]:
     groups, inside = task_vars["groups"], set(task_vars["ansible_play_hosts_all"])
     servers = {*groups.get("kube_control_plane", ()), *groups.get("etcd", ())} - inside
     if task_vars.get("keelson_servers_only"):
         return sorted(servers)
     workers = set(groups.get(WORKERS, ())) - inside - servers
-    return sorted(servers) + sorted(workers)[:MOST_WORKERS_OUTSIDE]
+    # A cluster is founded only with all servers inside the limit, and then a worker may be the last to know of one.
+    needless = servers and len(workers) > MOST_WORKERS_OUTSIDE
+    return sorted(servers) + ([] if needless else sorted(workers)[:MOST_WORKERS_OUTSIDE])
