@@ -60,15 +60,26 @@ token=$(openssl rand -hex 3).$(openssl rand -hex 8) key=$(openssl rand -hex 32)
 # The lab's hosts share a kernel. So the checks of it are left out, and kube-proxy must not size its conntrack table.
 on "$first" <<EOF
 cat >kubeadm.yml <<END
-{apiVersion: kubeadm.k8s.io/v1beta4, kind: InitConfiguration, bootstrapTokens: [{token: $token}], certificateKey: "$key"}
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+bootstrapTokens: [{token: "$token"}]
+certificateKey: "$key"
 ---
-{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, kubernetesVersion: $VERSION,
- controlPlaneEndpoint: "$first:6443", networking: {podSubnet: 10.244.0.0/16},
- dns: {imageTag: $COREDNS_TAG}, etcd: {local: {imageTag: $ETCD_TAG}}}
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: $VERSION
+controlPlaneEndpoint: $first:6443
+networking: {podSubnet: 10.244.0.0/16}
+dns: {imageTag: $COREDNS_TAG}
+etcd: {local: {imageTag: $ETCD_TAG}}
 ---
-{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, failSwapOn: false}
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+failSwapOn: false
 ---
-{apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, conntrack: {maxPerCore: 0}}
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+conntrack: {maxPerCore: 0}
 END
 kubeadm init --config kubeadm.yml --upload-certs --ignore-preflight-errors all
 # The lab's CoreDNS is older than these two lines.

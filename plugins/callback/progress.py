@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # ruff: noqa: E402
+# mypy: allow-untyped-calls
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ansible_collections.keelson.k8s.plugins.action import observe
 from ansible_collections.keelson.k8s.plugins.module_utils import sealing
 from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import summary
 from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
@@ -118,6 +119,20 @@ def test_a_limit_adds_a_worker_and_names_the_hosts_that_lack_its_route():
     assert all(f"192.0.2.{number}:6443" in outcome.text("w0", "balancer.cfg") for number in (11, 12, 13))
     assert outcome.steps["register"]["w0"]["nodes"][0]["pod_ranges"] == ["10.233.69.0/24"]
     assert "in need of a run: cp1, cp2, cp3, w1, w2." in outcome.notes
+
+
+def test_one_host_added_to_500_by_a_limit_involves_only_itself_and_the_servers():
+    fleet = Fleet(*SERVERS, kube_pods_subnet="10.128.0.0/12")
+    for number in range(1, 498):
+        fleet.add(f"w{number}", address=f"10.1.{number // 250}.{number % 250 + 1}")
+    workers = [name for name in fleet.converge().seen if name not in SERVERS]
+    groups = {"kube_control_plane": SERVERS, "kube_node": [*workers, "w0"]}
+    assert observe.outside({"groups": groups, "ansible_play_hosts_all": ["w0"]}) == SERVERS
+    steps = fleet.switch_off(*workers).add("w0", address="10.2.0.1").plan(limit=["w0"]).steps
+    assert {host for orders in steps.values() for host in orders} == {"w0"}
+    assert steps["api"]["w0"] in SERVERS and steps["keys_offer"]["w0"]["donor"] in SERVERS
+    assert [name for name, applicant in steps["approve"]["w0"]["applicants"].items() if applicant["awaited"]] == ["w0"]
+    assert "10.1." not in json.dumps(steps["reach"])
 
 
 def test_any_ready_api_server_serves_for_the_cluster():

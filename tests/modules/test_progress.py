@@ -1,0 +1,35 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.modules.conftest import CHECKOUT
+
+
+def test_the_output_is_brief_and_a_long_wait_says_what_it_waits_for(tmp_path):
+    signal, playbook = tmp_path / "go-on", tmp_path / "playbook.json"
+    tasks = [
+        {"name": "Change", "assert": {"that": True, "quiet": True}, "changed_when": True},
+        {"name": "Show", "debug": {"msg": "meant to be seen"}},
+        {"name": "Wait for the sign", "wait_for": {"path": str(signal), "timeout": 120}},
+        {"name": "Break", "fail": {"msg": "the cause"}},
+    ]
+    local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
+    playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "vars": local, "tasks": tasks}]))
+    command = [Path(sys.executable).with_name("ansible-playbook"), "-i", "cp1,", playbook]
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    lines = []
+    with subprocess.Popen(
+        command, cwd=CHECKOUT, env={**os.environ, "ANSIBLE_NOCOLOR": "1"}, text=True, **streams
+    ) as run:
+        for line in run.stdout:
+            lines.append(line.strip())
+            if "still waiting for this on cp1" in line:
+                signal.touch()
+    output = "\n".join(lines)
+    assert run.returncode == 2 and signal.exists(), output
+    named = [line for line in lines if line.startswith("TASK")]
+    assert named == [f"TASK [{task['name']}]" for task in tasks], output
+    assert "meant to be seen" in output and "the cause" in output and "changed=1" in output
+    assert "PLAY [" not in output and "changed: [cp1]" not in output
