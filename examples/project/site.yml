@@ -11,7 +11,7 @@
   gather_facts: false
   become: true
   module_defaults:
-    keelson.k8s.kube_apply:
+    group/keelson.k8s.k8s:
       kubeconfig: /etc/kubernetes/admin.conf
   tasks:
     - name: Make a namespace

@@ -15,6 +15,7 @@ author: The keelson.k8s maintainers (!UNKNOWN)
 from pathlib import Path
 from typing import Any
 
+from ansible import context
 from ansible.plugins.lookup import LookupBase
 from ansible.utils.display import Display
 
@@ -27,7 +28,8 @@ class LookupModule(LookupBase):
         sources = [Path(source) for source in variables["ansible_inventory_sources"]]
         homes = [Path(variables["playbook_dir"]), *(each if each.is_dir() else each.parent for each in sources)]
         problems = Problems()
-        found = regrouping.additions(variables["groups"], variables["hostvars"], homes, problems)
+        key = context.CLIARGS.get(regrouping.KEY) or ""
+        found = regrouping.additions(variables["groups"], variables["hostvars"], homes, problems, key)
         for sentence in problems.warnings:
             Display().warning(sentence)
         return found

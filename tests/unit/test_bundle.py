@@ -93,6 +93,20 @@ def test_what_a_bundle_lacks_is_named_before_any_change(fleet, tmp_path, without
     assert without in fleet.refusal()
 
 
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"metrics_server_enabled": True, "metrics_server_nodeselector": {"a": "b"}}, "metrics-server:v"),
+        ({"bundle_images": "a:1"}, "docker.io/library/a:1 for amd64"),
+        ({"kubelet_static_pods": {"a": {"spec": {"containers": [{"image": "b:1"}]}}}}, "library/b:1"),
+        ({"kube_network_plugin": "calico-tigera", "calico_tigera_installation": {"registry": "a"}}, "bundle_images"),
+    ],
+)
+def test_an_image_that_a_later_setting_calls_for_is_missed(fleet, tmp_path, settings, said):
+    fill(fleet, tmp_path)
+    assert said in "".join(fleet.refusals(**settings))
+
+
 def test_a_manifest_that_the_bundle_lacks_or_has_damaged_is_refused(fleet, tmp_path):
     url = "https://example.com/a.yml"
     fill(fleet, tmp_path)

@@ -149,3 +149,15 @@ def test_legacy_and_computed_groups_and_the_bastion(tmp_path):
     command = shlex.split(shlex.split(a["jump"])[1].removeprefix("ProxyCommand="))
     assert command == ["ssh", "-W", "[%h]:%p", "-p", "2222", "-i", "/my keys/100%%", "203.0.113.1"]
     assert ["kube-master" in problems.warnings[0], "calico_rr is ignored" in problems.warnings[1]] == [True, True]
+
+
+def test_a_bastion_without_a_key_takes_that_of_the_host_behind_it_or_of_the_command_line():
+    groups = {"all": ["a", "b", "bastion"], "kube_node": ["a", "b"]}
+    hostvars = {"a": {"ansible_private_key_file": "own"}, "b": {}, "bastion": {"ansible_ssh_host": "gate"}}
+    a, b = regrouping.additions(groups, hostvars, [], Problems(), "usual")
+    assert "-i own gate" in a["jump"] and "-i usual gate" in b["jump"]
+
+
+def test_kubelet_flags_in_one_string_keep_their_commas():
+    unit = Fleet("cp1").plan(kubelet_custom_flags="--node-labels='a=b,c=d'  --v 4").text("cp1", "kubelet.service")
+    assert '"--node-labels=a=b,c=d"' in unit and '"--v=4"' in unit

@@ -97,6 +97,38 @@ def test_firewalld_lets_vrrp_in_from_the_given_sources():
     assert sources == {"192.0.0.0/16", "10.233.64.0/18"} and policy.find("port").get("port") == "6443"
 
 
+def test_ipvs_and_ip_in_ip_are_let_in():
+    fleet = Fleet("cp1", kube_proxy_mode="ipvs").finds("cp1", beside=["firewalld", "ufw"])
+    outcome = fleet.plan(kube_network_plugin="calico", calico_vxlan_mode="Never", calico_ipip_mode="Always")
+    policy = ElementTree.fromstring(outcome.text("cp1", "keelson-input.xml"))
+    assert [each.get("address") for each in policy.find("rule[destination]")[:2]] == ["10.233.64.0/18", "10.233.0.0/18"]
+    assert {each.get("value") for each in policy.iter("protocol")} == {"4"}
+    assert "allow from 10.233.64.0/18 to 10.233.0.0/18" in outcome.part("cp1", "firewall").facts["ufw"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "asked"),
+    [
+        ({"prefix": "h.test", "server": "http://h.test"}, ["http://h.test/v2/k8s"]),
+        (
+            {"prefix": "h.test", "mirrors": [{"host": "m.test/v2/p", "override_path": True}]},
+            ["https://m.test/v2/p/k8s"],
+        ),
+        ({"prefix": "_default", "mirrors": [{"host": "m.test"}]}, ["https://m.test/v2/k8s", "https://h.test/v2/k8s"]),
+    ],
+)
+def test_a_stand_in_for_a_registry_is_reached_as_its_own_entry_says(entry, asked):
+    outcome = Fleet("cp1").plan(kube_image_repo="h.test/k8s", containerd_registries_mirrors=[entry])
+    config = tomllib.loads(outcome.text("cp1", "registry.k8s.io/hosts.toml"))
+    assert [*config.get("host", ()), config["server"]] == asked
+
+
+def test_a_host_without_a_default_route_gets_one_to_the_services():
+    outcome = Fleet("cp1", ip="192.0.2.11").finds("cp1", default_address="").plan()
+    words = outcome.text("cp1", "keelson-host.service").replace("\\", "").replace('"', "").split()
+    assert "ip route replace 10.233.0.0/18 dev eth0 src 192.0.2.11" in " ".join(words)
+
+
 def test_firewallds_listing_is_read_without_its_interfaces():
     listing = (
         'public (default, active)\n  interfaces: eth0\n  ports: 1/tcp 2/udp\n  rich rules: \n\trule a="b: c" drop\n'
@@ -150,6 +182,12 @@ def test_dual_stack_reaches_the_pod_network(network):
         ["kube-proxy", network],
         [network, "kube-proxy"],
     )
+
+
+def test_dual_stack_reaches_cilium():
+    cluster = dual_stack("cp1").plan(kube_network_plugin="cilium").planner.cluster
+    (release,) = (step.release for step in registry.steps(cluster, str) if step.release)
+    assert release.values["ipv6"] == {"enabled": True} and release.values["ipam"] == {"mode": "kubernetes"}
 
 
 @pytest.mark.parametrize(

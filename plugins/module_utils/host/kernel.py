@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +15,14 @@ SIGNS = {"br_netfilter": "/proc/sys/net/bridge", "nf_conntrack": "/proc/sys/net/
 
 def missing_modules(names: Sequence[str]) -> list[str]:
     return [name for name in names if not _is_there(name)]
+
+
+def packages_for(names: Sequence[str]) -> list[str]:
+    """Cloud images of Red Hat 10 leave out the package with br_netfilter and the modules of iptables."""
+    if commands.exists("apt-get") or not (unloaded := missing_modules(names)):
+        return []
+    is_installed = not commands.attempt(["modprobe", "--dry-run", "--all", *unloaded]).returncode
+    return [] if is_installed else [f"kernel-modules-extra-{os.uname().release}"]
 
 
 def load(name: str) -> None:

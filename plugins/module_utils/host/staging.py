@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from .. import commands
-from . import artifacts, ledger, packages
+from . import artifacts, kernel, ledger, packages
 from .changes import Changes
 from .part import Part
 
 
 def stage(parts: Sequence[Part], changes: Changes) -> None:
     for part in parts:
-        missing = packages.missing(part.packages)
+        missing = [*packages.missing(part.packages), *kernel.packages_for(part.kernel_modules)]
         if missing and changes.make(f"install {', '.join(missing)}"):
             _install(missing)
         for command in packages.account_commands(part.users, part.groups):

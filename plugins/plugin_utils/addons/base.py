@@ -110,7 +110,7 @@ class Addon(Generic[S]):
         """Called only if it is enabled."""
 
     def ports(self) -> list[str]:
-        """Those at which its pods call other nodes, such as 8472/udp."""
+        """Those at which its pods call other nodes, such as 8472/udp, or 4/ip for a whole protocol."""
         return []
 
     def more_images(self) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ...module_utils.errors import Failure
 from ...module_utils.host import images
 from ..addons import registry
+from ..addons.base import as_json
 from ..bundle import index, inlining, naming
 from ..parts import containerd, proxy
 from ..problems import listed
@@ -28,9 +29,9 @@ def plan(draft: Draft, template: Callable[[str], str], restoring: bool) -> None:
         steps = registry.steps(draft.cluster, template) if "addons" in draft.roles else []
         lacking += [key for step in steps for key in inlining.keys(step) if not bundle.file(key)]
         # Those of other manifests were gathered with the manifests.
-        wanted = [
-            name for step in steps if not (step.images or step.patches) for name in naming.named_in(step.definitions)
-        ]
+        plain = (step for step in steps if not (step.images or "image" in as_json(step.patches)))
+        wanted = [name for step in plain for name in naming.named_in(step.definitions)]
+        wanted += [*draft.cluster.settings.bundle_images, *(registry.more_images(draft.cluster) if steps else ())]
     for host in draft.hosts:
         due = [part for parts in draft.parts_in_roles(host).values() for part in parts if work.need(host, [part])]
         downloads = [each for part in due if not work.is_staged(host, part) for each in part.downloads]
@@ -61,6 +62,7 @@ def _plan_images(draft: Draft, host: Host, bundle: index.Index, wanted: list[str
     if "containerd" in draft.roles and (due or released):
         archives = {name: {"url": bundle.url(entry), "sha256": entry.sha256} for name, entry in due.items()}
         draft.steps["images"][host.name] = {"archives": archives, "released": released}
-    needed = map(naming.full_name, filter(None, (containerd.sandbox_image(draft.cluster, host), *wanted)))
+    own = (containerd.sandbox_image(draft.cluster, host), *naming.named_in(host.settings.kubelet_static_pods))
+    needed = map(naming.full_name, filter(None, (*own, *wanted)))
     gone = [name for name, entry in due.items() if not bundle.path(entry).is_file()]
     return [f"{name} for {host.arch}" for name in (*(name for name in needed if name not in held), *gone)]

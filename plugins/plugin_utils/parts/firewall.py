@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ...module_utils.host.firewall import FIREWALLD, UFW, ZONE
@@ -21,6 +21,8 @@ from . import formats
 
 NAME = "firewall"
 INPUT, FORWARD = "keelson-input", "keelson-forward"
+# A whole protocol of IPv4, written like a port. ufw has no rule for one: keepalived's unit and Calico add their own.
+VRRP = "112/ip"
 
 
 def managed(host: Host) -> list[str]:
@@ -35,13 +37,14 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     settings = host.settings
     sources = [*(settings.host_firewall_sources or cluster.host_networks), *settings.pod_ranges]
     outer, inner, pods = _outer_ports(host), _inner_ports(cluster, host), settings.pod_ranges if host.is_node else []
+    # With IPVS, a Service's address is one of the host's own, so a pod's call to it counts as input.
+    services = dict(zip(pods, settings.service_ranges, strict=False)) if settings.kube_proxy_mode == "ipvs" else {}
     facts: dict[str, list[str]] = {}
     files = []
     if UFW in firewalls:
-        facts[UFW] = _ufw(outer, inner, sources, pods)
+        facts[UFW] = _ufw(outer, inner, sources, pods) + [f"allow from {a} to {b}" for a, b in services.items()]
     if FIREWALLD in firewalls:
-        vrrp = bool(host.is_control_plane and settings.kube_vip_address)
-        facts[FIREWALLD], files = [INPUT, FORWARD], _firewalld(outer, inner, sources, pods, vrrp)
+        facts[FIREWALLD], files = [INPUT, FORWARD], _firewalld(outer, inner, sources, pods, services)
         facts[ZONE] = pods
     return [Part(NAME, files=files, facts=facts)]
 
@@ -60,7 +63,11 @@ def _inner_ports(cluster: Cluster, host: Host) -> list[str]:
         **dict.fromkeys((CONTROLLER_MANAGER_PORT, SCHEDULER_PORT), host.is_control_plane and scraped),
         settings.kubelet_config_extra_args.get("port", KUBELET_PORT): host.is_node,
     }
-    return [*(f"{port}/tcp" for port in wanted if wanted[port]), *(registry.ports(cluster) if host.is_node else ())]
+    return [
+        *(f"{port}/tcp" for port in wanted if wanted[port]),
+        *(registry.ports(cluster) if host.is_node else ()),
+        *([VRRP] if host.is_control_plane and settings.kube_vip_address else ()),
+    ]
 
 
 def _ufw(outer: Sequence[str], inner: Sequence[str], sources: Sequence[str], pods: Sequence[str]) -> list[str]:
@@ -75,11 +82,12 @@ def _ufw(outer: Sequence[str], inner: Sequence[str], sources: Sequence[str], pod
 
 
 def _firewalld(
-    outer: Sequence[str], inner: Sequence[str], sources: Sequence[str], pods: Sequence[str], vrrp: bool
+    outer: Sequence[str], inner: Sequence[str], sources: Sequence[str], pods: Sequence[str], services: Mapping[str, str]
 ) -> list[File]:
     """Policies hold whatever zone an interface is in."""
-    let_in = [_rule("source", source, _port(port)) for source in sources for port in inner]
-    let_in += [_rule("source", each, Element("protocol", value="112")) for each in sources if vrrp and ":" not in each]
+    pairs = ((source, port) for source in sources for port in inner if not (":" in source and port.endswith("/ip")))
+    let_in = [_rule("source", source, _port(port)) for source, port in pairs]
+    let_in += [_rule("source", source, Element("destination", address=each)) for source, each in services.items()]
     let_through = [_rule(side, network) for network in pods for side in ("source", "destination")]
     # The zone allows nothing. But no policy applies between two interfaces that are in no zone, as the pods' are.
     zone = [_file(f"zones/{ZONE}", Element("zone"), [Element("source", address=each) for each in pods])] if pods else []
@@ -88,7 +96,7 @@ def _firewalld(
 
 def _port(written: str) -> Element:
     number, _, protocol = written.partition("/")
-    return Element("port", port=number, protocol=protocol)
+    return Element("protocol", value=number) if protocol == "ip" else Element("port", port=number, protocol=protocol)
 
 
 def _rule(side: str, network: str, *matches: Element) -> Element:

@@ -51,15 +51,26 @@ def _routes(settings: RegistrySettings) -> dict[str, tuple[Mirror, list[Mirror]]
     for registry, name in IMAGE_REPOSITORIES.items():
         host, _, path = getattr(settings, name).partition("/")
         if (host, path) != (registry, ""):
-            ways = given.get(host, {}).get("mirrors") or [{"host": f"https://{host}"}]
-            *first, last = (
-                {**way, "host": f"{way['host']}/v2/{path}".rstrip("/"), "override_path": True} for way in ways
-            )
+            *first, last = (_below(way, path) for way in _ways_to(host, given))
             routes[registry] = (last, first)
     for prefix, entry in given.items():
         server = {"host": entry["server"]} if "server" in entry else routes.get(prefix, (usual, []))[0]
         routes[prefix] = (server, entry.get("mirrors", []))
     return routes
+
+
+def _ways_to(host: str, given: dict[str, Mirror]) -> list[Mirror]:
+    entry = given.get(host) or given.get(DEFAULT, {})
+    mirrors, server = entry.get("mirrors", []), entry.get("server")
+    # A registry's own mirrors stand for it, since that is where its CA is given.
+    if host in given and mirrors and not server:
+        return list(mirrors)
+    return [*mirrors, {"host": server or f"https://{host}"}]
+
+
+def _below(way: Mirror, path: str) -> Mirror:
+    root = way["host"] if way.get("override_path") else f"{way['host']}/v2"
+    return {**way, "host": f"{root}/{path}".rstrip("/"), "override_path": True}
 
 
 def _options(folder: str, mirror: Mirror) -> dict[str, Any]:

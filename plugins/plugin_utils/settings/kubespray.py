@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -68,9 +70,12 @@ def _added(path: str, value: Any) -> dict[str, Any]:
     return {"op": "add", "path": f"/spec/template/spec/{path}", "value": value}
 
 
-def _flags(given: list[str]) -> dict[str, list[str]]:
+def _flags(given: Any) -> dict[str, list[str]]:
+    if isinstance(given, str) and given.lstrip().startswith("-"):
+        # A command line, whose values may hold commas.
+        given = [" ".join(shlex.split(flag)) for flag in re.split(r"\s+(?=--)", given.strip())]
     found: dict[str, list[str]] = {}
-    for flag in given:
+    for flag in filter(None, kinds.list_of(word).parse(given)):
         name, *value = flag.replace("=", " ", "=" in flag.split()[0]).split(" ", 1)
         found.setdefault(kinds.flag_name.parse(name), []).extend(value or ["true"])
     return found
@@ -125,7 +130,7 @@ NAMES = {
     "kube_encryption_algorithm": _unless(IGNORED, folded, "secretbox", "Secrets are encrypted with secretbox."),
     "kubelet_custom_flags": Name(
         HONOURED,
-        Kind("list of flags", lambda value: _flags([each for each in kinds.list_of(word).parse(value) if each])),
+        Kind("list of flags", _flags),
         "Joins `kubelet_extra_args`.",
         lambda flags, _: {"kubelet_extra_args": flags},
         per_host=True,

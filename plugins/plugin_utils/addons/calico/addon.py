@@ -30,8 +30,10 @@ class CalicoSettings:
     )
 
     @property
-    def port(self) -> str:
-        return "179/tcp" if self.calico_vxlan_mode == "Never" else "4789/udp"
+    def ports(self) -> list[str]:
+        if self.calico_vxlan_mode != "Never":
+            return ["4789/udp"]
+        return ["179/tcp"] if self.calico_ipip_mode == "Never" else ["179/tcp", "4/ip"]
 
     def check(self, problems: Problems) -> None:
         if "Never" not in (self.calico_vxlan_mode, self.calico_ipip_mode):
@@ -73,7 +75,7 @@ class Calico(Addon[CalicoSettings]):
             problems.refuse("ipv6_stack is true, which calico's manifest is not made for. Use calico-tigera.")
 
     def ports(self) -> list[str]:
-        return [self.settings.port]
+        return self.settings.ports
 
 
 ADDON = Calico

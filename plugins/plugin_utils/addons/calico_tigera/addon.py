@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from ....module_utils.addons.order import Step
 from ....module_utils.apply.objects import reference
+from ...catalogue import minor
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
@@ -69,6 +70,8 @@ class CalicoTigera(Addon[TigeraSettings]):
 
     def check(self, problems: Problems) -> None:
         self.cluster.settings_of(CalicoSettings).check(problems)
+        if self.cluster.settings.bundle_dir and not (self._images_are_known or self.cluster.settings.bundle_images):
+            problems.refuse("The images that this Calico's operator starts are not known. List them in bundle_images.")
 
     def _network(self) -> dict[str, Any]:
         modes = self.cluster.settings_of(CalicoSettings)
@@ -99,10 +102,15 @@ class CalicoTigera(Addon[TigeraSettings]):
         }
 
     def ports(self) -> list[str]:
-        return [self.cluster.settings_of(CalicoSettings).port, TYPHA]
+        return [*self.cluster.settings_of(CalicoSettings).ports, TYPHA]
 
     def more_images(self) -> list[str]:
-        return [f"quay.io/calico/{name}:v{self.version}" for name in STARTED_BY_THE_OPERATOR]
+        return [f"quay.io/calico/{name}:v{self.version}" for name in STARTED_BY_THE_OPERATOR if self._images_are_known]
+
+    @property
+    def _images_are_known(self) -> bool:
+        renamed = {"registry", "imagePath", "imagePrefix"}.intersection(self.settings.calico_tigera_installation)
+        return minor(self.version) == minor(self.newest) and not renamed
 
 
 ADDON = CalicoTigera
