@@ -34,19 +34,10 @@
   tasks:
     - name: System
       ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: prepare}
-      tags: [host]
-    - name: Containerd
-      ansible.builtin.import_role: {name: keelson.k8s.containerd, tasks_from: prepare}
+      tags: [always]
+    - name: Images
+      ansible.builtin.import_role: {name: keelson.k8s.containerd, tasks_from: images}
       tags: [containerd]
-    - name: Programs of etcd
-      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: prepare}
-      tags: [etcd]
-    - name: Programs of the control plane
-      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: prepare}
-      tags: [control_plane]
-    - name: Programs of nodes
-      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: prepare}
-      tags: [node]
     - name: Before an upgrade
       ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: before_upgrade}
       tags: [pki, etcd, control_plane]

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..plugin_utils import outputs, survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import given_keys, hold, plan, restore_request, summary, turns
+from ..plugin_utils.deciding import given_keys, hold, joining, plan, restore_request, summary, turns
 from ..plugin_utils.problems import listed
 
 ROLLING = ("fence", "upgrade_backup", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
@@ -43,7 +43,7 @@ class ActionModule(Action):
         if silent := sorted(set(task_vars["ansible_play_hosts_all"]) - set(task_vars["ansible_play_hosts"])):
             notes.append(f"Did not answer, so this run ends as failed: {listed(silent)}. Mend it, or use remove_node.")
         return {
-            "steps": steps,
+            "steps": joining.joined(steps),
             "plays": plays,
             "summary": summary.of_run(found.cluster, steps, notes),
             "preview": planner.preview,

@@ -30,12 +30,11 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import entry
 from ..module_utils.etcd import member
-from ..module_utils.host import part
 from ..module_utils.host.changes import changing
 
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
-    order = member.Order(**{**params["order"], "part": part.parsed(params["order"]["part"])})
+    order = member.order_from(params["order"])
     with changing(check) as changes:
         {"found": member.found, "await": member.await_quorum, "join": member.join}[params["step"]](order, changes)
     return changes.result()

@@ -44,6 +44,7 @@ STEPS = {
     "halt": restoring.halt,
     "adopt": restoring.adopt,
     "seed": restoring.seed,
+    "join": restoring.join,
     "tidy": restoring.tidy,
     "stop_kubelet": restoring.stop_kubelet,
     "settle": restoring.settle,

@@ -165,6 +165,7 @@ class Fleet:
                 keys={name: f"digest of {name}" for name in (layout.CLUSTER_KEYS if host.is_control_plane else keys)},
                 parts={part.name: _in_place(part, parts) for part in parts},
                 etcd=EtcdState(True, cluster.record.etcd_token, members) if host.is_etcd else EtcdState(),
+                programs=[path for part in parts for download in part.downloads for path in download.paths],
                 enrolled=host.is_node,
                 nodes=nodes if host.is_control_plane else None,
             )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 from ..apply.kubectl import Kubectl
@@ -11,6 +12,8 @@ from ..errors import Failure
 from ..waiting import NotYet, wait_for
 from . import lost_nodes
 
+ROUNDS_BETWEEN_LOOKS_AT_NODES = 5
+
 
 def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str = "the add-ons") -> list[str]:
     """Returns a sentence for each pod that it had to replace."""
@@ -18,6 +21,7 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
     pending = [reference_to(item) for item in awaited]
     failed: list[Object] = []
     changes: list[str] = []
+    rounds = itertools.count()
 
     def is_done_elsewhere(item: Object | None, lost: set[str]) -> bool:
         if not item or kind_of(item) not in WORKLOADS:
@@ -35,13 +39,13 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
             item for item in pending if (obstacle(live[key(item)]) if key(item) in live else item["kind"] != "Job")
         ]
         failed[:] = [item for item in live.values() if condition(item, "Failed").get("status") == "True"]
-        if pending and (lost := lost_nodes.names(kubectl)):
+        if pending and next(rounds) % ROUNDS_BETWEEN_LOOKS_AT_NODES == 0 and (lost := lost_nodes.names(kubectl)):
             pending[:] = [item for item in pending if not is_done_elsewhere(live.get(key(item)), lost)]
         if pending and not failed:
             raise NotYet(", ".join(str(key(item)) for item in pending))
 
     try:
-        wait_for(what, probe, timeout, interval=1)
+        wait_for(what, probe, timeout, interval=0.5)
     except Failure:
         if why := explain(kubectl, pending):
             raise Failure(f"Waited {timeout:.0f} s for {what}. Last seen: {why}") from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import commands, files, layout, record
 from ..errors import Failure
-from ..etcd import defrag, handover, peers, snapshot
+from ..etcd import defrag, handover, member, peers, snapshot
 from ..host import belonging, converging, systemd
 from ..host.changes import Changes
 from ..kube import leftovers
@@ -56,6 +56,7 @@ def adopt(order: Order, changes: Changes) -> dict[str, Any]:
             changes.make(f"set the old data aside in {aside}")
     belonging.claim(wanted, changes)
     keys.accept(order["keys"], changes)
+    converging.converge(converging.order_from(order["converge"]), changes)
     return {}
 
 
@@ -67,8 +68,8 @@ def seed(order: Order, changes: Changes) -> dict[str, Any]:
         source = opening.Opened(WORK / token).snapshot
         if files.sha256(source) != begun.snapshot_sha256:
             raise Failure(f"{source} has changed since it was proved. Begin anew: name another backup, or a copy.")
-        member = snapshot.Membership(name, [peer_url], f"{name}={peer_url}", token, begun.bump)
-        snapshot.restore(order["etcdutl"], source, order["data_dir"], member, "etcd", "etcd")
+        alone = snapshot.Membership(name, [peer_url], f"{name}={peer_url}", token, begun.bump)
+        snapshot.restore(order["etcdutl"], source, order["data_dir"], alone, "etcd", "etcd")
         peers.mark_data(token)
     converging.converge(converging.order_from(order["converge"]), changes)
     ctl = etcdctl(**order["member"])
@@ -78,6 +79,11 @@ def seed(order: Order, changes: Changes) -> dict[str, Any]:
             defrag.defragment(ctl)
         defrag.disarm(ctl)
     return {"cautions": [f"The snapshot had the alarm {kind}, which is now cleared." for kind in sorted(alarms)]}
+
+
+def join(order: Order, changes: Changes) -> dict[str, Any]:
+    member.join(member.order_from(order), changes)
+    return {}
 
 
 def tidy(order: Order, changes: Changes) -> dict[str, Any]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
-from .. import files, layout, record
+from .. import files, https, layout, record
 from ..errors import Failure
 from ..host import converging, health, staging, systemd
 from ..host.changes import Changes
-from ..host.part import Part, remember
+from ..host.part import Part, Service, parsed, remember
 from ..host.placing import Placement
 from ..waiting import NotYet, wait_for
 from . import peers
@@ -31,6 +32,10 @@ class Order:
     blank: Sequence[str]
     etcdctl: str
     timeout: int
+
+
+def order_from(data: dict[str, Any]) -> Order:
+    return Order(**{**data, "part": parsed(data["part"])})
 
 
 def found(order: Order, changes: Changes) -> None:
@@ -65,6 +70,7 @@ def join(order: Order, changes: Changes) -> None:
         others = {each.name or each.id: each.peer_urls[0] for each in members if peer_url not in each.peer_urls}
         began = _start_first(order, "existing", {**others, part.facts["name"]: peer_url})
     try:
+        _await_serving(part.service, part.facts["data_dir"], order.timeout)
         _insist("the learner to catch up", order.timeout, lambda: _promote(ctl, peer_url))
     except Failure as error:
         raise Failure(f"{error}\nIts journal says:\n{systemd.last_words(part.service.unit, began)}") from None
@@ -89,7 +95,6 @@ def _prepare(part: Part, changes: Changes) -> None:
 def _clear(part: Part, changes: Changes) -> None:
     if changes.check:
         return
-    systemd.control("daemon-reload")
     systemd.control("stop", "etcd.service")
     if aside := set_aside(part.facts["data_dir"]):
         changes.make(f"set the old data aside in {aside}")
@@ -116,6 +121,30 @@ def _register(ctl: Etcdctl, order: Order) -> list[Member]:
     if not _member_at(ctl.members(), peer_url):
         ctl.run("member", "add", order.part.facts["name"], "--learner", f"--peer-urls={peer_url}")
     return ctl.members()
+
+
+def _await_serving(service: Service, data_dir: str, timeout: float) -> None:
+    """A learner serves once it sees its own name in the log.
+
+    If that entry reaches it inside the leader's snapshot, it says its name again after ten seconds, or as it starts.
+    """
+    probe, snapshots, restarted = service.probe, Path(data_dir, "member", "snap"), False
+    assert probe
+
+    def attempt() -> None:
+        nonlocal restarted
+        # The database that came with a snapshot is renamed as it is taken into use.
+        has_snapshot = any(snapshots.glob("*.snap")) and not any(snapshots.glob("*.snap.db"))
+        try:
+            https.request(
+                probe.url.replace("/readyz", "/version"), probe.ca, probe.client, timeout=3 if restarted else 0.3
+            )
+        except NotYet:
+            if has_snapshot and not restarted:
+                restarted = bool(converging.restart(service))
+            raise
+
+    wait_for("the learner to serve", attempt, timeout, 0.1)
 
 
 def _promote(ctl: Etcdctl, peer_url: str) -> None:

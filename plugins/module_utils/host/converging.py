@@ -13,6 +13,7 @@ from .. import commands, layout, proxy
 from ..errors import Failure
 from ..etcd import handover
 from ..etcd.upgrading import OneWay
+from ..kube import approval
 from ..kube.own_node import OwnNode
 from ..pki import certificate
 from ..waiting import NotYet, wait_for
@@ -62,6 +63,8 @@ class Order:
     recertify: bool = False
     # Sealed: the variables that name a proxy.
     proxy: str = ""
+    # The API's url, and the applicants whose kubelets start beside this one.
+    admits: dict[str, Any] | None = None
 
 
 def order_from(data: dict[str, Any]) -> Order:
@@ -74,7 +77,7 @@ def order_from(data: dict[str, Any]) -> Order:
     member = Member(**data["member"]) if data.get("member") else None
     node = OwnNode(**data["node"]) if data.get("node") else None
     one_way = OneWay(**data["one_way"]) if data.get("one_way") else None
-    rest = (data["recertify"], data["proxy"])
+    rest = (data["recertify"], data["proxy"], data["admits"])
     return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way, *rest)
 
 
@@ -94,6 +97,9 @@ def converge(order: Order, changes: Changes) -> None:
         pruning.clear(placement.former, part, changes)
         if placement.former.digest() != part.digest() and changes.make(f"record {part.name}"):
             remember(part)
+    systemd.catch_up([part.service.unit for part in order.parts if part.service and not changes.check])
+    if order.admits and not changes.check:
+        approval.admit(**order.admits, changes=changes)
     for probe in dependants:
         wait_for(f"{probe.url} to be healthy again", partial(health.check, probe), order.timeout)
 
@@ -116,10 +122,12 @@ def place(placement: Placement, changes: Changes) -> None:
         systemd.control("enable", "--no-reload", part.service.unit)
 
 
-def restart(service: Service) -> float:
+def restart(service: Service, is_new: bool = False) -> float:
     """Returns when it began. The caller's wait tells of a failure, with the journal."""
     began = time.time()
-    systemd.control("daemon-reload")
+    # systemd reads a new unit when it is first named.
+    if not is_new:
+        systemd.control("daemon-reload")
     commands.attempt(["systemctl", "restart", service.unit], timeout=300)
     return began
 
@@ -132,7 +140,8 @@ def _reload(service: Service) -> float:
 
 def _converge_service(placement: Placement, service: Service, order: Order, changes: Changes) -> None:
     gate, timeout = order.gates.get(placement.part.name), order.timeout
-    running = systemd.unit(service.unit).running
+    found = systemd.unit(service.unit)
+    running = found.running
     # Ask in the old way: the new address or port is not served yet.
     former = placement.former.service or service
     expired = any(certificate.runs_out(replace(request, renew_before=0)) for request, _ in placement.certificates)
@@ -159,7 +168,7 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
             if order.member and order.dependants and healthy:
                 systemd.control("daemon-reload")
                 handover.stop_promptly(service.unit)
-            began = _reload(service) if reloads else restart(service)
+            began = _reload(service) if reloads else restart(service, is_new=not found.exists)
         if not changes.check and (restarting or placement.certificates):
             health.await_healthy(service, timeout, began)
         if order.node and began and pods is not None:

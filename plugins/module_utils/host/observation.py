@@ -57,6 +57,8 @@ class Observation:
     name_servers: list[str] = field(default_factory=list)
     # TCP port to program.
     listening: dict[str, str] = field(default_factory=dict)
+    # Those that have been fetched, whether a part uses them yet or not.
+    programs: list[str] = field(default_factory=list)
     # Signs of other installers.
     foreign: list[str] = field(default_factory=list)
     # Public; secrets are sealed for it. Empty on a blank host in check mode.

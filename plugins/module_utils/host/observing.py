@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import ipaddress
 import json
 import os
@@ -82,6 +83,7 @@ def _observe(etcd_data_dir: str, paths: Sequence[str], transport_key: str) -> Ob
         resolv_conf=resolv_conf,
         name_servers=_name_servers(resolv_conf),
         listening=_listening(),
+        programs=sorted(glob.glob(f"{layout.PROGRAMS}/*/*/*")),
         foreign=_foreign(parts, units, cluster is not None, etcd.has_data and etcd_data_dir),
         transport_key=transport_key,
         glibc=platform.libc_ver()[1],

@@ -47,6 +47,12 @@ def control(*arguments: str) -> None:
     commands.run(["systemctl", *arguments], timeout=300)
 
 
+def catch_up(names: Sequence[str]) -> None:
+    """One reload for all units that were enabled without one."""
+    if names and "yes" in commands.run(["systemctl", "show", "--value", "--property=NeedDaemonReload", *names]):
+        control("daemon-reload")
+
+
 def started_from(service: Service) -> dict[str, str]:
     """Each unit notes the digests of its watched files as it starts, whoever starts it."""
     note = Path(layout.STARTED, service.unit)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from .. import https, layout
+from ..errors import Failure
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
 from . import access, kept_token, nodes, roster
@@ -17,6 +20,7 @@ CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
 SERVING_SIGNER = "kubernetes.io/kubelet-serving"
 NODE = "system:node:"
 JOINER = "system:bootstrap:"
+HEAD_START_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,20 @@ def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, chang
         if applicant.token_id and not changes.check:
             access.revoke_token(api, applicant.token_id)
     return refusals
+
+
+def admit(url: str, applicants: Mapping[str, dict[str, Any]], changes: Changes) -> None:
+    """A head start for `approve`, which waits and reports. The longer a kubelet has to wait, the more it backs off."""
+    api, joining = Api(url), {name: Applicant(**applicant) for name, applicant in applicants.items()}
+
+    def one_round() -> None:
+        _decide_pending(api, {**_recorded(api), **joining}, changes)
+        decided = {each["spec"]["username"] for each in api.items(REQUESTS) if each["status"].get("conditions")}
+        if any(JOINER + applicant.token_id not in decided for applicant in joining.values()):
+            raise NotYet("not all have asked")
+
+    with suppress(Failure):
+        wait_for("the joining kubelets", one_round, HEAD_START_SECONDS)
 
 
 def approve_recorded(api: Api, changes: Changes) -> list[str]:

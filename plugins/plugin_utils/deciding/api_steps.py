@@ -55,11 +55,14 @@ def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
     for host in nodes:
         *network, kubelet = draft.parts[host.name]["node"]
         own = OwnNode(cluster.balancer_url, host.node_name)
-        if work.need(host, network):
+        token, has_old = tokens.get(host.node_name), bool(host.seen.kubelet_certificates)
+        # Nothing uses the balancer of a new node before its kubelet does.
+        is_new = token and not has_old and not any(host.part(part.name).running for part in network)
+        if work.need(host, network) and not is_new:
             steps["network"][host.name] = work.converging(host, network)
-        if token := tokens.get(host.node_name):
-            passes, has_old = [node.bootstrap_kubeconfig(cluster, token)], bool(host.seen.kubelet_certificates)
-            steps["node_start"][host.name] = work.converging(host, [kubelet], passes=passes, recertify=has_old)
+        if token:
+            parts, passes = [*network, kubelet] if is_new else [kubelet], [node.bootstrap_kubeconfig(cluster, token)]
+            steps["node_start"][host.name] = work.converging(host, parts, passes=passes, recertify=has_old)
         elif verdicts[host.name] is Verdict.OUTDATED:
             steps["node_roll"][host.name] = work.converging(host, [kubelet], node=own, recertify=True)
             steps["node_approve"][host.name] = {**desk.common, "applicants": {host.node_name: _applicant(host, {})}}
@@ -85,6 +88,9 @@ def plan_nodes(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
         host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
     }
     steps["approve"][desk.runner] = {**desk.common, "applicants": applicants}
+    if tokens and desk.api.name in steps["node_start"]:
+        joining = {name: applicants[name] for name in tokens}
+        steps["node_start"][desk.api.name]["admits"] = {"url": cluster.local_api_url, "applicants": joining}
 
 
 def plan_addons(draft: Draft, desk: Desk, template: Callable[[str], str]) -> None:

@@ -6,6 +6,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from ...module_utils.backup import labels, opening
@@ -14,12 +15,14 @@ from ...module_utils.backup.intent import Intent
 from ...module_utils.errors import Failure
 from ...module_utils.host.part import Part
 from ...module_utils.record import ClusterRecord
-from ..parts.control_plane import APISERVER, CONTROLLER_MANAGER, SCHEDULER
+from ..parts import etcd
+from ..parts.control_plane import APISERVER, COMPONENTS, CONTROLLER_MANAGER, SCHEDULER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
 from ..survey import Survey
-from . import fencing, keyring, preflight, restore_request, restore_source, restore_versions, work
+from . import causes, fencing, keyring, preflight, restore_request, restore_source, restore_versions, server_steps, work
 from .draft import Steps
+from .membership import Membership
 from .plan import parts_of
 from .restore_request import Request
 
@@ -64,6 +67,7 @@ def fresh(
         "programs": asdict(Programs.installed(record.versions)),
         "revisions": [each["revision"] for each in seen.values()],
     }
+    plan["steps"]["join"] = _second_member(cluster, seed)
     return plan
 
 
@@ -72,6 +76,15 @@ def resumed(found: Survey, request: Request, intent: Intent) -> dict[str, Any]:
     hosts = found.cluster.hosts
     cluster = _in_reach(hosts, restore_versions.pinned(request.known, hosts, intent.record.versions, found.problems))
     return {**_plan(cluster, intent, 0, found.problems), "intent": asdict(intent)}
+
+
+def _second_member(cluster: Cluster, seed: str) -> dict[str, Any]:
+    """etcd takes the third only five seconds after the second, so this one joins ahead of cluster.yml."""
+    first, *others = sorted((host for host in cluster.etcd if host.in_reach), key=lambda host: host.name != seed)
+    members = Membership(keepers=[first], blank=others)
+    return {
+        host.name: server_steps.member_order(cluster, members, host, etcd.parts(cluster, host)) for host in others[:1]
+    }
 
 
 def _in_reach(hosts: list[Host], record: ClusterRecord) -> Cluster:
@@ -84,10 +97,12 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
     steps: Steps = defaultdict(dict)
     servers = [host for host in taking_part(cluster) if host.is_server]
     seed = next(host for host in servers if host.name == intent.seed)
-    parts = {host.name: parts_of(cluster, host, {}) for host in servers}
+    tracer = causes.Tracer(cluster, partial(parts_of, seats={}))
+    parts = {host.name: tracer.traced(host) for host in servers}
     for host in taking_part(cluster):
         # One that has this restore's record was stopped by an earlier run, and what runs there now is new.
-        if not (host.seen.record and host.seen.record.etcd_token == intent.record.etcd_token):
+        is_renewed = host.seen.record and host.seen.record.etcd_token == intent.record.etcd_token
+        if not is_renewed and any(host.part(name).digest for name in ("etcd", *COMPONENTS)):
             steps["halt"][host.name] = {}
     for host in servers:
         own = [part for role in parts[host.name].values() for part in role]
@@ -98,12 +113,14 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
             downloads.append(cluster.download(APISERVER, host))
         system = parts[host.name]["host"]
         staged = [Part("restore", downloads=downloads)]
-        order = work.converging(host, system if work.need(host, system) else [], staged=staged)
+        runtime = [] if host.part("containerd").digest else parts[host.name]["containerd"]
+        order = work.converging(host, [*(system if work.need(host, system) else ()), *runtime], staged=staged)
         steps["prepare"][host.name] = {"converge": order, "data_dir": data_dir, "size": size, "proof": None}
         steps["begin"][host.name] = {"receivers": {}}
         # A host that has left the group etcd holds old data too.
         old_data = data_dir or host.part("etcd").facts.get("data_dir", "")
-        steps["adopt"][host.name] = {"record": asdict(cluster.record), "data_dir": old_data}
+        credentials = work.converging(host, parts[host.name]["pki"])
+        steps["adopt"][host.name] = {"record": asdict(cluster.record), "data_dir": old_data, "converge": credentials}
         steps["finish"][host.name] = {"host": host.name, "data_dir": old_data}
     steps["begin"][seed.name]["receivers"] = {
         host.name: {"names": list(keyring.needed(host)), "transport_key": host.seen.transport_key} for host in servers
@@ -114,7 +131,7 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
         "data_dir": seed.settings.etcd_data_dir,
         "etcdutl": cluster.program("etcd", "etcdutl"),
         "member": restore_source.member(cluster, seed, cluster.record),
-        "converge": work.converging(seed, [*parts[seed.name]["pki"], *parts[seed.name]["etcd"]]),
+        "converge": work.converging(seed, parts[seed.name]["etcd"]),
     }
     _through_the_api(cluster, intent, seed, parts, steps)
     summary = [f"Restored {intent.source}, as generation {intent.record.generation} of {cluster.record.name}."]
@@ -144,6 +161,6 @@ def _through_the_api(
         server = [part for part in parts[api.name]["control_plane"] if part.name == APISERVER]
         steps["tidy"][api.name] = {
             **common,
-            "converge": work.converging(api, [*parts[api.name]["pki"], *server]),
+            "converge": work.converging(api, server),
             "enrolled": {host.node_name: host.name for host in cluster.nodes if host.in_reach and host.seen.enrolled},
         }

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils.etcd import external, member
 from ...module_utils.host.converging import Gate, Member
+from ...module_utils.host.part import Part
 from ...module_utils.record import FORMED, FORMING
 from ..parts import control_plane, etcd, external_etcd
-from ..spec import Host
+from ..spec import Cluster, Host
 from . import given_keys, work
 from .draft import Draft
 from .keyring import Handover
@@ -23,7 +25,7 @@ def plan_keys(draft: Draft, handover: Handover) -> None:
         if host.seen.record != cluster.record:
             steps["claim"][host.name] = asdict(cluster.record)
         draft.assign("pki", host)
-        if host.is_server and (host.name in handover.wishes or handover.makes):
+        if host.name in handover.wishes or (host.is_server and handover.makes):
             steps["pki_start"][host.name] = work.converging(host, draft.parts[host.name]["pki"])
     if handover.donor and (handover.makes or handover.wishes):
         keys = {host.name: host.seen.transport_key for host in draft.hosts}
@@ -38,14 +40,18 @@ def plan_keys(draft: Draft, handover: Handover) -> None:
 
 def plan_etcd(draft: Draft, members: Membership) -> None:
     cluster, steps = draft.cluster, draft.steps
+
+    def order(host: Host) -> dict[str, Any]:
+        return member_order(cluster, members, host, draft.parts[host.name]["etcd"])
+
     if members.founders:
-        steps["etcd_found"] = {host.name: _member_order(draft, members, host) for host in members.founders}
+        steps["etcd_found"] = {host.name: order(host) for host in members.founders}
     elif cluster.record.state == FORMING:
         steps["external_found"] = {host.name: _external_order(draft, host) for host in cluster.control_plane}
     if cluster.record.state == FORMING:
         steps["formed"] = {host.name: asdict(replace(cluster.record, state=FORMED)) for host in draft.hosts}
     joining = [host for host in (*members.learners, *members.blank) if host.in_reach]
-    steps["etcd_join"] = {host.name: _member_order(draft, members, host) for host in joining}
+    steps["etcd_join"] = {host.name: order(host) for host in joining}
     # Healthy members restart only after the joins.
     voters = max(members.voters, len(members.keepers) + len(joining))
     serving = [host.name for host in cluster.control_plane if host.part(control_plane.APISERVER).healthy]
@@ -95,16 +101,16 @@ def _external_order(draft: Draft, host: Host) -> dict[str, Any]:
     return asdict(order)
 
 
-def _member_order(draft: Draft, members: Membership, host: Host) -> dict[str, Any]:
+def member_order(cluster: Cluster, members: Membership, host: Host, parts: Sequence[Part]) -> dict[str, Any]:
     # Those before it in the queue are members again by its turn, and must not be removed.
     still_blank = [each for each in members.blank if each.in_reach and each.name >= host.name]
     order = member.Order(
-        part=draft.parts[host.name]["etcd"][0],
-        token=draft.cluster.record.etcd_token,
+        part=parts[0],
+        token=cluster.record.etcd_token,
         founders={founder.member_name: founder.peer_url for founder in members.founders},
         endpoints=[keeper.client_url for keeper in members.keepers],
         blank=[mark for each in still_blank for mark in (each.member_name, each.peer_url)],
-        etcdctl=draft.cluster.program("etcd", "etcdctl"),
+        etcdctl=cluster.program("etcd", "etcdctl"),
         timeout=host.settings.kube_wait_timeout,
     )
     return asdict(order)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from ..problems import listed
 from ..spec import Cluster
 from .draft import Steps
+from .joining import JOINED
 
 PLAYS = {
     "missed_restore": ("fence", "restore_leftovers"),
     "prepare": (
-        *("host_start", "containerd_stage", "containerd_start", "etcd_stage", "control_plane_stage", "node_stage"),
+        *JOINED["prepare"],
         *("upgrade_backup", "upgrade_notice", "claim", "keys_offer", "keys_accept", "pki_start", "images"),
     ),
     "etcd": ("etcd_found", "external_found", "etcd_start", "formed"),
@@ -34,7 +35,7 @@ WORDS = {
     "etcd_start": "set up etcd",
     "etcd_join": "add to etcd",
     "etcd_roll": "restart etcd in turn",
-    "network": "set up the balancer and routes",
+    "network": "update the balancer and routes",
     "control_plane_start": "set up the control plane",
     "care_start": "set up the timers",
     "control_plane_roll": "restart the control plane in turn",

@@ -61,7 +61,8 @@ def _need(host: Host, part: Part, digests: Mapping[str, str]) -> Need:
 
 
 def is_staged(host: Host, part: Part) -> bool:
-    return all(path in host.part(part.name).programs for download in part.downloads for path in download.paths)
+    fetched = host.observation.programs if host.observation else ()
+    return all(path in fetched for download in part.downloads for path in download.paths)
 
 
 def is_healthy(host: Host, parts: Sequence[Part]) -> bool:

@@ -11,7 +11,10 @@
         keelson_role_alone: containerd
 
     - name: Prepare
-      ansible.builtin.import_tasks: prepare.yml
+      ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: prepare}
+
+    - name: Images
+      ansible.builtin.import_tasks: images.yml
 
     - name: Release the cluster
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

@@ -21,11 +21,13 @@
 - name: Renew the hold
   ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
 
-- name: Start an API server, and remove the Nodes of lost servers
+- name: Start an API server and a second member, and remove the Nodes of lost servers
   keelson.k8s.restore_step:
-    step: tidy
-    order: "{{ keelson_restore.steps.tidy[inventory_hostname] }}"
-  when: inventory_hostname in keelson_restore.steps.tidy | default([])
+    step: "{{ keelson_step }}"
+    order: "{{ keelson_restore.steps[keelson_step][inventory_hostname] }}"
+  vars:
+    keelson_step: "{{ 'join' if inventory_hostname in keelson_restore.steps.join | default([]) else 'tidy' }}"
+  when: inventory_hostname in keelson_restore.steps[keelson_step] | default([])
   register: keelson_restore_tidied
 
 - name: Hand on the versions, and the nodes that the backup lacks  # noqa: run-once[task]

@@ -11,7 +11,7 @@
         keelson_role_alone: node
 
     - name: Prepare
-      ansible.builtin.import_tasks: prepare.yml
+      ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: prepare}
 
     - name: Network
       ansible.builtin.import_tasks: network.yml

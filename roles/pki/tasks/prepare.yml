@@ -11,12 +11,10 @@
   delegate_to: "{{ keelson_plan.steps.keys_offer[inventory_hostname].donor | default(inventory_hostname) }}"
   register: keelson_offered
 
-- name: Take the cluster's keys
-  keelson.k8s.cluster_keys:
-    accept: "{{ hostvars[keelson_plan.steps.keys_offer | first].keelson_offered.sealed[inventory_hostname] }}"
-  when: inventory_hostname in keelson_plan.steps.keys_accept | default([])
-
-- name: Issue root's credentials
+- name: Take the cluster's keys, and issue root's credentials
   keelson.k8s.converge:
     order: "{{ keelson_plan.steps.pki_start[inventory_hostname] }}"
+    cluster_keys: >-
+      {{ hostvars[keelson_plan.steps.keys_offer | first].keelson_offered.sealed[inventory_hostname]
+         if inventory_hostname in keelson_plan.steps.keys_accept | default([]) else omit }}
   when: inventory_hostname in keelson_plan.steps.pki_start | default([])
