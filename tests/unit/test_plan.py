@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from ansible_collections.keelson.k8s.plugins.action import observe
 from ansible_collections.keelson.k8s.plugins.module_utils import sealing
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import summary
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import joining, summary
 from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
 
 seeded = settings(derandomize=True, max_examples=8, deadline=None, database=None)
@@ -111,6 +111,19 @@ def test_a_new_worker_gives_no_other_host_work():
     # cp1 only hands over the CA's certificate.
     assert {step: hosts for step, hosts in work.items() if hosts != ["w3"]} == {"keys_offer": ["cp1"]}
     assert "node_start" in work
+
+
+def test_joined_steps_lose_no_part_and_leave_the_rolling_ones_apart():
+    def named(steps, host):
+        orders = (each[host] for each in steps.values() if isinstance(each.get(host), dict))
+        return sorted(part["name"] for order in orders for key in ("staged", "parts") for part in order.get(key, ()))
+
+    first, later = Fleet().plan().steps, running().plan(kube_apiserver_extra_args={"v": 3}).steps
+    joined = joining.joined(first)
+    assert all(named(joined, host) == named(first, host) for host in EVERYONE)
+    assert [part["name"] for part in joined["prepare"]["cp1"]["parts"]] == ["host", "containerd"]
+    assert not {"host_start", "node_stage", "care_start"} & joined.keys()
+    assert joining.joined(later)["control_plane_roll"] == later["control_plane_roll"]
 
 
 def test_a_limit_adds_a_worker_and_names_the_hosts_that_lack_its_route():

@@ -122,6 +122,14 @@ def test_blank_hosts_take_the_backups_cluster_and_learn_its_old_servers(fleet):
     assert steps["settle"]["cp1"]["addresses"] == list(made_from.servers.values())
 
 
+def test_a_second_member_joins_at_once_and_only_hosts_with_servers_are_stopped(fleet):
+    steps, _ = planned(fleet.wipe("cp1", "cp2"), fleet.seen["w1"].record)
+    assert list(steps["halt"]) == ["cp3"] and list(steps["tidy"]) == ["cp1"]
+    ((name, order),) = steps["join"].items()
+    assert name == "cp2" and order["endpoints"] == ["https://192.0.2.11:2379"]
+    assert order["token"] == steps["adopt"]["cp2"]["record"]["etcd_token"] and "cp2" in order["blank"]
+
+
 def test_a_backup_that_does_not_fit_the_inventory_or_the_workers_is_refused(fleet):
     record = fleet.seen["w1"].record
     other = replace(record, fixed={**record.fixed, "dns_domain": "other.local"})
