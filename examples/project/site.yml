@@ -1,6 +1,7 @@
 ---
 - name: Build the cluster
   ansible.builtin.import_playbook: keelson.k8s.cluster
+  tags: [kubernetes]
   vars:
     kube_cluster_name: example
     node_labels:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..plugin_utils import outputs, survey, this_run
@@ -16,7 +16,7 @@ ROLLING = ("fence", "upgrade_backup", "containerd_roll", "etcd_in_turn", "contro
 class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         alone = self._task.args.get("role")
-        roles = [alone] if alone else _tagged(task_vars)
+        roles = [alone] if alone else _tagged(task_vars, self._task.tags)
         found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
         restoring = bool(task_vars.get("keelson_restoring"))
         if not restoring:
@@ -51,9 +51,9 @@ class ActionModule(Action):
         }
 
 
-def _tagged(task_vars: Mapping[str, Any]) -> list[str]:
+def _tagged(task_vars: Mapping[str, Any], inherited: Sequence[str]) -> list[str]:
     """A tag of the operator's own, put on the import, runs every role."""
     asked = task_vars["ansible_run_tags"]
     roles = [role for role in plan.ROLES if role in asked]
-    everything = "all" in asked or not (roles or "preflight" in asked)
+    everything = {"all", "tagged", *inherited}.difference(("always", "preflight")).intersection(asked)
     return [role for role in (plan.ROLES if everything else roles) if role not in task_vars["ansible_skip_tags"]]

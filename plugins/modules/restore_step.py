@@ -14,7 +14,7 @@ options:
   step:
     description: Which one.
     type: str
-    choices: [look, send, open, prepare, discard, begin, halt, adopt, seed, tidy, stop_kubelet, settle, finish]
+    choices: [look, send, open, prepare, discard, begin, halt, adopt, seed, join, tidy, stop_kubelet, settle, finish]
     required: true
   order:
     description: This host's share of the plan.

@@ -155,8 +155,7 @@ class Cluster:
     def key_holder(self) -> Host | None:
         """A control-plane host with all of the cluster's keys, and those that most have."""
         whole = [h for h in self.control_plane if self.is_current(h) and len(h.seen.keys) == len(layout.CLUSTER_KEYS)]
-        sets = [host.seen.keys for host in whole]
-        return max(whole, key=lambda host: sets.count(host.seen.keys), default=None)
+        return with_most_keys(whole)
 
     @property
     def rings(self) -> dict[str, list[Key]]:
@@ -229,3 +228,9 @@ class Cluster:
 
     def download(self, name: str, host: Host) -> Download:
         return catalogue.download(name, self.versions[catalogue.SOURCES[name].component], host.arch, host.settings)
+
+
+def with_most_keys(hosts: list[Host]) -> Host | None:
+    """The fullest set of keys, and of those the one that most hosts have."""
+    sets = [host.seen.keys for host in hosts]
+    return max(hosts, key=lambda host: (len(host.seen.keys), sets.count(host.seen.keys)), default=None)

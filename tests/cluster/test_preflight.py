@@ -129,6 +129,11 @@ def test_an_even_etcd_count_and_a_typo_are_warnings(blank):
     assert not run.changed_hosts
 
 
+def test_a_mistyped_tag_sets_nothing_up(blank):
+    assert not blank.play("cluster", "--tags=contanerd").changed_hosts
+    assert_untouched(blank)
+
+
 def test_hosts_that_cannot_reach_each_other_are_refused(blank):
     blank.on("w1", f"ip route add unreachable {layout.address('cp1')}")
     try:

@@ -9,12 +9,16 @@ from lab import debian, pythons
 from tests.cluster.site import CHECKOUT
 
 pytestmark = pytest.mark.slow
+# As AWX has it. The mounts end with the command.
+READ_ONLY = 'for each in "$PWD" "$ANSIBLE_INVENTORY"; do mount --bind -o ro "$each" "$each"; done; cd "$PWD"; exec "$@"'
 
 
 @pytest.mark.parametrize(
     ("python", "ansible", "release"), [("3.11", "2.19.0", 12), ("3.13", "2.21.5", 13)], ids=["oldest", "newest"]
 )
-def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(site, python, ansible, release):
+def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(
+    site, tmp_path_factory, python, ansible, release
+):
     programs = pythons.environment(python, f"ansible-core=={ansible}")
     site.boot(control_planes=1, workers=1, suite=debian.SUITES[release])
     shutil.copytree(CHECKOUT / "examples/project", site.directory, dirs_exist_ok=True)
@@ -27,10 +31,12 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(site, 
         assert not re.findall(r"(?s)\[(?:DEPRECATION )?WARNING\].{,900}", run.output)
         return run
 
-    play("site.yml", "-e", "crictl_enabled=no helm_enabled=false kubeconfig_localhost=true kube_vip_address=")
+    settings = "crictl_enabled=no helm_enabled=false kubeconfig_localhost=true kube_vip_address="
+    play("site.yml", "--tags=kubernetes", "-e", settings)
     assert not site.on("cp1", "command -v crictl helm", status=1)
     assert site.on("w1", "cat /etc/debian_version").startswith(str(release))
     assert site.get("node", "w1")["metadata"]["labels"]["example.com/site"] == "one"
+    play("site.yml")
     site.kubectl("get", "namespace", "shop")
     site.web_pod("web", "w1")
     site.kubectl("expose", "pod", "web", "--port=8080")
@@ -41,3 +47,9 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(site, 
     assert not re.findall(r"PUT .*AnsiballZ_(?!kube_apply)\w+", again.output)
     site.on("cp1", "keelson backup --drill && keelson status")
     play("keelson.k8s.status")
+
+    confined = ("unshare", "--mount", "sh", "-ec", READ_ONLY, "sh", programs / "ansible-playbook", "site.yml")
+    assert "artifacts_dir is" in site.run(*confined, env=env, status=2).output
+    elsewhere = tmp_path_factory.mktemp("outputs")
+    site.run(*confined, "-e", f"artifacts_dir={elsewhere}", env=env)
+    site.kubectl(f"--kubeconfig={elsewhere}/admin.conf", "get", "namespace", "shop")

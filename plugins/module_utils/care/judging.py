@@ -194,8 +194,7 @@ def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str
         yield f"{since}, which is stale by its schedule. See `journalctl -u keelson-backup`."
     rotating = (cluster.get("rotation") or {}).get("old", ())
     for ring in sorted({*rotating, *(ring for each in read.values() for ring in each.doubled)}):
-        playbook = "rotate_encryption_key" if ring == rings.ENCRYPTION else "rotate_ca"
-        yield f"An old {ring} key is still accepted. Run {playbook}."
+        yield f"An old {ring} key is still accepted. Run {rings.PLAYBOOKS[ring]}."
 
 
 def _of_certificates(entries: list[dict[str, Any]]) -> Iterator[str]:

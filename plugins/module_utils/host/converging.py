@@ -67,11 +67,15 @@ class Order:
     admits: dict[str, Any] | None = None
 
 
-def order_from(data: dict[str, Any]) -> Order:
-    gates = {
+def gates_from(data: dict[str, Any]) -> dict[str, Gate]:
+    return {
         name: Gate({peer: Probe(**probe) for peer, probe in gate["peers"].items()}, gate["needed"])
-        for name, gate in data["gates"].items()
+        for name, gate in data.items()
     }
+
+
+def order_from(data: dict[str, Any]) -> Order:
+    gates = gates_from(data["gates"])
     staged, parts = ([parsed(part) for part in data[name]] for name in ("staged", "parts"))
     passes, dependants = [File(**file) for file in data["passes"]], [Probe(**probe) for probe in data["dependants"]]
     member = Member(**data["member"]) if data.get("member") else None
@@ -168,7 +172,7 @@ def _converge_service(placement: Placement, service: Service, order: Order, chan
             if order.member and order.dependants and healthy:
                 systemd.control("daemon-reload")
                 handover.stop_promptly(service.unit)
-            began = _reload(service) if reloads else restart(service, is_new=not found.exists)
+            began = _reload(service) if reloads else restart(service, is_new=found.unknown)
         if not changes.check and (restarting or placement.certificates):
             health.await_healthy(service, timeout, began)
         if order.node and began and pods is not None:

@@ -16,6 +16,8 @@ PROPERTIES = "--property=ActiveState,UnitFileState,LoadState,NRestarts,CanReload
 @dataclass(frozen=True)
 class Unit:
     exists: bool
+    # Not even one that is masked or does not load.
+    unknown: bool
     enabled: bool
     running: bool
     failed: bool
@@ -29,6 +31,7 @@ def units(names: Sequence[str]) -> dict[str, Unit]:
     return {
         name: Unit(
             exists=found["LoadState"] == "loaded",
+            unknown=found["LoadState"] == "not-found",
             enabled=found["UnitFileState"] == "enabled",
             running=found["ActiveState"] in ("active", "reloading"),
             failed=found["ActiveState"] == "failed",
@@ -49,7 +52,9 @@ def control(*arguments: str) -> None:
 
 def catch_up(names: Sequence[str]) -> None:
     """One reload for all units that were enabled without one."""
-    if names and "yes" in commands.run(["systemctl", "show", "--value", "--property=NeedDaemonReload", *names]):
+    asking = ["systemctl", "show", "--value", "--property=NeedDaemonReload,UnitFileState", *names]
+    # Before version 255, systemd does not notice that it is behind, and goes on calling them disabled.
+    if names and {"yes", "disabled"}.intersection(commands.run(asking).split()):
         control("daemon-reload")
 
 

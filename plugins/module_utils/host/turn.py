@@ -14,8 +14,8 @@ from ..etcd import handover
 from ..kube.own_node import OwnNode
 from . import health, systemd
 from .changes import Changes
-from .converging import Gate, Member, pass_gate
-from .part import Probe, Service, all_recorded
+from .converging import Gate, Member, gates_from, pass_gate
+from .part import Service, all_recorded
 
 REBOOT_REQUIRED = "/run/reboot-required"
 DEBIAN = "/etc/debian_version"
@@ -36,10 +36,7 @@ class Order:
 
 
 def order_from(data: dict[str, Any]) -> Order:
-    gates = {
-        name: Gate({peer: Probe(**probe) for peer, probe in gate["peers"].items()}, gate["needed"])
-        for name, gate in data["gates"].items()
-    }
+    gates = gates_from(data["gates"])
     member = Member(**data["member"]) if data["member"] else None
     node = OwnNode(**data["node"]) if data["node"] else None
     return Order(data["purpose"], data["timeout"], data["reboot"], gates, member, node)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import datetime
 import secrets
 
@@ -39,18 +40,18 @@ def grant(api: Api, changes: Changes) -> None:
 
 
 def issue_token(api: Api, node: str, token: str) -> None:
+    expiry = (datetime.datetime.now(datetime.timezone.utc) + TOKEN_LIFE).strftime("%Y-%m-%dT%H:%M:%SZ")
+    name, body = token_secret(token, {"description": f"Joins {node}", "expiration": expiry})
+    _create(api, SECRETS, name, body, Changes(check=False))
+
+
+def token_secret(token: str, more: dict[str, str]) -> tuple[str, Object]:
+    """The name and body of the Secret that lets a token's holder ask to join."""
     token_id, secret = token.split(".")
-    expiry = datetime.datetime.now(datetime.timezone.utc) + TOKEN_LIFE
-    data = {
-        "description": f"Joins {node}",
-        "token-id": token_id,
-        "token-secret": secret,
-        "expiration": expiry.strftime("%Y-%m-%dT%H:%M:%SZ"),
-        "usage-bootstrap-authentication": "true",
-        "auth-extra-groups": JOINERS,
-    }
-    body = {"type": "bootstrap.kubernetes.io/token", "stringData": data}
-    _create(api, SECRETS, f"bootstrap-token-{token_id}", body, Changes(check=False))
+    use = {"usage-bootstrap-authentication": "true", "auth-extra-groups": JOINERS}
+    fields = {"token-id": token_id, "token-secret": secret, **use, **more}
+    data = {name: base64.b64encode(value.encode()).decode() for name, value in fields.items()}
+    return f"bootstrap-token-{token_id}", {"type": "bootstrap.kubernetes.io/token", "data": data}
 
 
 def revoke_token(api: Api, token_id: str) -> None:

@@ -43,23 +43,12 @@ def _secrets(api: Api) -> list[Object]:
 
 
 def _objects(token: str, server: str) -> dict[str, Object]:
-    token_id, secret = token.split(".")
-    fields = {
-        "token-id": token_id,
-        "token-secret": secret,
-        "usage-bootstrap-authentication": "true",
-        "usage-bootstrap-signing": "true",
-        "auth-extra-groups": access.JOINERS,
-    }
+    name, secret = access.token_secret(token, {"usage-bootstrap-signing": "true"})
     cluster = {"server": server, "certificate-authority-data": base64.b64encode(Path(layout.CA).read_bytes()).decode()}
     kubeconfig = {"apiVersion": "v1", "kind": "Config", "clusters": [{"name": "", "cluster": cluster}]}
     rule = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": ["cluster-info"], "verbs": ["get"]}
     return {
-        f"{access.SECRETS}/bootstrap-token-{token_id}": {
-            "metadata": {"labels": {LABEL: "true"}},
-            "type": "bootstrap.kubernetes.io/token",
-            "data": {name: base64.b64encode(value.encode()).decode() for name, value in fields.items()},
-        },
+        f"{access.SECRETS}/{name}": {"metadata": {"labels": {LABEL: "true"}}, **secret},
         CLUSTER_INFO: {"data": {"kubeconfig": json.dumps(kubeconfig)}},
         f"{ROLES}/{NAME}": {"rules": [rule]},
         f"{BINDINGS}/{NAME}": {

@@ -22,6 +22,8 @@ FILES = {
     SERVICE_ACCOUNT: ("pki/sa.pub", "pki/sa.key"),
 }
 ENCRYPTION_FILE = "encryption.yaml"
+# The playbook that rotates each.
+PLAYBOOKS = {**dict.fromkeys(AUTHORITIES, "rotate_ca"), ENCRYPTION: "rotate_encryption_key"}
 
 
 @dataclass(frozen=True)

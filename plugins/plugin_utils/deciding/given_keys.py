@@ -17,7 +17,6 @@ from ..spec import Cluster, Host
 from . import work
 
 SETTINGS = {rings.KUBERNETES: "kube_ca_certificate", rings.ENCRYPTION: "kube_encryption_key"}
-PLAYBOOKS = {rings.KUBERNETES: "rotate_ca", rings.ENCRYPTION: "rotate_encryption_key"}
 
 
 def usable(cluster: Cluster, problems: Problems) -> dict[str, Key]:
@@ -43,7 +42,7 @@ def check(cluster: Cluster, problems: Problems, rotating: Collection[str] = ()) 
         if ring not in rotating and (held := marks(cluster, ring)) and key.mark not in held:
             problems.refuse(
                 f"{SETTINGS[ring]} is not the cluster's, and cannot change in this playbook: what the present key has "
-                f"signed or encrypted would be lost. To move to it, run {PLAYBOOKS[ring]}. Otherwise unset it."
+                f"signed or encrypted would be lost. To move to it, run {rings.PLAYBOOKS[ring]}. Otherwise unset it."
             )
 
 

@@ -8,7 +8,7 @@ from ...module_utils import layout
 from ...module_utils.pki import rings
 from ...module_utils.record import FORMING
 from ..problems import Problems
-from ..spec import Cluster, Host
+from ..spec import Cluster, Host, with_most_keys
 from .membership import RESTORE
 
 
@@ -30,9 +30,7 @@ def needed(host: Host) -> tuple[str, ...]:
 def decide(cluster: Cluster, problems: Problems) -> Handover:
     forming = cluster.record.state == FORMING
     candidates = [host for host in cluster.control_plane if (host.in_reach if forming else cluster.is_current(host))]
-    # The fullest set of keys, and of those the one that most hosts have.
-    sets = [host.seen.keys for host in candidates]
-    donor = max(candidates, key=lambda host: (len(host.seen.keys), sets.count(host.seen.keys)), default=None)
+    donor = with_most_keys(candidates)
     keys = donor.seen.keys if donor else {}
     complete = len(keys) == len(layout.CLUSTER_KEYS)
     if not complete and not forming:
@@ -57,7 +55,7 @@ def decide(cluster: Cluster, problems: Problems) -> Handover:
         # A worker has only a certificate, so nothing is lost by writing over it.
         other = [name for name in names if name in host.seen.keys and host.is_server]
         if other and cluster.record.rotation and cluster.is_current(host):
-            playbook = "rotate_encryption_key" if rings.ENCRYPTION in cluster.record.rotation["old"] else "rotate_ca"
+            playbook = rings.PLAYBOOKS[next(iter(cluster.record.rotation["old"]))]
             problems.refuse(f"A rotation was interrupted as it handed out keys. Run {playbook} to go on with it.")
         elif donor and other and not forming and cluster.is_current(host):
             problems.refuse(

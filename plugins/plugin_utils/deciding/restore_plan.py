@@ -15,7 +15,6 @@ from ...module_utils.backup.intent import Intent
 from ...module_utils.errors import Failure
 from ...module_utils.host.part import Part
 from ...module_utils.record import ClusterRecord
-from ..parts import etcd
 from ..parts.control_plane import APISERVER, COMPONENTS, CONTROLLER_MANAGER, SCHEDULER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -67,7 +66,6 @@ def fresh(
         "programs": asdict(Programs.installed(record.versions)),
         "revisions": [each["revision"] for each in seen.values()],
     }
-    plan["steps"]["join"] = _second_member(cluster, seed)
     return plan
 
 
@@ -75,15 +73,18 @@ def resumed(found: Survey, request: Request, intent: Intent) -> dict[str, Any]:
     assert request.known
     hosts = found.cluster.hosts
     cluster = _in_reach(hosts, restore_versions.pinned(request.known, hosts, intent.record.versions, found.problems))
-    return {**_plan(cluster, intent, 0, found.problems), "intent": asdict(intent)}
+    plan = _plan(cluster, intent, 0, found.problems)
+    # It may be a member by now. cluster.yml looks before it joins one.
+    plan["steps"]["join"] = {}
+    return {**plan, "intent": asdict(intent)}
 
 
-def _second_member(cluster: Cluster, seed: str) -> dict[str, Any]:
+def _second_member(cluster: Cluster, seed: str, parts: Mapping[str, causes.ByRole]) -> dict[str, Any]:
     """etcd takes the third only five seconds after the second, so this one joins ahead of cluster.yml."""
     first, *others = sorted((host for host in cluster.etcd if host.in_reach), key=lambda host: host.name != seed)
     members = Membership(keepers=[first], blank=others)
     return {
-        host.name: server_steps.member_order(cluster, members, host, etcd.parts(cluster, host)) for host in others[:1]
+        host.name: server_steps.member_order(cluster, members, host, parts[host.name]["etcd"]) for host in others[:1]
     }
 
 
@@ -133,6 +134,7 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
         "member": restore_source.member(cluster, seed, cluster.record),
         "converge": work.converging(seed, parts[seed.name]["etcd"]),
     }
+    steps["join"] = _second_member(cluster, seed.name, parts)
     _through_the_api(cluster, intent, seed, parts, steps)
     summary = [f"Restored {intent.source}, as generation {intent.record.generation} of {cluster.record.name}."]
     if intent.fenced:

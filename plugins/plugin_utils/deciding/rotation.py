@@ -67,7 +67,7 @@ def decide(cluster: Cluster, wish: Wish, problems: Problems) -> Round:
 
 def _check(cluster: Cluster, wish: Wish, chosen: list[str], problems: Problems) -> None:
     if not set(chosen) <= set(wish.offered) or (wish.named and set(wish.named) != set(chosen)):
-        playbook = given_keys.PLAYBOOKS.get(chosen[0], "rotate_ca")
+        playbook = rings.PLAYBOOKS[chosen[0]]
         problems.refuse(f"A rotation of {', '.join(chosen)} is under way. Finish it first: run {playbook}.")
     if rings.ENCRYPTION in chosen and not cluster.settings.kube_encrypt_secret_data:
         problems.refuse("kube_encrypt_secret_data is false, so no key is in use. Set it to true, and run cluster.yml.")

@@ -92,6 +92,15 @@ def duration(value: Any) -> int:
     return int(found[1]) * SECONDS[found[2] or "s"]
 
 
+def duration_between(least: str, most: str) -> Kind[int]:
+    def parse(value: Any) -> int:
+        if not duration.parse(least) <= (seconds := duration.parse(value)) <= duration.parse(most):
+            raise ValueError(f"Give a number with a unit, from {least} to {most}.")
+        return seconds
+
+    return Kind(duration.name, parse)
+
+
 @kind("version")
 def version(value: Any) -> str:
     word = _word(value).lower().removeprefix("v")

@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils.pki.certificate import KEY_TYPES, LONGEST_LIFE
 from . import kinds
 from .declaration import setting
 
-SHORTEST_LIFE = 120
-
-
-@kinds.kind("duration")
-def lifetime(value: Any) -> int:
-    seconds = kinds.duration.parse(value)
-    if not SHORTEST_LIFE <= seconds <= LONGEST_LIFE:
-        raise ValueError("Give a number with a unit, from 2m to 36500d.")
-    return seconds
+lifetime = kinds.duration_between("2m", f"{LONGEST_LIFE // 86400}d")
 
 
 @dataclass(frozen=True)
