@@ -7,7 +7,7 @@ from typing import Any
 
 from ..plugin_utils import outputs, survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import given_keys, hold, joining, plan, restore_request, summary, turns
+from ..plugin_utils.deciding import given_keys, hold, joining, plan, summary, turns, unfinished_restore
 from ..plugin_utils.problems import listed
 
 ROLLING = ("fence", "upgrade_backup", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
@@ -20,7 +20,7 @@ class ActionModule(Action):
         found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
         restoring = bool(task_vars.get("keelson_restoring"))
         if not restoring:
-            restore_request.refuse_unfinished(found.cluster, found.problems)
+            unfinished_restore.refuse(found.cluster, found.problems)
             given_keys.check(found.cluster, found.problems)
         if "addons" in roles and found.cluster.settings.kubeconfig_localhost and not self._task.check_mode:
             directory = outputs.artifacts(found.cluster.settings.artifacts_dir, task_vars["ansible_inventory_sources"])

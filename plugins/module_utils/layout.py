@@ -38,6 +38,9 @@ KUBELET_PKI = "/var/lib/kubelet/pki"
 KUBELET_CLIENT = f"{KUBELET_PKI}/kubelet-client-current.pem"
 KUBELET_SERVING = f"{KUBELET_PKI}/kubelet-server-current.pem"
 
+# The parts that a server runs. Each needs those before it.
+SERVERS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
 # Each names a pair, .crt and .key, that root uses.
 ETCD_CLIENT = f"{PKI}/etcd/healthcheck-client"
 ETCD_PEER = f"{PKI}/etcd/peer"

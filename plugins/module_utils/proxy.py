@@ -34,7 +34,7 @@ def use(variables: Mapping[str, str]) -> None:
 
 
 def take(sealed: str) -> None:
-    use(json.loads(sealing.unseal(sealed, sealing.host_key())) if sealed else {})
+    use(json.loads(sealing.received(sealed)) if sealed else {})
 
 
 def environment() -> dict[str, str]:

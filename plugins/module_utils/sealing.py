@@ -58,6 +58,11 @@ def unseal(sealed: str, key: int) -> bytes:
     return _crypt(secret, body)
 
 
+def received(sealed: str) -> bytes:
+    """What was sealed for this host."""
+    return unseal(sealed, host_key())
+
+
 def host_key() -> int:
     """This host's key. It lies in memory, so nothing sealed for it outlives a reboot."""
     if not Path(layout.TRANSPORT_KEY).exists():

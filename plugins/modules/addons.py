@@ -56,7 +56,7 @@ from ..module_utils.host.changes import changing
 
 
 def apply(module: AnsibleModule) -> dict[str, Any]:
-    opened = order.parsed(json.loads(sealing.unseal(module.params["order"], sealing.host_key())))
+    opened = order.parsed(json.loads(sealing.received(module.params["order"])))
     # The Helm of a killed run may still be at work, and must not be taken for one that has died.
     with changing(module.check_mode):
         result = applying.carry_out(opened, layout.SUPER_ADMIN_KUBECONFIG, module.check_mode)

@@ -60,6 +60,10 @@ class Host:
         return self.is_etcd or self.is_control_plane
 
     @property
+    def has_all_keys(self) -> bool:
+        return len(self.seen.keys) == len(layout.CLUSTER_KEYS)
+
+    @property
     def is_tainted(self) -> bool:
         return not (self.is_worker or self.settings.kube_schedule_on_control_plane)
 
@@ -154,7 +158,7 @@ class Cluster:
     @cached_property
     def key_holder(self) -> Host | None:
         """A control-plane host with all of the cluster's keys, and those that most have."""
-        whole = [h for h in self.control_plane if self.is_current(h) and len(h.seen.keys) == len(layout.CLUSTER_KEYS)]
+        whole = [h for h in self.control_plane if self.is_current(h) and h.has_all_keys]
         return with_most_keys(whole)
 
     @property

@@ -17,6 +17,7 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
     restore_request,
     restore_source,
     restore_versions,
+    unfinished_restore,
 )
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster
@@ -187,10 +188,10 @@ def test_other_playbooks_refuse_until_the_restore_is_over(fleet):
     intent = begun(fleet)
     found = survey(fleet)
     with pytest.raises(Failure, match=r"not finished.*etcd_restore -e confirm=lab"):
-        restore_request.refuse_unfinished(found.cluster, found.problems)
+        unfinished_restore.refuse(found.cluster, found.problems)
     # cp3 was away at the end, and still has its note.
     fleet.finds_record("cp1", "cp2", **intent["record"]).finds("cp1", "cp2", restore=None)
-    assert restore_request.unfinished(survey(fleet).cluster) is None
+    assert unfinished_restore.find(survey(fleet).cluster) is None
 
 
 @pytest.mark.parametrize("named", [None, "1.35.2", "1.37.0"])

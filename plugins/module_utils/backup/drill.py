@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 
 from .. import files
 from ..errors import Failure
-from ..etcd import snapshot
+from ..etcd import scratch, snapshot
 from ..waiting import NotYet, wait_for
 from .config import Programs
 from .keys import ENCRYPTION
@@ -39,24 +39,24 @@ class Report:
     counts: dict[str, int]
 
 
-def run(programs: Programs, snapshot_file: Path, keys: Path, scratch: Path) -> Report:
-    """`keys` is laid out like /etc/kubernetes. Works in a private directory below `scratch`. Needs root."""
-    snapshot.require_space(scratch, snapshot_file.stat().st_size + snapshot.WAL_BYTES, "the scratch etcd")
-    with tempfile.TemporaryDirectory(dir=scratch.absolute(), prefix=".drill-") as name:
+def run(programs: Programs, snapshot_file: Path, keys: Path, parent: Path) -> Report:
+    """`keys` is laid out like /etc/kubernetes. Works in a private directory below `parent`. Needs root."""
+    snapshot.require_space(parent, snapshot_file.stat().st_size + snapshot.WAL_BYTES, "the scratch etcd")
+    with tempfile.TemporaryDirectory(dir=parent.absolute(), prefix=".drill-") as name:
         work, token = Path(name), secrets.token_hex()
-        peer = snapshot.SCRATCH_PEER_URL
+        peer = scratch.PEER_URL
         member = snapshot.Membership("drill", [peer], f"drill={peer}", "drill")
         snapshot.unpack(programs.etcdutl, snapshot_file, work / "etcd", member)
         files.write(work / "tokens.csv", f"{token},drill,drill,system:masters\n".encode(), 0o600)
-        with snapshot.scratch_etcd(programs.etcd, programs.etcdctl, work / "etcd") as ctl:
+        with scratch.etcd(programs.etcd, programs.etcdctl, work / "etcd") as ctl:
             ctl.run("alarm", "disarm")
-            with snapshot.running(_api_server(programs.kube_apiserver, keys.absolute(), work)) as require_alive:
+            with scratch.running(_api_server(programs.kube_apiserver, keys.absolute(), work)) as require_alive:
                 return _inspect(_Api(work / "tls/apiserver.crt", token, require_alive))
 
 
 def _api_server(program: str, keys: Path, work: Path) -> list[str]:
     flags = {
-        "etcd-servers": snapshot.SCRATCH_CLIENT_URL,
+        "etcd-servers": scratch.CLIENT_URL,
         "encryption-provider-config": keys / ENCRYPTION,
         "service-account-key-file": keys / "pki/sa.pub",
         "service-account-signing-key-file": keys / "pki/sa.key",

@@ -106,7 +106,7 @@ def etcdctl(program: str, url: str) -> Etcdctl:
 
 
 def unsealed(sealed: str) -> str:
-    return sealing.unseal(sealed, sealing.host_key()).decode(errors="replace") if sealed else ""
+    return sealing.received(sealed).decode(errors="replace") if sealed else ""
 
 
 def _obtain(order: Order) -> Path:
@@ -120,7 +120,7 @@ def _obtain(order: Order) -> Path:
         snapshot.require_space(ATTEMPT, path.stat().st_size, "a copy of the backup")
         with open(path) as pieces, files.replacing(ATTEMPT / "joined", 0o600) as joined:
             for piece in pieces:
-                joined.write(sealing.unseal(piece.strip(), sealing.host_key()))
+                joined.write(sealing.received(piece.strip()))
         path = ATTEMPT / "joined"
     if label:
         stores.require_match(path, label)

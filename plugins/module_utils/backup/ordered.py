@@ -25,7 +25,7 @@ def back_up(order: dict[str, Any], outbox: str, check: bool) -> dict[str, Any]:
     os.umask(0o077)
     with tempfile.NamedTemporaryFile(dir=layout.RUNTIME, prefix="rclone-", buffering=0) as remotes:
         if order["rclone_config"]:
-            remotes.write(sealing.unseal(order["rclone_config"], sealing.host_key()))
+            remotes.write(sealing.received(order["rclone_config"]))
         config = replace(config, rclone_config=remotes.name)
         if check:
             return {"changed": True, "lines": [*(f"It would {step}." for step in changes.done), _rehearse(config)]}

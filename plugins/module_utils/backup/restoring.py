@@ -18,7 +18,7 @@ from . import intent, opening
 from .fetching import OPENED, WORK, Order, discard, etcdctl
 
 # In their starting order.
-SERVERS = ("etcd.service", "kube-apiserver.service", "kube-controller-manager.service", "kube-scheduler.service")
+SERVERS = [f"{name}.service" for name in layout.SERVERS]
 
 
 def begin(order: Order, changes: Changes) -> dict[str, Any]:

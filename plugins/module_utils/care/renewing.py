@@ -18,7 +18,7 @@ LOCK = "/keelson/renewal"
 TURN_SECONDS = 600
 HEALTH_SECONDS = 300
 # Each before those that need it. The first holds root's own credentials, by which the others are checked.
-ORDER = ("pki", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+ORDER = ("pki", *layout.SERVERS)
 # Past this share of the time that is meant for renewing, a certificate waits for no other host.
 PATIENCE = 2 / 3
 

@@ -69,5 +69,5 @@ def _readable(path: str, contents: dict[str, str], scratch: str) -> str:
     if path not in contents:
         return path
     copy = Path(scratch, os.path.basename(path))
-    copy.write_bytes(sealing.unseal(contents[path], sealing.host_key()))
+    copy.write_bytes(sealing.received(contents[path]))
     return str(copy)

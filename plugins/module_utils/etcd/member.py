@@ -59,8 +59,7 @@ def join(order: Order, changes: Changes) -> None:
     if not changes.make(f"add {part.facts['name']} to etcd as a learner, and promote it"):
         return
     assert part.service
-    client = layout.ETCD_CLIENT
-    ctl = Etcdctl(order.etcdctl, order.endpoints, layout.ETCD_CA, f"{client}.crt", f"{client}.key")
+    ctl = Etcdctl(order.etcdctl, order.endpoints, *layout.ETCD_CREDENTIALS)
     if peer_url not in order.blank:
         # An earlier run stopped between the learner's start and its promotion.
         began = converging.restart(part.service)

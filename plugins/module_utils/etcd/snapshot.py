@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-import ctypes
 import fcntl
 import hashlib
 import json
 import os
 import shutil
-import signal
-import socket
-import struct
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import commands, files
 from ..errors import Failure
-from ..host import packages
-from ..waiting import NotYet, wait_for
+from ..host import accounts
+from . import scratch
 from .ctl import Etcdctl, Status, cause
 
 # For steps whose time grows with the database.
@@ -32,13 +26,6 @@ TRAILER_BYTES = 32
 # etcd allocates two log segments of 64 MB ahead of use.
 WAL_BYTES = 128 << 20
 RESTORE_MARK = "restored-from.json"
-SCRATCH_CLIENT_URL = "http://127.0.0.1:2379"
-SCRATCH_PEER_URL = "http://127.0.0.1:2380"
-
-CLONE_NEWNET = 0x40000000
-PR_SET_PDEATHSIG = 1
-SIOCSIFFLAGS = 0x8914
-IFF_UP = 1
 
 
 @dataclass(frozen=True)
@@ -220,67 +207,8 @@ def from_survivor(etcd: str, etcdctl: str, etcdutl: str, data_dir: str | Path, p
     files.make_directory(path.parent, 0o700)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".survivor-") as work:
         shutil.copytree(member, Path(work, "member"))
-        with scratch_etcd(etcd, etcdctl, Path(work), "--force-new-cluster") as ctl:
+        with scratch.etcd(etcd, etcdctl, Path(work), "--force-new-cluster") as ctl:
             return save(ctl, etcdutl, path)[1]
-
-
-@contextmanager
-def scratch_etcd(etcd: str, etcdctl: str, data_dir: Path, *flags: str) -> Iterator[Etcdctl]:
-    """Serve `data_dir` on the loopback of a new network namespace, where the block and what it starts run too."""
-    argv = [
-        etcd,
-        f"--data-dir={data_dir}",
-        f"--listen-client-urls={SCRATCH_CLIENT_URL}",
-        f"--advertise-client-urls={SCRATCH_CLIENT_URL}",
-        f"--listen-peer-urls={SCRATCH_PEER_URL}",
-        f"--quota-backend-bytes={1 << 40}",
-        "--heartbeat-interval=20",
-        "--election-timeout=200",
-        *flags,
-    ]
-    ctl = Etcdctl(etcdctl, [SCRATCH_CLIENT_URL])
-    with _own_network(), running(argv) as require_alive:
-
-        def serving() -> None:
-            require_alive()
-            with socket.socket() as probe:
-                # etcdctl would wait out its timeout on a closed port.
-                if probe.connect_ex(("127.0.0.1", 2379)):
-                    raise NotYet("it does not listen")
-            if not ctl.has_quorum():
-                raise NotYet("it answers no read")
-
-        wait_for("the scratch etcd", serving, timeout=600, interval=0.1)
-        yield ctl
-
-
-@contextmanager
-def running(argv: Sequence[str]) -> Iterator[Callable[[], None]]:
-    """A scratch server that dies with the block or with this process. Yields a check that it still runs."""
-    name, prctl = os.path.basename(argv[0]), ctypes.CDLL(None).prctl
-    with tempfile.TemporaryFile() as log:
-        try:
-            process = subprocess.Popen(
-                argv,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env={"PATH": commands.search_path()},
-                preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
-            )
-        except OSError as error:
-            raise Failure(f"Cannot run {argv[0]}: {error.strerror}.") from None
-
-        def require_alive() -> None:
-            if process.poll() is not None:
-                log.seek(max(0, log.tell() - 1500))
-                raise Failure(f"The scratch {name} ended with: {log.read().decode(errors='replace').strip()}")
-
-        try:
-            yield require_alive
-        finally:
-            process.kill()
-            process.wait()
 
 
 def require_space(directory: str | Path, needed: int, what: str) -> None:
@@ -291,24 +219,9 @@ def require_space(directory: str | Path, needed: int, what: str) -> None:
 
 
 def _check_owner(owner: str | None, group: str | None) -> None:
-    for kind, name, look_up in (("user", owner, packages.user_id), ("group", group, packages.group_id)):
+    for kind, name, look_up in (("user", owner, accounts.user_id), ("group", group, accounts.group_id)):
         if name and look_up(name) is None:
             raise Failure(f"This host has no {kind} named {name}.")
-
-
-@contextmanager
-def _own_network() -> Iterator[None]:
-    libc = ctypes.CDLL(None, use_errno=True)
-    with open("/proc/thread-self/ns/net", "rb") as home:
-        if libc.unshare(CLONE_NEWNET):
-            raise Failure(f"Cannot make a network namespace: {os.strerror(ctypes.get_errno())}. Run as root.")
-        try:
-            with socket.socket() as handle:
-                fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-            yield
-        finally:
-            if libc.setns(home.fileno(), CLONE_NEWNET):
-                raise Failure(f"Cannot return to the host's network: {os.strerror(ctypes.get_errno())}.")
 
 
 def _describe(data_dir: Path) -> str:

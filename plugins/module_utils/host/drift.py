@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from .. import files, layout
 from ..pki import certificate
-from . import artifacts, firewall, health, kernel, packages, systemd
+from . import accounts, artifacts, firewall, health, kernel, packages, systemd
 from .observation import PartState
 from .part import Directory, File, Part, digest_of
 
 
 def has_access(entry: File | Directory) -> bool:
     found = os.stat(entry.path)
-    wanted = (entry.mode, packages.user_id(entry.owner), packages.group_id(entry.group))
+    wanted = (entry.mode, accounts.user_id(entry.owner), accounts.group_id(entry.group))
     return (stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid) == wanted
 
 
@@ -65,7 +65,7 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
         programs=[path for download in part.downloads if artifacts.is_staged(download) for path in download.paths],
         drift=[
             *packages.missing(part.packages),
-            *(command[-1] for command in packages.account_commands(part.users, part.groups)),
+            *(command[-1] for command in accounts.making(part.users, part.groups)),
             *kernel.missing_modules(part.kernel_modules),
             *kernel.differing_sysctls(part.sysctls),
             *(entry.path for entry in directories(part)),

@@ -1,9 +1,7 @@
-"""Packages of the distribution, users and groups."""
+"""Packages of the distribution."""
 
 from __future__ import annotations
 
-import grp
-import pwd
 import shutil
 import ssl
 import tempfile
@@ -52,13 +50,6 @@ def remove(names: Sequence[str]) -> list[str]:
     elif idle:
         commands.attempt(["rpm", "--erase", *idle], timeout=TIMEOUT)
     return sorted(installed().intersection(present))
-
-
-def remove_accounts(users: Sequence[str], groups: Sequence[str]) -> None:
-    for user in (user for user in users if user_id(user) is not None):
-        commands.run(["userdel", user])
-    for group in (group for group in groups if group_id(group) is not None):
-        commands.run(["groupdel", group])
 
 
 def install(names: Sequence[str]) -> None:
@@ -110,26 +101,3 @@ def _install(manager: list[str], env: dict[str, str], names: Sequence[str]) -> N
         commands.run([*manager, "install", "--no-install-recommends", *names], env=env, timeout=TIMEOUT)
     else:
         commands.run([*manager, "install", *names], env=env, timeout=TIMEOUT)
-
-
-def account_commands(users: Sequence[str], groups: Sequence[str]) -> list[list[str]]:
-    """What would make those that are missing. Each user has a group of its name."""
-    add_user = ["useradd", "--system", "--no-create-home", "--home-dir=/nonexistent", "--shell=/usr/sbin/nologin"]
-    return [
-        *(["groupadd", "--system", group] for group in (*users, *groups) if group_id(group) is None),
-        *([*add_user, "--gid", user, user] for user in users if user_id(user) is None),
-    ]
-
-
-def user_id(name: str) -> int | None:
-    try:
-        return pwd.getpwnam(name).pw_uid
-    except KeyError:
-        return None
-
-
-def group_id(name: str) -> int | None:
-    try:
-        return grp.getgrnam(name).gr_gid
-    except KeyError:
-        return None

@@ -87,5 +87,5 @@ class Placement:
 
 
 def write(file: File) -> None:
-    content = sealing.unseal(file.data, sealing.host_key()) if file.secret else base64.b64decode(file.data)
+    content = sealing.received(file.data) if file.secret else base64.b64decode(file.data)
     files.write(file.path, content, file.mode, file.owner, file.group)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from .. import commands
-from . import artifacts, kernel, ledger, packages
+from . import accounts, artifacts, kernel, ledger, packages
 from .changes import Changes
 from .part import Part
 
@@ -16,7 +16,7 @@ def stage(parts: Sequence[Part], changes: Changes) -> None:
         missing = [*packages.missing(part.packages), *kernel.packages_for(part.kernel_modules)]
         if missing and changes.make(f"install {', '.join(missing)}"):
             _install(missing)
-        for command in packages.account_commands(part.users, part.groups):
+        for command in accounts.making(part.users, part.groups):
             if changes.make(f"{command[0]} {command[-1]}"):
                 ledger.note(ledger.USERS if command[0] == "useradd" else ledger.GROUPS, command[-1:])
                 commands.run(command)

@@ -19,8 +19,6 @@ from .part import Service, all_recorded
 
 REBOOT_REQUIRED = "/run/reboot-required"
 DEBIAN = "/etc/debian_version"
-# Each needs those before it.
-SERVERS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ def withdraw(order: Order, changes: Changes) -> None:
     # Again, as the drain and the operator's tasks may have taken long.
     _pass_gates(order)
     services = _services()
-    if control_plane := [services[name].unit for name in SERVERS[1:] if name in services]:
+    if control_plane := [services[name].unit for name in layout.SERVERS[1:] if name in services]:
         # The API server fails its /readyz for a while before it stops, and so leaves the balancers.
         systemd.control("stop", *control_plane)
     if order.member and "etcd" in services and health.passes(services["etcd"].probe):
@@ -113,6 +111,6 @@ def _pass_gates(order: Order) -> None:
 def _services() -> dict[str, Service]:
     """Those that start at boot, by the name of the part."""
     parts = all_recorded()
-    services = {name: part.service for name in (*SERVERS, *parts) if (part := parts.get(name)) and part.service}
+    services = {name: part.service for name in (*layout.SERVERS, *parts) if (part := parts.get(name)) and part.service}
     units = systemd.units([service.unit for service in services.values()])
     return {name: service for name, service in services.items() if units[service.unit].enabled}

@@ -20,7 +20,7 @@ def carry_out(step: str, order: dict[str, Any], check: bool) -> dict[str, Any]:
         nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], changes)
         roster.update(api, order["roster"], changes)
         refusals = users.converge(api, order["users"], changes)
-        tokens = json.loads(sealing.unseal(order["tokens"], sealing.host_key()))
+        tokens = json.loads(sealing.received(order["tokens"]))
         kept_token.converge(api, tokens["kept"], order["server"], changes)
         for node, token in tokens["by_node"].items():
             if changes.make(f"issue a token for {node}"):

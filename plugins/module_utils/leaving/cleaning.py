@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .. import commands, layout, record
 from ..etcd.snapshot import set_aside
-from ..host import drift, firewall, kernel, ledger, packages, systemd
+from ..host import accounts, drift, firewall, kernel, ledger, packages, systemd
 from ..host.changes import Changes
 from ..host.part import OUTPUT, VIRTUAL_ADDRESS, Part, all_recorded
 from . import mounts, network, pods
@@ -141,7 +141,7 @@ def _restore_system(swap_was_on: bool) -> list[str]:
         kernel.restore_sysctl(key)
     if swap_was_on:
         commands.attempt(["swapon", "--all"])
-    packages.remove_accounts(ledger.listed(ledger.USERS), ledger.listed(ledger.GROUPS))
+    accounts.remove(ledger.listed(ledger.USERS), ledger.listed(ledger.GROUPS))
     kept = packages.remove(ledger.listed(ledger.PACKAGES))
     return [f"These packages stay, as something else needs them: {', '.join(kept)}."] if kept else []
 

@@ -72,11 +72,11 @@ def offer(receivers: Mapping[str, Mapping[str, Any]], directory: str = layout.KU
 
 def accept(sealed: str, changes: Changes) -> None:
     if changes.make("take the cluster's keys"):
-        _store(json.loads(sealing.unseal(sealed, sealing.host_key())))
+        _store(json.loads(sealing.received(sealed)))
 
 
 def _new(ring: str, recipe: Recipe, suffix: str = "") -> Key:
-    given = sealing.unseal(recipe.given[ring], sealing.host_key()).decode() if ring in recipe.given else ""
+    given = sealing.received(recipe.given[ring]).decode() if ring in recipe.given else ""
     if ring == rings.ENCRYPTION:
         secret = given or base64.b64encode(secrets.token_bytes(32)).decode()
         # A unique name, so that a restore can merge the keys of any two moments.

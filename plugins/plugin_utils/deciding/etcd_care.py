@@ -67,11 +67,7 @@ class Planner:
         if not settings.remote_store:
             outputs.check_writable("etcd_backup_store", Path(settings.etcd_backup_store), self.problems)
         makers = [node] if node and node.is_control_plane else [h for h in cluster.hosts if h.is_control_plane]
-        able = [
-            host
-            for host in makers
-            if host.in_reach and cluster.is_current(host) and len(host.seen.keys) == len(layout.CLUSTER_KEYS)
-        ]
+        able = [host for host in makers if host.in_reach and cluster.is_current(host) and host.has_all_keys]
         if not able:
             self.problems.refuse(
                 "A backup is made on a control-plane host that answers, is inside the limit and holds the "

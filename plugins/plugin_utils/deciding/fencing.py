@@ -9,7 +9,7 @@ from ...module_utils.record import FORMED
 from ..parts.control_plane import COMPONENTS
 from ..problems import Problems
 from ..spec import Cluster, Host
-from . import restore_request
+from . import unfinished_restore
 from .draft import Steps
 
 SERVICES = ("etcd", *COMPONENTS)
@@ -46,7 +46,7 @@ def without(cluster: Cluster, names: Collection[str]) -> Cluster:
 def _leftovers(cluster: Cluster) -> dict[str, dict[str, str]]:
     """Of a restore whose end a host has missed, or one that was killed before it was recorded."""
     hosts = [host for host in cluster.hosts if host.in_reach and (host.seen.restore or host.seen.unpacked_backup)]
-    over = not restore_request.unfinished(cluster)
+    over = not unfinished_restore.find(cluster)
     return {host.name: {"host": host.name, "data_dir": ""} for host in hosts if over}
 
 

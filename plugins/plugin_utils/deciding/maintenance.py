@@ -6,12 +6,12 @@ from ...module_utils.kube.draining import MAINTENANCE
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster
-from . import restore_request, turns
+from . import turns, unfinished_restore
 from .asking import Asked, Plan, left_out
 
 
 def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
-    restore_request.refuse_unfinished(cluster, problems)
+    unfinished_restore.refuse(cluster, problems)
     named = asked.hosts(cluster, problems)
     if strangers := [host.name for host in named if host.observation and not cluster.is_current(host)]:
         problems.refuse("It is not in the cluster yet. Run cluster.yml first, or leave it out.", *strangers)

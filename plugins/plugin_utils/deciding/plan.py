@@ -13,12 +13,14 @@ from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
 from . import (
+    addon_steps,
     addressing,
     api_steps,
     causes,
     fencing,
     keyring,
     membership,
+    node_steps,
     preflight,
     preview,
     server_steps,
@@ -107,10 +109,10 @@ class Planner:
             upgrade_steps.plan(draft)
         desk = api_steps.open_desk(draft) if {"node", "addons"}.intersection(roles) else None
         if desk and "node" in roles:
-            api_steps.plan_nodes(draft, desk, seats)
+            node_steps.plan(draft, desk, seats)
             turns.plan_upgrade(draft, desk.api)
         if desk and "addons" in roles:
-            api_steps.plan_addons(draft, desk, template)
+            addon_steps.plan(draft, desk, template)
             self.notes += registry.notes(cluster)
         self.notes += _left_alone(draft)
         problems.stop_if_any()

@@ -7,12 +7,11 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
-from ...module_utils import layout
 from ...module_utils.host.converging import Member
 from ..parts import bridge, control_plane, vip
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import api_steps, causes, fencing, preflight, reset, restore_request, work
+from . import api_steps, causes, fencing, preflight, reset, unfinished_restore, work
 from .asking import Asked, Plan, find
 from .draft import Steps
 from .plan import parts_of
@@ -32,7 +31,7 @@ class Leaver:
 
 
 def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
-    restore_request.refuse_unfinished(cluster, problems)
+    unfinished_restore.refuse(cluster, problems)
     if not cluster.stored:
         problems.refuse("No host that answers belongs to a formed cluster. To clean hosts, use reset.")
         problems.stop_if_any()
@@ -44,7 +43,7 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
     leavers = list({each.name: each for word in asked.nodes for each in [_leaver(cluster, members, word)]}.values())
     _check_names(cluster, asked, leavers, problems)
     rest = _without(cluster, leavers, problems)
-    api = next((host for host in rest.serving if len(host.seen.keys) == len(layout.CLUSTER_KEYS)), None)
+    api = next((host for host in rest.serving if host.has_all_keys), None)
     if not api:
         problems.refuse(
             "No other control-plane host has a ready API server, and a cluster cannot lose its last. "

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ...module_utils import layout
-from ...module_utils.backup import intent
 from ...module_utils.backup.intent import Intent
 from ...module_utils.record import FORMED, ClusterRecord
 from ..addons import registry
@@ -16,8 +14,7 @@ from ..problems import Problems
 from ..settings import kinds
 from ..spec import Cluster
 from ..survey import Survey
-from . import addressing, preflight
-from .membership import RESTORE
+from . import addressing, preflight, unfinished_restore
 
 
 @dataclass(frozen=True)
@@ -38,30 +35,6 @@ class Request:
         return _words(self.file, self.member)
 
 
-def unfinished(cluster: Cluster) -> Intent | None:
-    """A server that was away when a restore ended still has its note. The others tell that it is over."""
-    seen = [host.seen for host in cluster.hosts if host.is_server and host.observation]
-    notes = [intent.parsed(each.restore) for each in seen if each.restore]
-    latest = max(notes, key=lambda note: note.record.generation, default=None)
-    passed = [each.record.generation for each in seen if each.record and not each.restore]
-    if not latest or max(passed, default=-1) >= latest.record.generation:
-        return None
-    # Once other members serve the restored data, the loss of the first is one for cluster.yml to mend.
-    served = any(
-        host.part("etcd").healthy and host.seen.etcd.token == latest.record.etcd_token for host in cluster.etcd
-    )
-    return None if served and not _seed_is_there(cluster, latest) else latest
-
-
-def refuse_unfinished(cluster: Cluster, problems: Problems) -> None:
-    """For the other playbooks."""
-    if begun := unfinished(cluster):
-        problems.refuse(
-            f"The restore of {begun.source} is not finished. Finish it: {RESTORE.format(name=begun.record.name)}"
-        )
-        problems.stop_if_any()
-
-
 def read(found: Survey, in_limit: Collection[str]) -> Request:
     cluster, given = found.cluster, found.given
     if outside := [host.name for host in cluster.hosts if host.name not in in_limit]:
@@ -71,11 +44,11 @@ def read(found: Survey, in_limit: Collection[str]) -> Request:
         given(variable, kinds.text, "").strip() for variable in ("confirm", "etcd_backup", "etcd_restore_from_member")
     )
     fenced = [each.strip() for each in given("etcd_restore_fenced", kinds.list_of(kinds.text), [])]
-    begun = unfinished(cluster)
+    begun = unfinished_restore.find(cluster)
     records = [host.seen.record for host in cluster.hosts if host.observation and host.seen.record]
     records = [record for record in records if record.state == FORMED] + ([begun.record] if begun else [])
     known = max(records, key=lambda record: (record.generation, record.revision), default=None)
-    goes_on = begun and _words(file, member) in ("", begun.request) and _seed_is_there(cluster, begun)
+    goes_on = begun and _words(file, member) in ("", begun.request) and unfinished_restore.seed_is_there(cluster, begun)
     return Request(name.lower(), file, member, fenced, known, begun, begun if goes_on else None)
 
 
@@ -114,17 +87,12 @@ def fenced(cluster: Cluster, request: Request, old: Mapping[str, str], problems:
 
 
 def keys_are_lost(cluster: Cluster) -> bool:
-    return not any(host.in_reach and len(host.seen.keys) == len(layout.CLUSTER_KEYS) for host in cluster.hosts)
+    return not any(host.in_reach and host.has_all_keys for host in cluster.hosts)
 
 
 def _words(file: str, member: str) -> str:
     given = {"etcd_restore_from_member": member, "etcd_backup": file}
     return " -e ".join(f"{name}={value}" for name, value in given.items() if value)
-
-
-def _seed_is_there(cluster: Cluster, begun: Intent) -> bool:
-    notes = [host.seen.restore for host in cluster.etcd if host.name == begun.seed and host.observation]
-    return any(note and note["record"]["etcd_token"] == begun.record.etcd_token for note in notes)
 
 
 def _confirmed(cluster: Cluster, request: Request, problems: Problems) -> None:

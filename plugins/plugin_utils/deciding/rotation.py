@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 
-from ...module_utils import layout
 from ...module_utils.pki import rings
 from ...module_utils.record import DROP, PHASES, SWITCH, TRUST, ClusterRecord, Rotation
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import given_keys, keyring, plan, restore_request, upgrade_steps
+from . import given_keys, keyring, plan, unfinished_restore, upgrade_steps
 from .draft import Steps
 
 WORDS = {
@@ -41,7 +40,7 @@ class Round:
 
 
 def decide(cluster: Cluster, wish: Wish, problems: Problems) -> Round:
-    restore_request.refuse_unfinished(cluster, problems)
+    unfinished_restore.refuse(cluster, problems)
     if not (cluster.stored and cluster.key_holder):
         problems.refuse("No control-plane host that answers holds the keys of a formed cluster. Run cluster.yml first.")
     problems.stop_if_any()
@@ -166,5 +165,5 @@ def _members(cluster: Cluster) -> list[Host]:
 
 
 def _backups(cluster: Cluster) -> dict[str, dict[str, object]]:
-    holders = [host for host in _members(cluster) if len(host.seen.keys) == len(layout.CLUSTER_KEYS)]
+    holders = [host for host in _members(cluster) if host.has_all_keys]
     return {host.name: upgrade_steps.backup_on_host(cluster, host) for host in holders}

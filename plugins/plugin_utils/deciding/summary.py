@@ -18,7 +18,6 @@ PLAYS = {
     "control_plane": ("network", "external_check", "control_plane_start", "care_start"),
     "control_plane_in_turn": ("control_plane_roll",),
     "nodes": ("node_start",),
-    "nodes_in_turn": ("containerd_roll", "node_roll"),
     "api": ("api",),
     "migrate": ("migrate",),
 }

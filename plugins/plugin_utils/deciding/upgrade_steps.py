@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import asdict, replace
 
-from ...module_utils import layout
 from ...module_utils.etcd.upgrading import OneWay
 from ..catalogue import minor, minors_between
 from ..parts import backup
@@ -47,7 +46,7 @@ def one_way(cluster: Cluster, host: Host) -> OneWay | None:
 
 
 def _is_news(cluster: Cluster, host: Host) -> bool:
-    if not (host.in_reach and cluster.is_current(host) and len(host.seen.keys) == len(layout.CLUSTER_KEYS)):
+    if not (host.in_reach and cluster.is_current(host) and host.has_all_keys):
         return False
     assert host.seen.record
     return any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)
