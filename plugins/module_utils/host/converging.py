@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -92,20 +93,23 @@ def converge(order: Order, changes: Changes) -> None:
         if changes.make(f"write {file.path}"):
             write(file)
     dependants = [probe for probe in order.dependants if health.passes(probe)]
-    for part in order.parts:
-        placement = Placement(part)
-        if part.service:
-            _converge_service(placement, part.service, order, changes)
-        else:
-            place(placement, changes)
-        pruning.clear(placement.former, part, changes)
-        if placement.former.digest() != part.digest() and changes.make(f"record {part.name}"):
-            remember(part)
-    systemd.catch_up([part.service.unit for part in order.parts if part.service and not changes.check])
-    if order.admits and not changes.check:
-        approval.admit(**order.admits, changes=changes)
+    with approval.admitting(**order.admits, changes=changes) if order.admits and not changes.check else nullcontext():
+        for part in order.parts:
+            _converge_part(part, order, changes)
+        systemd.catch_up([part.service.unit for part in order.parts if part.service and not changes.check])
     for probe in dependants:
         wait_for(f"{probe.url} to be healthy again", partial(health.check, probe), order.timeout)
+
+
+def _converge_part(part: Part, order: Order, changes: Changes) -> None:
+    placement = Placement(part)
+    if part.service:
+        _converge_service(placement, part.service, order, changes)
+    else:
+        place(placement, changes)
+    pruning.clear(placement.former, part, changes)
+    if placement.former.digest() != part.digest() and changes.make(f"record {part.name}"):
+        remember(part)
 
 
 def place(placement: Placement, changes: Changes) -> None:

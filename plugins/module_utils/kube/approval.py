@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from threading import Event
 from typing import Any
 
 from .. import https, layout
@@ -103,18 +105,32 @@ def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, chang
     return refusals
 
 
-def admit(url: str, applicants: Mapping[str, dict[str, Any]], changes: Changes) -> None:
-    """A head start for `approve`, which waits and reports. The longer a kubelet has to wait, the more it backs off."""
+@contextmanager
+def admitting(url: str, applicants: Mapping[str, dict[str, Any]], changes: Changes) -> Iterator[None]:
+    """Approves while the body runs: a head start for `approve`, which waits and reports.
+
+    The longer a kubelet has to wait for its first certificate, the more it backs off before it asks for the second.
+    """
     api, joining = Api(url), {name: Applicant(**applicant) for name, applicant in applicants.items()}
+    ended = Event()
 
-    def one_round() -> None:
-        _decide_pending(api, {**_recorded(api), **joining}, changes)
-        decided = {each["spec"]["username"] for each in api.items(REQUESTS) if each["status"].get("conditions")}
-        if any(JOINER + applicant.token_id not in decided for applicant in joining.values()):
-            raise NotYet("not all have asked")
+    def admit() -> None:
+        asking = {JOINER + applicant.token_id for applicant in joining.values()}
+        while asking and not ended.wait(0.3):
+            with suppress(Failure):
+                requests = api.items(REQUESTS)
+                asking -= {each["spec"]["username"] for each in requests if each["status"].get("conditions")}
+                if any(each["spec"]["username"] in asking for each in requests):
+                    _decide_pending(api, {**_recorded(api), **joining}, changes)
 
-    with suppress(Failure):
-        wait_for("the joining kubelets", one_round, HEAD_START_SECONDS)
+    with ThreadPoolExecutor(1) as pool:
+        admitted = pool.submit(admit)
+        try:
+            yield
+            wait([admitted], HEAD_START_SECONDS)
+        finally:
+            ended.set()
+        admitted.result()
 
 
 def approve_recorded(api: Api, changes: Changes) -> list[str]:
