@@ -27,7 +27,8 @@ from ansible.plugins.callback.default import CallbackModule as Default
 
 from ..plugin_utils.problems import listed
 
-NAMED_AFTER, REMINDED_EVERY = 2, 15
+NAMED_AFTER = 2
+REMINDED_EVERY = 15
 
 
 class CallbackModule(Default):

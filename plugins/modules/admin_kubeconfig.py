@@ -20,7 +20,9 @@ options:
     type: dict
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from pathlib import Path
 from typing import Any

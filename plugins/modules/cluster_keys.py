@@ -19,7 +19,9 @@ options:
     type: str
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from typing import Any
 

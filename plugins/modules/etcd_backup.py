@@ -21,7 +21,9 @@ options:
     default: ""
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

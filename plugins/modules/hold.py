@@ -24,7 +24,9 @@ options:
     type: dict
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from dataclasses import asdict
 from typing import Any

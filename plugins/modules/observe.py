@@ -31,7 +31,9 @@ options:
     default: []
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from dataclasses import asdict
 from typing import Any

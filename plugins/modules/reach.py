@@ -21,7 +21,9 @@ options:
     type: dict
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from typing import Any
 

@@ -12,7 +12,9 @@ description:
 author: The keelson.k8s maintainers (!UNKNOWN)
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from dataclasses import asdict
 

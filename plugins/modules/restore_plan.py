@@ -18,4 +18,6 @@ options:
     required: true
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""

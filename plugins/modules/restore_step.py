@@ -22,7 +22,9 @@ options:
     default: {}
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from contextlib import nullcontext
 from typing import Any

@@ -18,7 +18,9 @@ options:
     required: true
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

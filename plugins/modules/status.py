@@ -12,4 +12,6 @@ description:
 author: The keelson.k8s maintainers (!UNKNOWN)
 """
 
-EXAMPLES = "# Only the roles and playbooks of this collection call it."
+EXAMPLES = r"""
+# Only the roles and playbooks of this collection call it.
+"""
