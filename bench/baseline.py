@@ -25,7 +25,7 @@ def offer(topology: Topology) -> list[str | Path]:
         **{name: url.replace("https:/", MIRROR_URL) for name, url in {**urls, "KUBERNETES": base}.items()},
         "SERVERS": " ".join(map(address, topology.groups()["kube_control_plane"])),
         "WORKERS": " ".join(map(address, topology.groups()["kube_node"])),
-        "SSH_CONFIG": ssh.DIRECTORY / "config",
+        "SSH_OPTIONS": " ".join(ssh.OPTIONS),
         "REGISTRY": REGISTRY_URL,
         "VERSION": f"v{version}",
         "ETCD_TAG": f"{etcd}-0",

@@ -4,8 +4,9 @@
 set -eEuo pipefail
 read -ra servers <<<"$SERVERS"
 read -ra nodes <<<"$SERVERS $WORKERS"
+read -ra ssh_options <<<"$SSH_OPTIONS"
 first=${servers[0]}
-on() { ssh -F "$SSH_CONFIG" "$1" sudo bash -es; }
+on() { ssh "${ssh_options[@]}" "$1" sudo bash -es; }
 all_of() { for job in "$@"; do wait "$job"; done; }
 kubectl="kubectl --kubeconfig /etc/kubernetes/admin.conf"
 

@@ -11,7 +11,7 @@ short_description: One line for each task that works, and a reminder during long
 version_added: 0.3.0
 description:
   - Names a task once it has changed something or has run for two seconds, and leaves out the others.
-  - Every 15 seconds it says which hosts a task is still waiting for.
+  - Every 15 seconds it says which task is still running, and on which hosts.
   - Errors, warnings, diffs and the recap are those of Ansible's default output. With C(-v), everything is.
 author: The keelson.k8s maintainers (!UNKNOWN)
 extends_documentation_fragment:
@@ -37,8 +37,9 @@ class CallbackModule(Default):
     def __init__(self) -> None:
         super().__init__()
         self._brief = not self._display.verbosity
-        # By host: its task, and when that began.
+        # By host: its task, and when that began on its first host.
         self._running: dict[str, tuple[Any, float]] = {}
+        self._began: dict[str, float] = {}
         self._naming = threading.Lock()
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
@@ -50,6 +51,7 @@ class CallbackModule(Default):
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._play = play
         self._running.clear()
+        self._began.clear()
         if not self._brief:
             super().v2_playbook_on_play_start(play)
 
@@ -59,7 +61,7 @@ class CallbackModule(Default):
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
         if task.action.rpartition(".")[2] != "pause":
-            self._running[host.name] = (task, time.monotonic())
+            self._running[host.name] = (task, self._began.setdefault(task._uuid, time.monotonic()))
 
     def v2_runner_on_ok(self, result: Any) -> None:
         self._running.pop(result.host.name, None)
@@ -109,5 +111,5 @@ class CallbackModule(Default):
             if now - began >= NAMED_AFTER:
                 self._print_task_banner(task)
             if task and now - max(began, reminded) >= REMINDED_EVERY:
-                self._display.display(f"  still waiting for this on {listed(running)}, after {now - began:.0f} s")
+                self._display.display(f"  after {now - began:.0f} s, still running on {listed(running)}: {task.name}")
                 reminded = now

@@ -25,7 +25,7 @@ def test_the_output_is_brief_and_a_long_wait_says_what_it_waits_for(tmp_path):
     ) as run:
         for line in run.stdout:
             lines.append(line.strip())
-            if "still waiting for this on cp1" in line:
+            if "still running on cp1: Wait for the sign" in line:
                 signal.touch()
     output = "\n".join(lines)
     assert run.returncode == 2 and signal.exists(), output
@@ -33,3 +33,13 @@ def test_the_output_is_brief_and_a_long_wait_says_what_it_waits_for(tmp_path):
     assert named == [f"TASK [{task['name']}]" for task in tasks], output
     assert "meant to be seen" in output and "the cause" in output and "changed=1" in output
     assert "PLAY [" not in output and "changed: [cp1]" not in output
+
+
+def test_a_task_that_is_long_only_for_its_many_hosts_is_reported_too(tmp_path):
+    playbook = tmp_path / "playbook.json"
+    tasks = [{"name": "Take turns", "raw": "sleep 1.5", "changed_when": False}]
+    playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "connection": "local", "tasks": tasks}]))
+    hosts = "".join(f"w{number}," for number in range(12))
+    command = [Path(sys.executable).with_name("ansible-playbook"), "--forks=1", "-i", hosts, playbook]
+    run = subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
+    assert "TASK [Take turns]" in run.stdout and "still running on w" in run.stdout, run.stdout

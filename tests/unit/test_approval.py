@@ -1,3 +1,5 @@
+import base64
+from dataclasses import asdict
 from ipaddress import ip_address
 
 import pytest
@@ -5,6 +7,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import approval
 from tests.authorities import name_of
 
@@ -29,13 +32,16 @@ SERVING = {
 }
 
 
-def objection(subject="CN=system:node:w1,O=system:nodes", names=(), ca=False, **spec):
+def signed(subject, names=(), ca=False):
     request = x509.CertificateSigningRequestBuilder(name_of(subject))
     request = request.add_extension(x509.BasicConstraints(ca, None), critical=True)
     if names:
         request = request.add_extension(x509.SubjectAlternativeName(names), critical=False)
-    pem = request.sign(KEY, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
-    return approval.objection(spec, approval.read(pem), APPLICANTS)
+    return request.sign(KEY, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+
+
+def objection(subject="CN=system:node:w1,O=system:nodes", names=(), ca=False, **spec):
+    return approval.objection(spec, approval.read(signed(subject, names, ca)), APPLICANTS)
 
 
 def test_what_a_kubelet_asks_for_is_approved():
@@ -77,3 +83,30 @@ def test_a_token_is_good_for_its_own_nodes_client_certificate_only(difference, r
 )
 def test_a_serving_certificate_needs_the_node_itself_and_its_own_names(difference, reason):
     assert reason in objection(**{**SERVING, **difference})
+
+
+def test_the_head_start_outlasts_an_error_and_admits_only_what_matches(monkeypatch):
+    def request(name, node):
+        pem = base64.b64encode(signed(f"CN=system:node:{node},O=system:nodes"))
+        return {"metadata": {"name": name}, "spec": {**JOINING, "request": pem}, "status": {}}
+
+    requests, errors = {"own": request("own", "w1"), "other": request("other", "w2")}, [(503, {})]
+
+    def ask(_, method, path, body=None):
+        if method == "PUT":
+            requests[body["metadata"]["name"]] = body
+        items = list(requests.values()) if path == approval.REQUESTS else []
+        return errors.pop() if errors else (200, {"items": items})
+
+    monkeypatch.setattr(approval.Api, "ask", ask)
+    monkeypatch.setattr(approval, "HEAD_START_SECONDS", 60)
+    with approval.admitting("https://127.0.0.1", {"w1": asdict(APPLICANTS["w1"])}, Changes(False)):
+        pass
+    assert requests["own"]["status"]["conditions"][0]["type"] == "Approved" and not requests["other"]["status"]
+
+    # Nobody asks for w2, and yet the body's error does not wait for that.
+    with (
+        pytest.raises(OSError),
+        approval.admitting("https://127.0.0.1", {"w2": asdict(APPLICANTS["w2"])}, Changes(False)),
+    ):
+        raise OSError

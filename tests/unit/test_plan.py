@@ -132,6 +132,8 @@ def test_a_limit_adds_a_worker_and_names_the_hosts_that_lack_its_route():
     assert all(f"192.0.2.{number}:6443" in outcome.text("w0", "balancer.cfg") for number in (11, 12, 13))
     assert outcome.steps["register"]["w0"]["nodes"][0]["pod_ranges"] == ["10.233.69.0/24"]
     assert "in need of a run: cp1, cp2, cp3, w1, w2." in outcome.notes
+    unread = running(kube_network_plugin="bridge").switch_off("w1").add("w0").plan(limit=["w0"])
+    assert "Not read, and likely to need a run too: w1." in unread.notes
 
 
 def test_one_host_added_to_500_by_a_limit_involves_only_itself_and_the_servers():

@@ -148,11 +148,11 @@ def _plan_machines(draft: Draft) -> None:
 def _left_alone(draft: Draft) -> list[str]:
     cluster = draft.cluster
     outside = [host for host in cluster.hosts if not host.in_reach]
+    behind = [host.name for host in outside if any(work.need(host, p) for p in draft.parts.get(host.name, {}).values())]
+    unread = "Not read, and likely to need a run too" if behind else "Not read, and left as they are"
     lists = {
-        "Outside the limit, and in need of a run": [
-            host.name for host in outside if any(work.need(host, p) for p in draft.parts.get(host.name, {}).values())
-        ],
-        "Not read, and left as they are": [host.name for host in outside if not host.observation],
+        "Outside the limit, and in need of a run": behind,
+        unread: [host.name for host in outside if not host.observation],
         "Nodes that the inventory lacks, left as they are": sorted(
             set(cluster.live_nodes or ()) - {host.node_name for host in cluster.nodes}
         ),

@@ -16,7 +16,7 @@
   when: inventory_hostname in keelson_plan.steps.refresh | default([])
   delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] | default(inventory_hostname) }}"
 
-- name: Apply the add-ons
+- name: Apply the add-ons and wait until their pods are ready
   keelson.k8s.addons:
     order: "{{ keelson_plan.steps.addons[inventory_hostname].order }}"
   when:

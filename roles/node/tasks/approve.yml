@@ -1,5 +1,5 @@
 ---
-- name: Approve the kubelets' certificates
+- name: Approve the kubelets' certificates and wait until they serve with them
   keelson.k8s.enrol:
     step: approve
     order: "{{ keelson_plan.steps.approve[inventory_hostname] }}"
