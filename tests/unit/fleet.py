@@ -62,7 +62,8 @@ class Outcome:
     def work(self):
         """The hosts of each step that changes a host, in order. The steps through the API run every time."""
         own = {step for play, steps in summary.PLAYS.items() if play != "api" for step in steps}
-        return {step: list(orders) for step, orders in self.steps.items() if step in {*own, "etcd_join", "etcd_roll"}}
+        own |= {"etcd_join", "etcd_roll", "containerd_roll", "node_roll"}
+        return {step: list(orders) for step, orders in self.steps.items() if step in own}
 
     def host(self, name):
         return next(host for host in self.planner.cluster.hosts if host.name == name)
