@@ -170,6 +170,8 @@ def test_a_secret_shows_its_keys_only_and_loses_a_dropped_one(kubectl, name):
         ("apiVersion: v1\nkind: ConfigMop\nmetadata: {name: a}", "no kind ConfigMop in v1"),
         ("apiVersion: a.test/v1\nkind: Widget\nmetadata: {name: a}", "no kind Widget in a.test/v1"),
         ("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndate: {}", "date"),
+        ("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, lables: {}}", "metadata.lables"),
+        ("apiVersion: v1\nkind: Service\nmetadata: {name: a}\nspec: {ports: [{port: 1, target: 2}]}", "target"),
         ("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a, namespace: nowhere}", '"nowhere" not found'),
     ],
 )

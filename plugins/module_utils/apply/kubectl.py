@@ -94,6 +94,8 @@ class Kubectl:
         if not items:
             return {}
         flags = ["--server-side", f"--field-manager={FIELD_MANAGER}", "--force-conflicts", "--output=json"]
+        # A server-side apply refuses unknown fields by itself. kubectl's own check parses a schema for each object.
+        flags += ["--validate=false"]
         flags += ["--dry-run=server"] if dry_run else []
         return counterparts(items, decode(self.run("apply", *flags, "--filename=-", stdin=encode(items))))
 
