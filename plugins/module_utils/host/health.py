@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import socket
 import time
 import urllib.parse
@@ -13,6 +14,8 @@ from . import systemd
 from .part import Probe, Service
 
 CRASHES_BORNE = 2
+# Asking systemd starts a process, and takes the processor from the service that is starting.
+ROUNDS_BETWEEN_LOOKS_AT_THE_UNIT = 6
 
 
 def check(probe: Probe) -> None:
@@ -41,9 +44,11 @@ def passes(probe: Probe | None) -> bool:
 def await_healthy(service: Service, timeout: float, since: float | None = None) -> None:
     """Ends early, with the cause from the journal, if the service keeps crashing."""
     since = since or time.time() - 60
-    restarts = systemd.unit(service.unit).restarts
+    restarts, rounds = systemd.unit(service.unit).restarts, itertools.count()
 
     def probe() -> None:
+        if service.probe and next(rounds) % ROUNDS_BETWEEN_LOOKS_AT_THE_UNIT:
+            check(service.probe)
         state = systemd.unit(service.unit)
         if state.failed or state.restarts - restarts >= CRASHES_BORNE:
             raise Failure(f"{service.unit} does not stay up.")
