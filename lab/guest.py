@@ -14,6 +14,8 @@ QEMU = "qemu-system-x86_64"
 TAP = "keelson-guest"
 MAC, MAC_OUTSIDE = "02:00:00:00:01:01", "02:00:00:00:01:02"
 BOOT_SECONDS = 900
+# Emulation copies memory a byte at a time with the one, and walks a fifth level of page tables with the other.
+EMULATED_CPU = "max,erms=off,la57=off"
 
 
 def take_place_of(host: str, image: Path | None = None, accelerator: str = "tcg") -> None:
@@ -25,8 +27,9 @@ def take_place_of(host: str, image: Path | None = None, accelerator: str = "tcg"
         (HOME / "seed" / name).write_text(f"#cloud-config\n{json.dumps(content, indent=1)}\n")
     form = json.loads(run("qemu-img", "info", "--output=json", base))["format"]
     run("qemu-img", "create", "-f", "qcow2", "-b", base, "-F", form, HOME / "disk.qcow2", "20G")
+    cpu = EMULATED_CPU if accelerator == "tcg" else "max"
     run(
-        *(QEMU, "-accel", accelerator, "-cpu", "max", "-smp", "2", "-m", "4096", "-display", "none", "-daemonize"),
+        *(QEMU, "-accel", accelerator, "-cpu", cpu, "-smp", "2", "-m", "4096", "-display", "none", "-daemonize"),
         *("-pidfile", HOME / "pid", "-serial", f"file:{LOGS / f'{host}.log'}", "-device", "virtio-rng-pci"),
         *("-drive", f"file={HOME / 'disk.qcow2'},if=virtio,cache=unsafe"),
         *("-drive", f"file=fat:{HOME / 'seed'},file.label=cidata,format=raw,if=virtio,readonly=on"),

@@ -27,7 +27,9 @@ def site(tmp_path):
 def test_a_host_with_its_own_kernel_is_prepared_and_returns_from_a_reboot_by_itself(site):
     # Without what the lab's hosts need for sharing a kernel.
     own_kernel = {"containerd_extra_config": {}, "kube_proxy_config_extra_args": {}}
-    site.set(**own_kernel, ip=layout.address("cp1"), host_swap="refuse", kube_wait_timeout="15m")
+    # An emulated API server can be too slow to renew a lease, and a component that loses its lease exits.
+    unelected = {f"kube_{name}_extra_args": {"leader-elect": False} for name in ("controller", "scheduler")}
+    site.set(**own_kernel, **unelected, ip=layout.address("cp1"), host_swap="refuse", kube_wait_timeout="15m")
     assert site.on("cp1", "stat --file-system --format=%T /sys/fs/cgroup") == "cgroup2fs"
     assert site.on("cp1", SWAP) and site.on("cp1", "ls /proc/sys/net/bridge", status=2) == ""
     assert "Swap is on" in site.refused()
