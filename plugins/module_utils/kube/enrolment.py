@@ -18,6 +18,7 @@ def carry_out(step: str, order: dict[str, Any], check: bool) -> dict[str, Any]:
     if step == "register":
         access.grant(api, changes)
         nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], changes)
+        nodes.mark_not_ready(api, order["blank"], changes)
         roster.update(api, order["roster"], changes)
         refusals = users.converge(api, order["users"], changes)
         tokens = json.loads(sealing.received(order["tokens"]))

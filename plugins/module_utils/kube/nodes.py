@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..host.changes import Changes
@@ -32,7 +34,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
     return {
         node["metadata"]["name"]: {
             "pod_range": node["spec"].get("podCIDR", ""),
-            "ready": next((c["status"] for c in node["status"].get("conditions", ()) if c["type"] == "Ready"), ""),
+            "ready": _readiness(node),
             "role": "control-plane" if CONTROL_PLANE in node["metadata"].get("labels", {}) else "worker",
             "cordon": cordon_of(node),
             "version": "".join(re.findall(r"^v(\d+\.\d+\.\d+)", node["status"]["nodeInfo"]["kubeletVersion"])),
@@ -41,6 +43,10 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
         }
         for node in api.items(NODES)
     }
+
+
+def _readiness(node: Object) -> str:
+    return next((each["status"] for each in node["status"].get("conditions", ()) if each["type"] == "Ready"), "")
 
 
 def _address(node: Object, sign: str) -> str:
@@ -57,6 +63,29 @@ def register(api: Api, wanted: list[Node], changes: Changes) -> None:
             f"update Node {node.name}: {_settings(edit)}" if found else f"register Node {node.name}"
         ):
             _store(api, node)
+
+
+def mark_not_ready(api: Api, names: Collection[str], changes: Changes) -> None:
+    """For wiped hosts. A kubelet that finds its Node Ready reports it not Ready, and corrects that only after 10 s."""
+
+    def attempt(name: str) -> None:
+        live = api.get(f"{NODES}/{name}")
+        if live and (edit := not_ready(live)):
+            api.call("PATCH", f"{NODES}/{name}/status", edit)
+
+    for node in api.insist("GET", NODES)["items"] if names else ():
+        name = node["metadata"]["name"]
+        if name in names and not_ready(node) and changes.make(f"note that no kubelet runs for Node {name}"):
+            wait_for(f"the API server to store the status of Node {name}", partial(attempt, name), 60)
+
+
+def not_ready(live: Object) -> Object | None:
+    """A merge patch of the status; None if the Node does not claim to be Ready."""
+    if _readiness(live) != "True":
+        return None
+    lost = {"status": "False", "reason": "KubeletMissing", "message": "its kubelet has not started"}
+    conditions = [{**each, **lost} if each["type"] == "Ready" else each for each in live["status"]["conditions"]]
+    return {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}, "status": {"conditions": conditions}}
 
 
 def patch(live: Object, wanted: Node) -> Object | None:

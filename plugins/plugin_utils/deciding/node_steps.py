@@ -50,6 +50,7 @@ def plan(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
     steps["register"][desk.runner] = {
         **desk.common,
         "nodes": [asdict(node.node_object(host, ranges.get(host.node_name, []))) for host in nodes],
+        "blank": [host.node_name for host in nodes if host.node_name in tokens and not host.part("kubelet").digest],
         "roster": {
             host.node_name: host.node_addresses if host.observation else _presumed(host) for host in cluster.nodes
         },
