@@ -10,7 +10,7 @@ from .. import layout, record
 from ..errors import Failure
 from ..etcd.ctl import EXTERNAL
 from ..host import converging, drift, health, hold, lock, systemd
-from ..host.part import Part, Probe, all_recorded
+from ..host.part import Part, all_recorded, api_probe
 from ..pki import certificate
 from .config import Config
 
@@ -81,7 +81,7 @@ def _carry_out(task: Task, config: Config, tell: Callable[[str], None]) -> None:
     was_healthy = service is not None and health.passes(service.probe)
     others = {name: url for name, url in config.api_servers.items() if name != config.name}
     if service and was_healthy and task.part.name == "kube-apiserver" and others and not task.is_urgent:
-        peers = {name: Probe(f"{url}/readyz", layout.CA, layout.SUPER_ADMIN) for name, url in others.items()}
+        peers = {name: api_probe(url) for name, url in others.items()}
         converging.pass_gate(converging.Gate(peers, 1), service)
     for request in task.due:
         tell(f"Renewed {request.path}, until {certificate.ensure(request).after['not_after']}.")

@@ -65,6 +65,10 @@ class Probe:
     client: str = ""
 
 
+def api_probe(url: str) -> Probe:
+    return Probe(f"{url}/readyz", layout.CA, layout.SUPER_ADMIN)
+
+
 @dataclass(frozen=True)
 class Service:
     unit: str

@@ -6,7 +6,7 @@ from ...module_utils.kube.draining import MAINTENANCE
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster
-from . import turns, unfinished_restore
+from . import gates, turns, unfinished_restore
 from .asking import Asked, Plan, left_out
 
 
@@ -21,7 +21,7 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
         problems.refuse("No API server is ready, so no node can be drained. Run cluster.yml, which mends them.")
     for host in hosts:
         needed = {name for name, has in (("etcd", host.is_etcd), (APISERVER, host.is_control_plane)) if has}
-        if needed - turns.gates(cluster, host).keys():
+        if needed - gates.of_host(cluster, host).keys():
             problems.warn("The cluster has too few servers to do without it: the API pauses if it reboots.", host.name)
     names, silent = listed(host.name for host in hosts), left_out(named)
     steps = turns.plan(cluster, hosts, MAINTENANCE, api, problems)

@@ -7,12 +7,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils.etcd import external, member
-from ...module_utils.host.converging import Gate, Member
-from ...module_utils.host.part import Part
+from ...module_utils.host.converging import Member
+from ...module_utils.host.part import Part, api_probe
 from ...module_utils.record import FORMED, FORMING
-from ..parts import control_plane, etcd, external_etcd
+from ..parts import control_plane, external_etcd
 from ..spec import Cluster, Host
-from . import given_keys, work
+from . import gates, given_keys, work
 from .draft import Draft
 from .keyring import Handover
 from .membership import Membership
@@ -56,12 +56,11 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
     voters = max(members.voters, len(members.keepers) + len(joining))
     serving = [host.name for host in cluster.control_plane if host.part(control_plane.APISERVER).healthy]
     for host in draft.sick_first("etcd", sorted(members.keepers, key=lambda host: host.name in serving)):
-        peers = {peer.name: etcd.probe(peer) for peer in cluster.etcd if peer is not host}
-        gates = {"etcd": Gate(peers, voters // 2 + 1)} if voters > 2 else {}
-        dependants = [control_plane.probe(cluster.local_api_url)] if host.is_control_plane else []
+        gate = gates.of_etcd(cluster, host, voters)
+        dependants = [api_probe(cluster.local_api_url)] if host.is_control_plane else []
         own = Member(cluster.program("etcd", "etcdctl"), host.client_url)
-        draft.assign("etcd", host, gates=gates, dependants=dependants, member=own, one_way=one_way(cluster, host))
-        if not gates and host.name in steps["etcd_roll"]:
+        draft.assign("etcd", host, gates=gate, dependants=dependants, member=own, one_way=one_way(cluster, host))
+        if not gate and host.name in steps["etcd_roll"]:
             draft.problems.warn("etcd has too few members to restart one unnoticed: the API will pause.", host.name)
         elif serving == [host.name] and host.name in steps["etcd_roll"]:
             draft.problems.warn(
@@ -77,9 +76,8 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
 def plan_control_plane(draft: Draft) -> None:
     servers = draft.cluster.control_plane
     for host in draft.sick_first("control_plane", servers):
-        peers = {peer.name: control_plane.probe(peer.api_url) for peer in servers if peer is not host}
-        draft.assign("control_plane", host, gates={control_plane.APISERVER: Gate(peers, 1)} if peers else {})
-        if not peers and host.name in draft.steps["control_plane_roll"]:
+        draft.assign("control_plane", host, gates=gates.of_api(draft.cluster, host))
+        if len(servers) == 1 and host.name in draft.steps["control_plane_roll"]:
             draft.problems.warn("It is the only control-plane host: the API pauses if its server restarts.", host.name)
         starts = host.name in draft.steps["control_plane_start"] or host.name in draft.steps["control_plane_roll"]
         if starts and host.settings.etcd_external_endpoints and draft.cluster.stored:

@@ -9,14 +9,15 @@ from typing import Any
 
 import yaml
 
-from ...module_utils.host.converging import Gate, Member
+from ...module_utils.host.converging import Member
 from ...module_utils.host.turn import Order
 from ...module_utils.kube.draining import MAINTENANCE, REMOVAL, UPGRADE
 from ...module_utils.kube.own_node import OwnNode
 from ..catalogue import minors_between
-from ..parts import control_plane, etcd
+from ..parts import control_plane
 from ..problems import Problems
 from ..spec import Cluster, Host
+from . import gates
 from .draft import Draft, Steps
 from .version_rules import installed
 
@@ -89,21 +90,6 @@ def cordon(cluster: Cluster, host: Host) -> str:
     return _live(cluster, host).get("cordon", "")
 
 
-def gates(cluster: Cluster, host: Host) -> dict[str, Gate]:
-    """There is none for a service that has too few peers to go down unnoticed."""
-    found = {}
-    members = max((each.seen.etcd.members for each in cluster.etcd if cluster.is_current(each)), key=len, default=[])
-    learners = {member["peer_url"] for member in members if member["is_learner"]}
-    voters = len(members) - len(learners) or len(cluster.etcd)
-    if host.is_etcd and voters > 2:
-        peers = [peer for peer in cluster.etcd if peer is not host and peer.peer_url not in learners]
-        found["etcd"] = Gate({peer.name: etcd.probe(peer) for peer in peers}, voters // 2 + 1)
-    servers = {peer.name: control_plane.probe(peer.api_url) for peer in cluster.control_plane if peer is not host}
-    if host.is_control_plane and servers:
-        found[control_plane.APISERVER] = Gate(servers, 1)
-    return found
-
-
 def _is_in(cluster: Cluster, host: Host, purpose: str) -> bool:
     """Whether a turn for that purpose is unfinished."""
     return purpose in (cordon(cluster, host), host.seen.turn)
@@ -122,7 +108,7 @@ def _turn(cluster: Cluster, host: Host, purpose: str, problems: Problems) -> dic
         purpose=purpose,
         timeout=settings.kube_wait_timeout,
         reboot=settings.kube_maintenance_reboot if purpose == MAINTENANCE else "never",
-        gates=gates(cluster, host),
+        gates=gates.of_host(cluster, host),
         member=Member(etcdctl, host.client_url) if etcdctl else None,
         node=OwnNode(cluster.balancer_url, host.node_name) if host.is_node and awaited else None,
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils import layout
 from ...module_utils.etcd.ctl import EXTERNAL
-from ...module_utils.host.part import Directory, File, Part, Probe, Service
+from ...module_utils.host.part import Directory, File, Part, Probe, Service, api_probe
 from ...module_utils.kube.access import KUBELET_CLIENT
 from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
 from ..addons import registry
@@ -39,10 +39,6 @@ UNIT_EXTRAS: dict[str, formats.Section] = {
 }
 COMPLETION = "/usr/local/share/bash-completion/completions/kubectl"
 HARDENING = {"profiling": "false", "tls-min-version": "VersionTLS12", "tls-cipher-suites": ",".join(formats.CIPHERS)}
-
-
-def probe(url: str) -> Probe:
-    return Probe(f"{url}/readyz", CA, layout.SUPER_ADMIN)
 
 
 def parts(cluster: Cluster, host: Host) -> list[Part]:
@@ -167,7 +163,7 @@ def _apiserver(cluster: Cluster, host: Host) -> Part:
     ]
     watched = [CA, ETCD_CA, f"{PKI}/sa.key", f"{PKI}/sa.pub", layout.ENCRYPTION_CONFIG]
     watched += [*(file.path for file in policy_files), *external]
-    health = probe(cluster.local_api_url)
+    health = api_probe(cluster.local_api_url)
     port = settings.kube_apiserver_port
     unit = {"RuntimeDirectory": APISERVER, "RuntimeDirectoryMode": "0700", "ExecStartPre": before} if before else {}
     part = _component(cluster, host, APISERVER, flags, certificates, watched, health, port, **unit)
