@@ -121,7 +121,9 @@ def test_an_upgrade_that_is_refused_blocked_and_killed_is_finished_by_the_next_r
     made = backups(site, "cp1")
     # The hosts remember the target.
     site.set(kube_version=None, etcd_version=None)
-    site.kill_during("Replace the control plane]", "cp2", "grep -q 1.34.3 /etc/systemd/system/kube-apiserver.service")
+    site.kill_during(
+        "Replace the control plane and wait", "cp2", "grep -q 1.34.3 /etc/systemd/system/kube-apiserver.service"
+    )
     site.kill_during("Replace the kubelet", "cp2", "grep -q 1.34.3 /etc/systemd/system/kubelet.service")
     assert cordoned(site) == {"cp2"}
 

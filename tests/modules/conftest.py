@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.keelson.k8s.plugins.module_utils import layout
+from ansible_collections.keelson.k8s.plugins.module_utils.kube.api import Api
+from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate
 from tests.modules.apiserver import running
 
 CHECKOUT = Path(__file__).parents[2]
@@ -23,6 +26,16 @@ def serve(tmp_path_factory):
 def apiserver(tmp_path_factory):
     """One cluster without nodes for all tests: use names of your own, and remove webhooks that you add."""
     yield from serve(tmp_path_factory)
+
+
+@pytest.fixture
+def api(apiserver, tmp_path, monkeypatch):
+    admin = {"organizations": ["system:masters"], "usages": ["client"], "ca_path": apiserver.ca_path}
+    certificate.ensure(certificate.Request("leaf", tmp_path / "admin.crt", "admin", **admin))
+    monkeypatch.setattr(layout, "CA", str(apiserver.ca_path))
+    monkeypatch.setattr(layout, "SUPER_ADMIN", str(tmp_path / "admin"))
+    config = json.loads(apiserver.kubectl.run("config", "view", "--output=json"))
+    return Api(config["clusters"][0]["cluster"]["server"])
 
 
 @pytest.fixture

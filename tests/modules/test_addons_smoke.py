@@ -1,24 +1,7 @@
 """The smoke test against a real API server whose one Node runs nothing. tests/cluster has it on real nodes."""
 
-import json
-
-import pytest
-
-from ansible_collections.keelson.k8s.plugins.module_utils import layout
-from ansible_collections.keelson.k8s.plugins.module_utils.kube.api import Api
-from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate
 from ansible_collections.keelson.k8s.plugins.module_utils.smoke import objects, running
 from ansible_collections.keelson.k8s.plugins.module_utils.smoke.order import Order
-
-
-@pytest.fixture
-def api(apiserver, tmp_path, monkeypatch):
-    admin = {"organizations": ["system:masters"], "usages": ["client"], "ca_path": apiserver.ca_path}
-    certificate.ensure(certificate.Request("leaf", tmp_path / "admin.crt", "admin", **admin))
-    monkeypatch.setattr(layout, "CA", str(apiserver.ca_path))
-    monkeypatch.setattr(layout, "SUPER_ADMIN", str(tmp_path / "admin"))
-    config = json.loads(apiserver.kubectl.run("config", "view", "--output=json"))
-    return Api(config["clusters"][0]["cluster"]["server"])
 
 
 def order(api, *nodes):

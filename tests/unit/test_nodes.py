@@ -1,4 +1,4 @@
-from ansible_collections.keelson.k8s.plugins.module_utils.kube.nodes import Node, not_ready, patch
+from ansible_collections.keelson.k8s.plugins.module_utils.kube.nodes import Node, patch
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.reading import merged
 from tests.unit.fleet import Fleet, running
 
@@ -59,12 +59,6 @@ def test_a_taint_that_is_given_twice_is_set_once():
     assert len(registered(Fleet("cp1", node_taints=[f"{ROLE}:NoSchedule"]))["cp1"]["taints"]) == 1
 
 
-def test_only_the_node_of_a_host_without_a_kubelet_loses_its_readiness():
+def test_a_host_is_blank_only_without_a_kubelet():
     fleet = running("cp1", "w1", "w2").wipe("w1").finds("w2", enrolled=False)
     assert fleet.plan().steps["register"]["cp1"]["blank"] == ["w1"]
-    pressure = {"type": "DiskPressure", "status": "True"}
-    conditions = [pressure, {"type": "Ready", "status": "True"}]
-    live = {"metadata": {"resourceVersion": "7"}, "status": {"conditions": conditions}}
-    live = merged(live, not_ready(live))
-    assert [each["status"] for each in live["status"]["conditions"]] == ["True", "False"]
-    assert not_ready(live) is None and not_ready({"status": {}}) is None

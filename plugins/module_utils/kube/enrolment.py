@@ -17,8 +17,7 @@ def carry_out(step: str, order: dict[str, Any], check: bool) -> dict[str, Any]:
         return {"changed": step != "verify", "changes": ["register the Nodes"] if step == "register" else []}
     if step == "register":
         access.grant(api, changes)
-        nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], changes)
-        nodes.mark_not_ready(api, order["blank"], changes)
+        nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], order["blank"], changes)
         roster.update(api, order["roster"], changes)
         refusals = users.converge(api, order["users"], changes)
         tokens = json.loads(sealing.received(order["tokens"]))

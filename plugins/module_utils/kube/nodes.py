@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from ..host.changes import Changes
 from ..waiting import wait_for
+from . import conditions
 from .api import Api, Object
 from .draining import cordon_of
 
@@ -34,7 +35,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
     return {
         node["metadata"]["name"]: {
             "pod_range": node["spec"].get("podCIDR", ""),
-            "ready": _readiness(node),
+            "ready": conditions.ready(node).get("status", ""),
             "role": "control-plane" if CONTROL_PLANE in node["metadata"].get("labels", {}) else "worker",
             "cordon": cordon_of(node),
             "version": "".join(re.findall(r"^v(\d+\.\d+\.\d+)", node["status"]["nodeInfo"]["kubeletVersion"])),
@@ -45,16 +46,13 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
     }
 
 
-def _readiness(node: Object) -> str:
-    return next((each["status"] for each in node["status"].get("conditions", ()) if each["type"] == "Ready"), "")
-
-
 def _address(node: Object, sign: str) -> str:
     internal = (each["address"] for each in node["status"].get("addresses", ()) if each["type"] == "InternalIP")
     return next((address for address in internal if sign in address), "")
 
 
-def register(api: Api, wanted: list[Node], changes: Changes) -> None:
+def register(api: Api, wanted: list[Node], blank: Collection[str], changes: Changes) -> None:
+    """`blank` names those whose hosts have no kubelet."""
     live = {node["metadata"]["name"]: node for node in api.insist("GET", NODES)["items"]}
     for node in wanted:
         found = live.get(node.name)
@@ -63,29 +61,24 @@ def register(api: Api, wanted: list[Node], changes: Changes) -> None:
             f"update Node {node.name}: {_settings(edit)}" if found else f"register Node {node.name}"
         ):
             _store(api, node)
+        is_stale = found and node.name in blank and conditions.ready(found).get("status") == "True"
+        if is_stale and changes.make(f"note that no kubelet runs for Node {node.name}"):
+            _mark_not_ready(api, node.name)
 
 
-def mark_not_ready(api: Api, names: Collection[str], changes: Changes) -> None:
-    """For wiped hosts. A kubelet that finds its Node Ready reports it not Ready, and corrects that only after 10 s."""
+def _mark_not_ready(api: Api, name: str) -> None:
+    """A new kubelet that finds its Node Ready reports it not Ready, and corrects that only after 10 s."""
 
-    def attempt(name: str) -> None:
-        live = api.get(f"{NODES}/{name}")
-        if live and (edit := not_ready(live)):
-            api.call("PATCH", f"{NODES}/{name}/status", edit)
+    def attempt() -> None:
+        if live := api.get(f"{NODES}/{name}"):
+            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            message = "its kubelet has not started"
+            conditions.ready(live).update(
+                status="False", reason="KubeletMissing", message=message, lastTransitionTime=now
+            )
+            api.call("PUT", f"{NODES}/{name}/status", live)
 
-    for node in api.insist("GET", NODES)["items"] if names else ():
-        name = node["metadata"]["name"]
-        if name in names and not_ready(node) and changes.make(f"note that no kubelet runs for Node {name}"):
-            wait_for(f"the API server to store the status of Node {name}", partial(attempt, name), 60)
-
-
-def not_ready(live: Object) -> Object | None:
-    """A merge patch of the status; None if the Node does not claim to be Ready."""
-    if _readiness(live) != "True":
-        return None
-    lost = {"status": "False", "reason": "KubeletMissing", "message": "its kubelet has not started"}
-    conditions = [{**each, **lost} if each["type"] == "Ready" else each for each in live["status"]["conditions"]]
-    return {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}, "status": {"conditions": conditions}}
+    wait_for(f"the API server to store the status of Node {name}", attempt, 60)
 
 
 def patch(live: Object, wanted: Node) -> Object | None:

@@ -13,6 +13,7 @@ from typing import Any
 from .. import https, layout
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
+from . import conditions
 
 # A kubelet that starts calls its pods unready until it has probed them again, and says so within this time.
 REPORT_SECONDS = 2
@@ -60,7 +61,7 @@ class OwnNode:
             wait_for("its pods to be ready again", serving, POD_SECONDS if pods else 0)
 
     def _check_ready(self, since: float) -> None:
-        ready = _ready(self._get(f"nodes/{self.name}"))
+        ready = conditions.ready(self._get(f"nodes/{self.name}"))
         if not ready or datetime.strptime(ready["lastHeartbeatTime"], "%Y-%m-%dT%H:%M:%S%z").timestamp() < int(since):
             raise NotYet("its kubelet has not reported")
         if ready["status"] != "True":
@@ -68,14 +69,10 @@ class OwnNode:
 
     def _pods(self) -> dict[str, bool]:
         pods = self._get(f"pods?fieldSelector=spec.nodeName={self.name},status.phase=Running&resourceVersion=0")
-        return {pod["metadata"]["uid"]: _ready(pod).get("status") == "True" for pod in pods["items"]}
+        return {pod["metadata"]["uid"]: conditions.ready(pod).get("status") == "True" for pod in pods["items"]}
 
     def _get(self, path: str) -> Any:
         status, body = https.request(f"{self.url}/api/v1/{path}", layout.CA, layout.KUBELET_CLIENT, timeout=10)
         if status != 200:
             raise NotYet(f"the API answers {status}")
         return json.loads(body)
-
-
-def _ready(thing: dict[str, Any]) -> dict[str, str]:
-    return next((each for each in thing["status"].get("conditions", ()) if each["type"] == "Ready"), {})

@@ -7,6 +7,7 @@ import socket
 from collections.abc import Sequence
 
 from ..waiting import NotYet, wait_for
+from . import conditions
 from .api import Api, Object
 from .nodes import NODES
 
@@ -41,8 +42,7 @@ def await_dns(server: str, name: str, address: str, timeout: float) -> None:
 
 
 def _trouble(node: Object | None) -> str | None:
-    conditions = node["status"].get("conditions", ()) if node else ()
-    ready = next((condition for condition in conditions if condition["type"] == "Ready"), None)
+    ready = conditions.ready(node) if node else None
     if not ready:
         return "its kubelet has not reported"
     return None if ready["status"] == "True" else str(ready.get("message"))

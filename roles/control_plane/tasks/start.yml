@@ -4,7 +4,7 @@
     order: "{{ keelson_plan.steps.external_check[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.external_check | default([])
 
-- name: Set up the control plane, the keelson command and its timers
+- name: Set up the control plane and the timers, and wait until they are healthy
   keelson.k8s.converge:
     order: "{{ keelson_plan.steps.control_plane_start[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.control_plane_start | default([])

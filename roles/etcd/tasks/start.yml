@@ -21,7 +21,7 @@
     record: "{{ keelson_plan.steps.formed[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.formed | default([])
 
-- name: Start etcd
+- name: Start etcd and wait until it is healthy
   keelson.k8s.converge:
     order: "{{ keelson_plan.steps.etcd_start[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.etcd_start | default([])

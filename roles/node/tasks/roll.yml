@@ -1,5 +1,5 @@
 ---
-- name: Replace the kubelet
+- name: Replace the kubelet and wait until its Node is Ready
   keelson.k8s.converge:
     order: "{{ keelson_plan.steps.node_roll[inventory_hostname] }}"
   when: inventory_hostname in keelson_plan.steps.node_roll | default([])

@@ -1,0 +1,26 @@
+"""Nodes of wiped hosts, against a real API server."""
+
+from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
+from ansible_collections.keelson.k8s.plugins.module_utils.kube import conditions, nodes
+
+
+def test_only_a_blank_hosts_node_loses_its_readiness_and_not_in_a_preview(api):
+    names = ("wiped", "alive")
+    wanted = [nodes.Node(name, {}, {}, [], []) for name in names]
+    status = {"conditions": [{"type": "Ready", "status": "True"}]}
+
+    def registered(check):
+        changes = Changes(check)
+        nodes.register(api, wanted, ["wiped"], changes)
+        found = [conditions.ready(api.get(f"{nodes.NODES}/{name}"))["status"] for name in names]
+        return found, "note that no kubelet runs for Node wiped" in changes.done
+
+    try:
+        for name in names:
+            api.call("POST", nodes.NODES, {"metadata": {"name": name}, "status": status})
+        assert registered(check=True) == (["True", "True"], True)
+        assert registered(check=False) == (["False", "True"], True)
+        assert registered(check=False) == (["False", "True"], False)
+    finally:
+        for name in names:
+            api.call("DELETE", f"{nodes.NODES}/{name}")
