@@ -60,7 +60,8 @@ def test_status_names_a_stopped_member_a_certificate_near_its_end_and_a_stale_ba
     broken = site.play("status", status=2).output
     print(broken)
     for sentence in (
-        "cp3: stopped: etcd.service.",
+        # If cp3 led the controllers, they may follow in the list: they exit when they cannot renew their leases.
+        "cp3: stopped: etcd.service",
         "The etcd member cp3 does not answer",
         "cp2: a certificate is near its end, so run cluster.yml: etcd/server.",
         "The last backup is 3 days old, which is stale",

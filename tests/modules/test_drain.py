@@ -5,7 +5,6 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import draining
-from tests.modules.test_addons_smoke import api  # noqa: F401
 
 PODS = "/api/v1/namespaces/default/pods"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
@@ -14,7 +13,7 @@ READY = {"conditions": [{"type": "Ready", "status": "True"}]}
 
 
 class Scene:
-    def __init__(self, api):  # noqa: F811
+    def __init__(self, api):
         self.api = api
 
     def pod(self, name, node="drained", phase="Running", **metadata):
@@ -46,7 +45,7 @@ class Scene:
 
 
 @pytest.fixture
-def scene(api):  # noqa: F811
+def scene(api):
     # With a label, as every real Node has: who sets a field is not tracked for an object that was born empty.
     api.call("POST", "/api/v1/nodes", {"metadata": {"name": "drained", "labels": {"a": "b"}}, "status": READY})
     yield (made := Scene(api))

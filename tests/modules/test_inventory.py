@@ -11,7 +11,6 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.inventory.nodes import PAGE
 from tests.modules.conftest import CHECKOUT, serve
-from tests.modules.test_addons_smoke import api  # noqa: F401
 
 NODES = "/api/v1/nodes"
 TEMPLATE = "{{ 6 * 7 }}"
@@ -24,7 +23,7 @@ def apiserver(tmp_path_factory):
 
 
 @pytest.fixture
-def add(api):  # noqa: F811
+def add(api):
     def node(name, labels=(), **fields):
         api.call("POST", NODES, {"metadata": {"name": name, "labels": {"listed": "yes", **dict(labels)}}, **fields})
 

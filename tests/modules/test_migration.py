@@ -9,7 +9,6 @@ from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Ch
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import migration
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from lab import tools
-from tests.modules.test_addons_smoke import api  # noqa: F401
 
 GROUP = "migration.example.com"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -21,7 +20,7 @@ def versions(stored):
     return [{"name": name, "served": True, "storage": name == stored, "schema": schema} for name in ("v1", "v2")]
 
 
-def test_objects_are_rewritten_page_by_page_and_a_cut_run_goes_on_where_it_was(api, apiserver, monkeypatch):  # noqa: F811
+def test_objects_are_rewritten_page_by_page_and_a_cut_run_goes_on_where_it_was(api, apiserver, monkeypatch):
     def in_etcd():
         etcdctl = [str(tools.directory() / "etcdctl"), f"--endpoints={apiserver.etcd}"]
         values = commands.run([*etcdctl, "get", "--prefix", "--print-value-only", f"/registry/{GROUP}/"])
