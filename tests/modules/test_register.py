@@ -4,10 +4,13 @@ from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Ch
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import conditions, nodes
 
 
-def test_only_a_blank_hosts_node_loses_its_readiness_and_not_in_a_preview(api):
+def test_only_a_blank_hosts_node_loses_its_readiness_and_addresses_and_not_in_a_preview(api):
     names = ("wiped", "alive")
     wanted = [nodes.Node(name, {}, {}, [], []) for name in names]
-    status = {"conditions": [{"type": "Ready", "status": "True"}]}
+    status = {
+        "conditions": [{"type": "Ready", "status": "True"}],
+        "addresses": [{"type": "InternalIP", "address": "192.0.2.1"}],
+    }
 
     def registered(check):
         changes = Changes(check)
@@ -21,6 +24,7 @@ def test_only_a_blank_hosts_node_loses_its_readiness_and_not_in_a_preview(api):
         assert registered(check=True) == (["True", "True"], True)
         assert registered(check=False) == (["False", "True"], True)
         assert registered(check=False) == (["False", "True"], False)
+        assert [nodes.ranges(api)[name]["address"] for name in names] == ["", "192.0.2.1"]
     finally:
         for name in names:
             api.call("DELETE", f"{nodes.NODES}/{name}")

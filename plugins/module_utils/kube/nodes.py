@@ -61,20 +61,28 @@ def register(api: Api, wanted: list[Node], blank: Collection[str], changes: Chan
             f"update Node {node.name}: {_settings(edit)}" if found else f"register Node {node.name}"
         ):
             _store(api, node)
-        is_stale = found and node.name in blank and conditions.ready(found).get("status") == "True"
+        is_stale = found and node.name in blank and _is_stale(found)
         if is_stale and changes.make(f"note that no kubelet runs for Node {node.name}"):
-            _mark_not_ready(api, node.name)
+            _clear_status(api, node.name)
 
 
-def _mark_not_ready(api: Api, name: str) -> None:
-    """A new kubelet that finds its Node Ready reports it not Ready, and corrects that only after 10 s."""
+def _is_stale(live: Object) -> bool:
+    return conditions.ready(live).get("status") == "True" or bool(live["status"].get("addresses"))
+
+
+def _clear_status(api: Api, name: str) -> None:
+    """What the former kubelet reported misleads a new one.
+
+    It would ask for a certificate for the old addresses, and wait a quarter of an hour for that. And if it finds its
+    Node Ready, it reports it not Ready and corrects that only after 10 s.
+    """
 
     def attempt() -> None:
         if live := api.get(f"{NODES}/{name}"):
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            message = "its kubelet has not started"
+            live["status"]["addresses"] = []
             conditions.ready(live).update(
-                status="False", reason="KubeletMissing", message=message, lastTransitionTime=now
+                status="False", reason="KubeletMissing", message="its kubelet has not started", lastTransitionTime=now
             )
             api.call("PUT", f"{NODES}/{name}/status", live)
 
