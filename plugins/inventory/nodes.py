@@ -53,6 +53,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.inventory import BaseInventoryPlugin, Constructable
 
+from ..module_utils.apply.objects import holds
 from ..module_utils.kube.nodes import CONTROL_PLANE
 
 ROLE = "node-role.kubernetes.io/"
@@ -123,7 +124,7 @@ def _variables(node: dict[str, Any]) -> dict[str, Any]:
     facts = {
         "labels": node["metadata"].get("labels", {}),
         "taints": spec.get("taints", []),
-        "ready": any((each["type"], each["status"]) == ("Ready", "True") for each in status.get("conditions", ())),
+        "ready": holds(node, "Ready"),
         "unschedulable": spec.get("unschedulable", False),
         "kubelet_version": status["nodeInfo"]["kubeletVersion"],
     }

@@ -1,7 +1,8 @@
 """Nodes of wiped hosts, against a real API server."""
 
+from ansible_collections.keelson.k8s.plugins.module_utils.apply.objects import condition
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
-from ansible_collections.keelson.k8s.plugins.module_utils.kube import conditions, nodes
+from ansible_collections.keelson.k8s.plugins.module_utils.kube import nodes
 
 
 def test_only_a_blank_hosts_node_loses_its_readiness_and_addresses_and_not_in_a_preview(api):
@@ -15,7 +16,7 @@ def test_only_a_blank_hosts_node_loses_its_readiness_and_addresses_and_not_in_a_
     def registered(check):
         changes = Changes(check)
         nodes.register(api, wanted, ["wiped"], changes)
-        found = [conditions.ready(api.get(f"{nodes.NODES}/{name}"))["status"] for name in names]
+        found = [condition(api.get(f"{nodes.NODES}/{name}"), "Ready")["status"] for name in names]
         return found, "note that no kubelet runs for Node wiped" in changes.done
 
     try:

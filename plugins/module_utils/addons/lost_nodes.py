@@ -6,8 +6,8 @@ import math
 from collections.abc import Collection, Sequence
 
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Object, dig, key
-from ..apply.readiness import condition, obstacle, selector_of
+from ..apply.objects import Object, condition, dig, key
+from ..apply.readiness import obstacle, selector_of
 
 
 def names(kubectl: Kubectl) -> set[str]:

@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Sequence
 
 from ..apply.kubectl import Kubectl
-from ..apply.objects import WORKLOADS, Object, key, kind_of, reference_to
-from ..apply.readiness import OBSTACLES, await_ready, condition, obstacle
+from ..apply.objects import WORKLOADS, Object, condition, key, kind_of, reference_to
+from ..apply.readiness import OBSTACLES, await_ready, obstacle
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
 from . import lost_nodes

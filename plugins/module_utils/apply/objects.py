@@ -80,6 +80,14 @@ def dig(item: Any, *path: str) -> Any:
     return item
 
 
+def condition(item: Object, name: str) -> Object:
+    return next((each for each in dig(item, "status", "conditions") or () if each["type"] == name), {})
+
+
+def holds(item: Object, name: str) -> bool:
+    return condition(item, name).get("status") == "True"
+
+
 def annotate(holder: Object, name: str, value: str) -> None:
     metadata = holder["metadata"] = holder.get("metadata") or {}
     metadata["annotations"] = {**(metadata.get("annotations") or {}), name: value}

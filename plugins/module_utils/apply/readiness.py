@@ -7,13 +7,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
 from .kubectl import Kubectl
-from .objects import CRD, Object, dig, key, kind_of, reference_to
+from .objects import CRD, Object, condition, dig, key, kind_of, reference_to
 
 LAST_LINES = 15
-
-
-def condition(item: Object, name: str) -> Object:
-    return next((each for each in dig(item, "status", "conditions") or () if each["type"] == name), {})
 
 
 def _unless(item: Object, name: str) -> str | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..apply.objects import holds
 from ..errors import Failure
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
@@ -36,9 +37,7 @@ def drain(api: Api, name: str, purpose: str, timeout: float, changes: Changes, d
         changes.make(f"evict {_title(pod)}")
     cautions = [f"{_title(pod)} has no controller, so nothing makes it again." for pod in staying if not _owner(pod)]
     # What no longer serves needs no budget's protection.
-    lost = dead and not any(
-        (each["type"], each["status"]) == ("Ready", "True") for each in node["status"].get("conditions", ())
-    )
+    lost = dead and not holds(node, "Ready")
     if changes.check:
         refusals = [] if lost else [_evict(api, pod, rehearsal=True) for pod in staying]
         return [*cautions, *(f"The drain of {name} would have to wait. {each}" for each in refusals if each)]

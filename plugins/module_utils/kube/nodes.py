@@ -9,9 +9,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from ..apply.objects import condition, holds
 from ..host.changes import Changes
 from ..waiting import wait_for
-from . import conditions
 from .api import Api, Object
 from .draining import cordon_of
 
@@ -35,7 +35,7 @@ def ranges(api: Api) -> dict[str, dict[str, str]]:
     return {
         node["metadata"]["name"]: {
             "pod_range": node["spec"].get("podCIDR", ""),
-            "ready": conditions.ready(node).get("status", ""),
+            "ready": condition(node, "Ready").get("status", ""),
             "role": "control-plane" if CONTROL_PLANE in node["metadata"].get("labels", {}) else "worker",
             "cordon": cordon_of(node),
             "version": "".join(re.findall(r"^v(\d+\.\d+\.\d+)", node["status"]["nodeInfo"]["kubeletVersion"])),
@@ -67,7 +67,7 @@ def register(api: Api, wanted: list[Node], blank: Collection[str], changes: Chan
 
 
 def _is_stale(live: Object) -> bool:
-    return conditions.ready(live).get("status") == "True" or bool(live["status"].get("addresses"))
+    return holds(live, "Ready") or bool(live["status"].get("addresses"))
 
 
 def _clear_status(api: Api, name: str) -> None:
@@ -81,7 +81,7 @@ def _clear_status(api: Api, name: str) -> None:
         if live := api.get(f"{NODES}/{name}"):
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
             live["status"]["addresses"] = []
-            conditions.ready(live).update(
+            condition(live, "Ready").update(
                 status="False", reason="KubeletMissing", message="its kubelet has not started", lastTransitionTime=now
             )
             api.call("PUT", f"{NODES}/{name}/status", live)

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import https, layout
+from ..apply.objects import condition, holds
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
-from . import conditions
 
 # A kubelet that starts calls its pods unready until it has probed them again, and says so within this time.
 REPORT_SECONDS = 2
@@ -61,7 +61,7 @@ class OwnNode:
             wait_for("its pods to be ready again", serving, POD_SECONDS if pods else 0)
 
     def _check_ready(self, since: float) -> None:
-        ready = conditions.ready(self._get(f"nodes/{self.name}"))
+        ready = condition(self._get(f"nodes/{self.name}"), "Ready")
         if not ready or datetime.strptime(ready["lastHeartbeatTime"], "%Y-%m-%dT%H:%M:%S%z").timestamp() < int(since):
             raise NotYet("its kubelet has not reported")
         if ready["status"] != "True":
@@ -69,7 +69,7 @@ class OwnNode:
 
     def _pods(self) -> dict[str, bool]:
         pods = self._get(f"pods?fieldSelector=spec.nodeName={self.name},status.phase=Running&resourceVersion=0")
-        return {pod["metadata"]["uid"]: conditions.ready(pod).get("status") == "True" for pod in pods["items"]}
+        return {pod["metadata"]["uid"]: holds(pod, "Ready") for pod in pods["items"]}
 
     def _get(self, path: str) -> Any:
         status, body = https.request(f"{self.url}/api/v1/{path}", layout.CA, layout.KUBELET_CLIENT, timeout=10)

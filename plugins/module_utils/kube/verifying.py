@@ -6,8 +6,8 @@ import secrets
 import socket
 from collections.abc import Sequence
 
+from ..apply.objects import condition
 from ..waiting import NotYet, wait_for
-from . import conditions
 from .api import Api, Object
 from .nodes import NODES
 
@@ -42,7 +42,7 @@ def await_dns(server: str, name: str, address: str, timeout: float) -> None:
 
 
 def _trouble(node: Object | None) -> str | None:
-    ready = conditions.ready(node) if node else None
+    ready = condition(node, "Ready") if node else None
     if not ready:
         return "its kubelet has not reported"
     return None if ready["status"] == "True" else str(ready.get("message"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .. import https
 from ..apply.kubectl import Kubectl
-from ..apply.objects import dig
+from ..apply.objects import dig, holds
 from ..errors import Failure
 from ..kube.api import Api, Object
 from ..waiting import NotYet, wait_for
@@ -41,7 +41,7 @@ class Checks:
 
     def nodes(self) -> str:
         live = {node["metadata"]["name"]: node for node in self.api.insist("GET", "/api/v1/nodes")["items"]}
-        self.ready = [name for name in self.order.nodes if _holds(live.get(name, {}), "Ready")]
+        self.ready = [name for name in self.order.nodes if holds(live.get(name, {}), "Ready")]
         lacking = [name for name in self.order.nodes if name not in self.ready]
         if lacking:
             raise Failure(abridged([f"{name} is not {'Ready' if name in live else 'a Node'}" for name in lacking]))
@@ -59,7 +59,7 @@ class Checks:
 
         def probe() -> None:
             live = {pod["metadata"]["name"]: pod for pod in self.api.items(f"{self._here}/pods")}
-            self.started = {name: pod["status"]["podIP"] for name, pod in live.items() if _holds(pod, "Ready")}
+            self.started = {name: pod["status"]["podIP"] for name, pod in live.items() if holds(pod, "Ready")}
             if late := [name for name in self.places if name not in self.started]:
                 states = [f"on {self.places[name]}: {self._state(live.get(name, {}))}" for name in late[:MOST_NAMED]]
                 raise NotYet(abridged([*states, *late[MOST_NAMED:]]))
@@ -137,7 +137,7 @@ class Checks:
             claim = self._need(f"{self._here}/persistentvolumeclaims/data")
             if claim["status"]["phase"] != "Bound":
                 raise NotYet(f"the claim: {self._state(claim)}")
-            if not _holds(pod := self._need(f"{self._here}/pods/keeper"), "Ready"):
+            if not holds(pod := self._need(f"{self._here}/pods/keeper"), "Ready"):
                 raise NotYet(f"its pod: {self._state(pod)}")
             _expect("keeper", self._run("keeper", "tail", "-n", "1", "/www/index.html"))
 
@@ -200,12 +200,6 @@ class Checks:
         said = [each["message"] for each in (*self._events(item), *states) if each.get("message")]
         ended = [f"exit status {state['exitCode']}" for state in states if "exitCode" in state]
         return ", ".join([item["status"]["phase"], *ended, *said[-1:]])
-
-
-def _holds(item: Object, condition: str) -> bool:
-    return any(
-        (each["type"], each["status"]) == (condition, "True") for each in dig(item, "status", "conditions") or ()
-    )
 
 
 def _expect(wanted: str, output: str) -> None:
