@@ -25,6 +25,9 @@ def one_round() -> Round:
     def play(name: str, playbook: str, *options: str) -> None:
         seconds[name] = rig.play(name, playbook, *options).seconds
 
+    # No target is held against it. It shows how much of the floor is the running cluster's share of the processor.
+    with rig.fresh(FIVE):
+        play("idle_floor", rig.FLOOR)
     with rig.fresh(FIVE):
         play("install", "keelson.k8s.cluster")
         rig.play("backup", "keelson.k8s.etcd_backup")
@@ -51,7 +54,7 @@ def ratios(rounds: list[Round]) -> dict[str, float]:
 
 def table(rounds: list[Round]) -> list[str]:
     lines, found = [f"{'':12}{'median':>8}{'least':>8}{'most':>8}"], ratios(rounds)
-    for name in ("script", "floor", *TARGETS):
+    for name in ("script", "floor", "idle_floor", *TARGETS):
         times = [each[name] for each in rounds]
         line = f"{name:12}{median(times):8.1f}{min(times):8.1f}{max(times):8.1f}"
         if name in TARGETS:
