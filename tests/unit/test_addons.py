@@ -1,6 +1,7 @@
 """What the controller makes of the add-ons' settings."""
 
 import json
+import re
 
 import jinja2
 import pytest
@@ -171,6 +172,13 @@ def test_coredns_replicas_fit_the_nodes(settings, replicas, crowded):
     spec = one(steps(**settings)["coredns"], "Deployment")["spec"]
     assert spec["replicas"] == replicas
     assert spec["template"]["spec"]["topologySpreadConstraints"][0]["whenUnsatisfiable"] == crowded
+
+
+def test_a_leaving_coredns_answers_until_its_probe_has_given_up_and_kube_proxy_has_heard():
+    (container,) = one(steps()["coredns"], "Deployment")["spec"]["template"]["spec"]["containers"]
+    probe = container["readinessProbe"]
+    lame = int(re.search(r"lameduck (\d+)s", corefile())[1])
+    assert lame >= probe["periodSeconds"] * probe.get("failureThreshold", 3) + 3
 
 
 def test_metrics_server_verifies_kubelets():
