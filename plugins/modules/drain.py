@@ -34,7 +34,9 @@ options:
     type: int
     default: 300
   dead:
-    description: The host is gone, so do not wait for its pods to end. If the Node is not Ready, pass over budgets too.
+    description:
+      - The host is gone, so do not wait for its pods to end. If the Node is not Ready, pass over budgets too.
+      - A removal also takes the host for gone once its Node's readiness is unknown.
     type: bool
     default: false
 """

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from lab import hosts
+from tests.cluster.site import BUSYBOX
 from tests.cluster.traffic import Traffic
 
 # All that an operator could miss or trip over. Package managers and the journal keep traces of their own.
@@ -107,3 +108,11 @@ def test_every_control_plane_host_is_replaced_by_a_spare_and_the_cluster_lives_o
     site.web_pod("here", "w1")
     assert site.fetch_from("here", f"http://{site.web_pod('there', 'cp1')}:8080") == "there"
     assert not site.play().changed_hosts
+
+    # An unlisted host that has only just died still has a Ready Node, and a pod that will never be seen to end.
+    site.kubectl("run", "stranded", f"--image={BUSYBOX}", '--overrides={"spec":{"nodeName":"cp1"}}', "sleep", "999")
+    site.regroup(kube_control_plane=["spare1", "spare2", "spare3"], kube_node=["w1"])
+    hosts.stop("cp1")
+    assert "cp1" in site.ready_nodes()
+    site.play("remove_node", node="cp1", confirm="lab")
+    assert {node["metadata"]["name"] for node in site.get("nodes")["items"]} == {"spare1", "spare2", "spare3", "w1"}

@@ -1,10 +1,13 @@
 """Draining against a real API server. No kubelet runs, so a pod ends at once or, with a finalizer, never."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import draining
+from tests.cluster.site import eventually
 
 PODS = "/api/v1/namespaces/default/pods"
 BUDGETS = "/apis/policy/v1/namespaces/default/poddisruptionbudgets"
@@ -26,6 +29,9 @@ class Scene:
         self.api.call("POST", BUDGETS, {"metadata": {"name": "careful"}, "spec": spec})
         status = {"observedGeneration": 1, "desiredHealthy": 1, "currentHealthy": 1 + allowed, "expectedPods": 2}
         self.api.call("PATCH", f"{BUDGETS}/careful/status", {"status": {**status, "disruptionsAllowed": allowed}})
+
+    def report(self, ready):
+        self.api.call("PATCH", f"{NODE}/status", {"status": {"conditions": [{"type": "Ready", "status": ready}]}})
 
     def drain(self, purpose="upgrade", check=False, timeout=2, dead=False):
         changes = Changes(check)
@@ -108,9 +114,31 @@ def test_a_budget_holds_for_a_dead_host_only_while_its_node_is_ready(scene):
     scene.budget("web", allowed=0)
     with pytest.raises(Failure, match="budget careful"):
         scene.drain("removal", timeout=0, dead=True)
-    scene.api.call("PATCH", f"{NODE}/status", {"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}})
+    scene.report("Unknown")
     scene.drain("removal", dead=True)
     assert not scene.pods
+
+
+@pytest.mark.parametrize("dead", [False, True])
+def test_a_removal_ends_once_kubernetes_notices_that_the_host_has_died(scene, dead):
+    scene.pod("web")
+    scene.budget("web", allowed=0)
+    scene.pod("stuck", finalizers=["example.test/forever"])
+    with ThreadPoolExecutor() as pool:
+        removal = pool.submit(scene.drain, "removal", timeout=30, dead=dead)
+        eventually("the eviction", lambda: "deletionTimestamp" in scene.api.get(f"{PODS}/stuck")["metadata"])
+        scene.report("Unknown")
+        removal.result()
+    assert scene.pods == {"stuck"} and scene.cordon == "removal"
+
+
+@pytest.mark.parametrize(("purpose", "ready"), [("upgrade", "Unknown"), ("removal", "False")])
+def test_a_budget_still_holds_if_the_node_is_to_come_back_or_its_kubelet_reports(scene, purpose, ready):
+    scene.pod("web")
+    scene.budget("web", allowed=0)
+    scene.report(ready)
+    with pytest.raises(Failure, match="budget careful"):
+        scene.drain(purpose, timeout=0)
 
 
 def test_a_node_that_does_not_exist_needs_nothing(scene):

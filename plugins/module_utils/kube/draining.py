@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..apply.objects import holds
+from ..apply.objects import condition, holds
 from ..errors import Failure
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
@@ -36,17 +36,24 @@ def drain(api: Api, name: str, purpose: str, timeout: float, changes: Changes, d
     for pod in staying:
         changes.make(f"evict {_title(pod)}")
     cautions = [f"{_title(pod)} has no controller, so nothing makes it again." for pod in staying if not _owner(pod)]
-    # What no longer serves needs no budget's protection.
-    lost = dead and not holds(node, "Ready")
+
+    def fate(now: Object) -> tuple[bool, bool]:
+        """Whether the host is dead, and whether its pods no longer serve and so need no budget's protection."""
+        # A Node stays Ready for most of a minute after its host has died, so the plan may not have known.
+        silent = dead or (purpose == REMOVAL and condition(now, "Ready").get("status") == "Unknown")
+        return silent, silent and not holds(now, "Ready")
+
     if changes.check:
+        _, lost = fate(node)
         refusals = [] if lost else [_evict(api, pod, rehearsal=True) for pod in staying]
         return [*cautions, *(f"The drain of {name} would have to wait. {each}" for each in refusals if each)]
 
     def empty() -> None:
+        silent, lost = fate(api.get(_path(name)))
         obstacles = []
         for pod in _tenants(api, name):
             if "deletionTimestamp" in pod["metadata"]:
-                obstacles += [] if dead else [f"{_title(pod)} has not ended yet."]
+                obstacles += [] if silent else [f"{_title(pod)} has not ended yet."]
             elif lost:
                 api.call("DELETE", _pod_path(pod))
             else:
