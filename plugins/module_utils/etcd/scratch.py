@@ -11,7 +11,7 @@ import struct
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from .. import commands
@@ -62,29 +62,38 @@ def etcd(program: str, etcdctl: str, data_dir: Path, *flags: str) -> Iterator[Et
 def running(argv: Sequence[str]) -> Iterator[Callable[[], None]]:
     """A scratch server that dies with the block or with this process. Yields a check that it still runs."""
     name, prctl = os.path.basename(argv[0]), ctypes.CDLL(None).prctl
-    with tempfile.TemporaryFile() as log:
-        try:
-            process = subprocess.Popen(
-                argv,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                env={"PATH": commands.search_path()},
-                preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
-            )
-        except OSError as error:
-            raise Failure(f"Cannot run {argv[0]}: {error.strerror}.") from None
+    with tempfile.TemporaryFile() as log, ExitStack() as ending:
+        # Inside Popen, Python's fork hooks would swallow a stop, or it would leave a server that nothing ends.
+        with _stops_deferred():
+            try:
+                process = subprocess.Popen(
+                    argv,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env={"PATH": commands.search_path()},
+                    preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
+                )
+            except OSError as error:
+                raise Failure(f"Cannot run {argv[0]}: {error.strerror}.") from None
+            ending.callback(process.wait)
+            ending.callback(process.kill)
 
         def require_alive() -> None:
             if process.poll() is not None:
                 log.seek(max(0, log.tell() - 1500))
                 raise Failure(f"The scratch {name} ended with: {log.read().decode(errors='replace').strip()}")
 
-        try:
-            yield require_alive
-        finally:
-            process.kill()
-            process.wait()
+        yield require_alive
+
+
+@contextmanager
+def _stops_deferred() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
