@@ -37,24 +37,25 @@ def drain(api: Api, name: str, purpose: str, timeout: float, changes: Changes, d
         changes.make(f"evict {_title(pod)}")
     cautions = [f"{_title(pod)} has no controller, so nothing makes it again." for pod in staying if not _owner(pod)]
 
-    def fate(now: Object) -> tuple[bool, bool]:
-        """Whether the host is dead, and whether its pods no longer serve and so need no budget's protection."""
+    def silent(now: Object) -> bool:
         # A Node stays Ready for most of a minute after its host has died, so the plan may not have known.
-        silent = dead or (purpose == REMOVAL and condition(now, "Ready").get("status") == "Unknown")
-        return silent, silent and not holds(now, "Ready")
+        return dead or (purpose == REMOVAL and condition(now, "Ready").get("status") == "Unknown")
+
+    def lost(now: Object) -> bool:
+        """Whether its pods no longer serve, and so need no budget's protection."""
+        return silent(now) and not holds(now, "Ready")
 
     if changes.check:
-        _, lost = fate(node)
-        refusals = [] if lost else [_evict(api, pod, rehearsal=True) for pod in staying]
+        refusals = [] if lost(node) else [_evict(api, pod, rehearsal=True) for pod in staying]
         return [*cautions, *(f"The drain of {name} would have to wait. {each}" for each in refusals if each)]
 
     def empty() -> None:
-        silent, lost = fate(api.get(_path(name)))
+        now = api.get(_path(name))
         obstacles = []
         for pod in _tenants(api, name):
             if "deletionTimestamp" in pod["metadata"]:
-                obstacles += [] if silent else [f"{_title(pod)} has not ended yet."]
-            elif lost:
+                obstacles += [] if silent(now) else [f"{_title(pod)} has not ended yet."]
+            elif lost(now):
                 api.call("DELETE", _pod_path(pod))
             else:
                 obstacles.append(_evict(api, pod) or f"{_title(pod)} was just evicted.")
