@@ -1,6 +1,8 @@
 """A real S3 server on the lab's workstation, and an age key pair. Import the fixture `s3` into a test's module."""
 
+import itertools
 import json
+import os
 import secrets
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +15,9 @@ from tests.cluster.site import Site, eventually
 
 STORE = "s3:bucket"
 BACKUPS = f"{STORE}/backups/etcd/lab"
+# SeaweedFS's parts find each other by sockets in /tmp that are named by port alone, so in spite of network namespaces
+# they would join the server of the tests without hosts, or one that a killed run left.
+PORTS = dict(zip(("master", "volume", "filer", "s3"), itertools.count(11000 + os.getpid() % 2000 * 4)))
 
 
 @dataclass(frozen=True)
@@ -56,11 +61,10 @@ def serving(site, directory):
     secret = secrets.token_hex()
     user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": secret}], "actions": ["Admin"]}
     (directory / "s3.json").write_text(json.dumps({"identities": [user]}))
-    remote = {"type": "s3", "provider": "SeaweedFS", "endpoint": f"http://{WORKSTATION}:8333"}
+    remote = {"type": "s3", "provider": "SeaweedFS", "endpoint": f"http://{WORKSTATION}:{PORTS['s3']}"}
     flags = [f"-dir={directory}", f"-ip={WORKSTATION}", f"-ip.bind={WORKSTATION}", "-master.telemetry=false"]
     flags += ["-master.volumeSizeLimitMB=1024", "-master.raftHashicorp", "-master.electionTimeout=1s"]
-    # The lab's mirror has the volume server's usual port.
-    flags += ["-volume.port=8340", "-volume.max=100", "-filer.localSocket=filer"]
+    flags += [*(f"-{part}.port={port}" for part, port in PORTS.items()), "-volume.max=100", "-filer.localSocket=filer"]
     flags += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3"]
     identity = directory / "identity.txt"
     site.run("age-keygen", "-o", identity)
