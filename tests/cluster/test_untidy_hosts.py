@@ -42,6 +42,8 @@ kubelet_custom_flags: ["--v=1"]
 etcd_max_request_bytes: "2000000"
 skydns_server: "{{ kube_service_subnets | ansible.utils.ipaddr(3) }}"
 """
+# The mirror, the registry and S3.
+BEHIND_PROXY = (8080, 5000, s3.PORTS["s3"])
 HARDEN = f"""\
 useradd --create-home --shell /bin/bash deploy && echo {shlex.quote(f"deploy:{PASSWORD}")} | chpasswd
 install -D -o deploy -m 600 ~ops/.ssh/authorized_keys ~deploy/.ssh/authorized_keys
@@ -50,7 +52,9 @@ printf '%s\\n' 'deploy ALL=(ALL) ALL' 'Defaults:deploy umask=0077, umask_overrid
 mount -t tmpfs -o noexec,mode=1777 tmpfs /tmp
 ip link add other type veth peer name far && ip link set far up && ip link set other up
 ip address add 198.51.100.2/24 dev other && ip route replace default via 198.51.100.1
-for port in 8080 5000 8333; do ip rule add to {layout.WORKSTATION} ipproto tcp dport $port prohibit; done
+for port in {" ".join(map(str, BEHIND_PROXY))}; do
+  ip rule add to {layout.WORKSTATION} ipproto tcp dport $port prohibit
+done
 """
 PROXY = 'Port 3128\nBasicAuth keelson s3cret-of.proxy\nLogFile "/var/log/proxy.log"\nLogLevel Connect\n'
 
@@ -106,7 +110,7 @@ def test_a_kubespray_inventory_builds_on_hardened_hosts_through_a_bastion_and_a_
         logins = site.on(host, "journalctl --unit=ssh --output=cat")
         assert set(re.findall(r"Accepted publickey for deploy from (\S+)", logins)) == {layout.address("spare1")}
     asked = set(re.findall(r"Request .*: [A-Z]+ (?:http://)?([^/ ]+)", site.on("spare1", "cat /var/log/proxy.log")))
-    assert asked == {f"{layout.WORKSTATION}:{port}" for port in (8080, 5000, 8333)}
+    assert asked == {f"{layout.WORKSTATION}:{port}" for port in BEHIND_PROXY}
 
     assert not play("cluster", "--limit=10.77.0.101").changed_hosts
     play("status")
