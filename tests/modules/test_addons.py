@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import threading
@@ -112,6 +113,18 @@ def until(condition):
     return wait_for("the test's condition", probe, 60)
 
 
+def gives_up(pattern, run):
+    """A short wait can end before the controllers have written the status that `pattern` expects, so it is repeated."""
+
+    def probe():
+        with pytest.raises(Failure) as failure:
+            run()
+        if not re.search(pattern, str(failure.value), re.DOTALL):
+            raise NotYet(str(failure.value))
+
+    wait_for(f"a failure like {pattern!r}", probe, 60)
+
+
 def set_status(server, item, **status):
     flags = (f"--namespace={item['metadata'].get('namespace', '')}", "--subresource=status")
     patch = json.dumps({"status": status})
@@ -158,8 +171,10 @@ def test_the_defaults_are_predicted_applied_left_alone_changed_and_removed(apply
 def test_the_operators_manifests_wait_for_the_add_ons(apply, get, server):
     apply()
     settings = {"kube_extra_manifests": [{"name": "late", "definition": config_map("late")}], "workers": 0}
-    with pytest.raises(Failure, match=r"(?s)Waited 2 s .* kube-system/coredns: 0 of 1 pods .*Pod kube-system/coredns-"):
-        apply("coredns", "late", wait=True, kube_wait_timeout=2, **settings)
+    gives_up(
+        r"Waited 2 s .* kube-system/coredns: 0 of 1 pods .*Pod kube-system/coredns-",
+        lambda: apply("coredns", "late", wait=True, kube_wait_timeout=2, **settings),
+    )
     assert not get("configmap", "late")
     with ThreadPoolExecutor() as pool:
         running_now = pool.submit(apply, "coredns", "late", wait=True, **settings)
@@ -204,8 +219,7 @@ def nodes(server):
 def test_a_node_that_is_down_does_not_hold_up_kube_proxy_but_that_holds_up_the_rest(apply, get, nodes):
     apply("kube-proxy")
     old = until(lambda: len(pods := nodes.tend("k8s-app=kube-proxy")) == 2 and pods)
-    with pytest.raises(Failure, match="of 3 pods are available"):
-        apply("kube-proxy", "coredns", wait=True, kube_wait_timeout=1)
+    gives_up("of 3 pods are available", lambda: apply("kube-proxy", "coredns", wait=True, kube_wait_timeout=1))
     assert not get("deployment", "coredns", "kube-system")
     nodes.lose()
     assert not apply("kube-proxy", wait=True)["changed"]
@@ -226,8 +240,7 @@ def test_a_node_that_is_down_does_not_hold_up_a_release(apply, nodes, chart):
     objects = [agent, workload("Deployment", "stranded", nodeName="down")]
     (chart / "templates/app.yaml").write_text(yaml.safe_dump_all(objects))
     release = partial(apply, "spread", wait=True, kube_helm_releases=[{"name": "spread", "chart": str(chart)}])
-    with pytest.raises(Failure, match="agent: 0 of 3 pods"):
-        release(kube_wait_timeout=1)
+    gives_up("agent: 0 of 3 pods", lambda: release(kube_wait_timeout=1))
     until(lambda: len(nodes.tend("app=agent")) == 2)
     nodes.lose()
     assert release()["changed"]
@@ -480,11 +493,12 @@ def test_a_chart_without_objects_is_installed(apply, chart):
 def test_a_release_that_does_not_roll_out_says_why(apply, chart):
     (chart / "templates/app.yaml").write_text(yaml.safe_dump(workload("Deployment", "stuck")))
     # The second run finds the release deployed, and must not take that for rolled out.
+    releases = [{"name": "stuck", "chart": str(chart)}]
     for _ in range(2):
-        with pytest.raises(
-            Failure, match=r"(?s)stuck: Waited 1 s .*Deployment default/stuck: 0 of 1 pods are available"
-        ):
-            apply("stuck", wait=True, kube_wait_timeout=1, kube_helm_releases=[{"name": "stuck", "chart": str(chart)}])
+        gives_up(
+            r"stuck: Waited 1 s .*Deployment default/stuck: 0 of 1 pods are available",
+            lambda: apply("stuck", wait=True, kube_wait_timeout=1, kube_helm_releases=releases),
+        )
 
 
 def test_a_release_that_a_killed_run_left_pending_is_finished(apply, get, server, helm, chart, tmp_path):

@@ -29,20 +29,31 @@ def resolve(port, name):
 
 
 @contextmanager
-def coredns(path, corefile, port):
+def coredns(path, corefile, port, known_name):
+    def up():
+        # It answers before it has read the cluster's Services.
+        if not resolve(port, known_name):
+            raise NotYet(f"no address for {known_name}")
+
     path.write_text(corefile)
     with subprocess.Popen([conda.utilities() / "coredns", "-conf", path]) as process:
         try:
-            wait_for("CoreDNS", lambda: resolve(port, "up.cluster.local"), 30)
+            wait_for("CoreDNS", up, 60)
             yield
         finally:
             process.kill()
 
 
 @pytest.fixture
-def serve(apiserver, tmp_path):
+def ports():
+    """Drawn together, so that no two are the same."""
+    return free_ports(6)
+
+
+@pytest.fixture
+def serve(apiserver, ports, tmp_path):
     def start(**settings):
-        port, health, ready, metrics = free_ports(4)
+        port, health, ready, metrics = ports[:4]
         corefile = CoreDns(cluster(coredns_version="1.8.4", **settings)).corefile()
         for old, new in {
             ":53 {": f":{port} {{\n    bind 127.0.0.1",
@@ -52,13 +63,13 @@ def serve(apiserver, tmp_path):
             "pods insecure": f"pods insecure\n        kubeconfig {apiserver.kubeconfig}",
         }.items():
             corefile = corefile.replace(old, new)
-        return port, coredns(tmp_path / "Corefile", corefile, port)
+        return port, coredns(tmp_path / "Corefile", corefile, port, "kubernetes.default.svc.cluster.local")
 
     return start
 
 
-def test_cluster_names_upstreams_stub_zones_and_hosts(serve, tmp_path):
-    outside, stub = free_ports(2)
+def test_cluster_names_upstreams_stub_zones_and_hosts(serve, ports, tmp_path):
+    outside, stub = ports[4:]
     others = "".join(
         f".:{port} {{\nbind 127.0.0.1\nhosts /dev/null {{\n{address} a.example.test a.corp.test\n}}\n}}\n"
         for port, address in ((outside, "192.0.2.1"), (stub, "192.0.2.2"))
@@ -68,7 +79,7 @@ def test_cluster_names_upstreams_stub_zones_and_hosts(serve, tmp_path):
         coredns_stub_zones={"Corp.Test.": f"127.0.0.1:{stub}"},
         coredns_hosts={"b.example.test": "192.0.2.3", "b.corp.test": "192.0.2.4"},
     )
-    with coredns(tmp_path / "Others", others, outside), ours:
+    with coredns(tmp_path / "Others", others, outside, "a.example.test"), ours:
         assert resolve(port, "kubernetes.default.svc.cluster.local") == "10.233.0.1"
         names = ("a.example.test", "a.corp.test", "b.example.test", "b.corp.test")
         assert [resolve(port, name) for name in names] == [f"192.0.2.{number}" for number in (1, 2, 3, 4)]

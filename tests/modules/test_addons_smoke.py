@@ -5,7 +5,8 @@ from ansible_collections.keelson.k8s.plugins.module_utils.smoke.order import Ord
 
 
 def order(api, *nodes):
-    return Order(api.url, "kubectl", 2, "busybox", "cluster.local", list(nodes), ["metrics"])
+    # The timeout also bounds the wait for the controller to make the namespace's service account.
+    return Order(api.url, "kubectl", 15, "busybox", "cluster.local", list(nodes), ["metrics"])
 
 
 def phases(api):

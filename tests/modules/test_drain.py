@@ -33,7 +33,7 @@ class Scene:
     def report(self, ready):
         self.api.call("PATCH", f"{NODE}/status", {"status": {"conditions": [{"type": "Ready", "status": ready}]}})
 
-    def drain(self, purpose="upgrade", check=False, timeout=2, dead=False):
+    def drain(self, purpose="upgrade", check=False, timeout=30, dead=False):
         changes = Changes(check)
         self.cautions = draining.drain(self.api, "drained", purpose, timeout, changes, dead)
         return changes.done
@@ -104,8 +104,9 @@ def test_the_operators_cordon_stays_even_beside_an_old_annotation_of_ours(scene,
 
 def test_a_pod_that_never_ends_is_named_unless_the_host_is_dead(scene):
     scene.pod("stuck", finalizers=["example.test/forever"])
+    scene.api.call("DELETE", f"{PODS}/stuck")
     with pytest.raises(Failure, match="Pod default/stuck has not ended yet"):
-        scene.drain(timeout=1)
+        scene.drain(timeout=0)
     assert scene.drain("removal", dead=True) == ["cordon drained"]
 
 
@@ -125,7 +126,7 @@ def test_a_removal_ends_once_kubernetes_notices_that_the_host_has_died(scene, de
     scene.budget("web", allowed=0)
     scene.pod("stuck", finalizers=["example.test/forever"])
     with ThreadPoolExecutor() as pool:
-        removal = pool.submit(scene.drain, "removal", timeout=30, dead=dead)
+        removal = pool.submit(scene.drain, "removal", dead=dead)
         eventually("the eviction", lambda: "deletionTimestamp" in scene.api.get(f"{PODS}/stuck")["metadata"])
         scene.report("Unknown")
         removal.result()
