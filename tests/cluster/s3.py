@@ -1,9 +1,5 @@
 """A real S3 server on the lab's workstation, and an age key pair. Import the fixture `s3` into a test's module."""
 
-import itertools
-import json
-import os
-import secrets
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +7,11 @@ from pathlib import Path
 import pytest
 
 from lab.layout import WORKSTATION
+from tests import seaweed
 from tests.cluster.site import Site, eventually
 
 STORE = "s3:bucket"
 BACKUPS = f"{STORE}/backups/etcd/lab"
-# SeaweedFS's parts find each other by sockets in /tmp that are named by port alone, so in spite of network namespaces
-# they would join the server of the tests without hosts, or one that a killed run left.
-PORTS = dict(zip(("master", "volume", "filer", "s3"), itertools.count(11000 + os.getpid() % 2000 * 4)))
 
 
 @dataclass(frozen=True)
@@ -58,16 +52,9 @@ def s3(cluster, tmp_path_factory):
 
 @contextmanager
 def serving(site, directory):
-    secret = secrets.token_hex()
-    user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": secret}], "actions": ["Admin"]}
-    (directory / "s3.json").write_text(json.dumps({"identities": [user]}))
-    remote = {"type": "s3", "provider": "SeaweedFS", "endpoint": f"http://{WORKSTATION}:{PORTS['s3']}"}
-    flags = [f"-dir={directory}", f"-ip={WORKSTATION}", f"-ip.bind={WORKSTATION}", "-master.telemetry=false"]
-    flags += ["-master.volumeSizeLimitMB=1024", "-master.raftHashicorp", "-master.electionTimeout=1s"]
-    flags += [*(f"-{part}.port={port}" for part, port in PORTS.items()), "-volume.max=100", "-filer.localSocket=filer"]
-    flags += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3"]
+    words, remote = seaweed.prepare(directory, WORKSTATION)
     identity = directory / "identity.txt"
     site.run("age-keygen", "-o", identity)
     recipient = site.run("age-keygen", "-y", identity).output.strip()
-    with Site(directory).serving("weed", "server", *flags):
-        yield S3(site, {**remote, "access_key_id": "test", "secret_access_key": secret}, identity, recipient)
+    with Site(directory).serving("weed", *words):
+        yield S3(site, remote, identity, recipient)

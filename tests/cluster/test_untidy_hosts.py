@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from lab import layout, ssh
+from tests import seaweed
 from tests.cluster import s3
 from tests.cluster.site import eventually
 
@@ -43,7 +44,7 @@ etcd_max_request_bytes: "2000000"
 skydns_server: "{{ kube_service_subnets | ansible.utils.ipaddr(3) }}"
 """
 # The mirror, the registry and S3.
-BEHIND_PROXY = (8080, 5000, s3.PORTS["s3"])
+BEHIND_PROXY = (8080, 5000, seaweed.PORTS["s3"])
 HARDEN = f"""\
 useradd --create-home --shell /bin/bash deploy && echo {shlex.quote(f"deploy:{PASSWORD}")} | chpasswd
 install -D -o deploy -m 600 ~ops/.ssh/authorized_keys ~deploy/.ssh/authorized_keys

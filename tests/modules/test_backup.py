@@ -1,6 +1,7 @@
 """Backups of a real etcd that a real API server has filled, with real age, rclone and S3."""
 
 import base64
+import configparser
 import json
 import os
 import secrets
@@ -27,6 +28,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd import snapshot
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from ansible_collections.keelson.k8s.plugins.plugin_utils import zipapp
+from tests import seaweed
 from tests.modules.etcd_cluster import Cluster, own_address, self_signed, tool, wait_for_port
 
 RECORD = record.ClusterRecord("c0ffee", "lab", versions={"etcd": "3.5.30", "kubernetes": "1.34.3"})
@@ -137,22 +139,15 @@ def age_pair():
 
 @pytest.fixture(scope="module", autouse=True)
 def seaweedfs(tmp_path_factory):
-    """Started at once, as it idles for a quarter of a minute before it takes data."""
-    directory, address, secret = tmp_path_factory.mktemp("s3"), own_address(), secrets.token_hex()
-    user = {"name": "test", "credentials": [{"accessKey": "test", "secretKey": secret}], "actions": ["Admin"]}
-    (directory / "s3.json").write_text(json.dumps({"identities": [user]}))
-    remote = f"type = s3\nprovider = SeaweedFS\nendpoint = http://{address}:8333\naccess_key_id = test\n"
+    """Started at once, so that other tests run while it idles."""
+    directory, address = tmp_path_factory.mktemp("s3"), own_address()
+    words, remote = seaweed.prepare(directory, address)
+    remotes = configparser.ConfigParser()
+    remotes.read_dict({"s3": remote, "wrong": {**remote, "secret_access_key": "wrong"}})
     path = directory / "rclone.conf"
-    path.write_text(f"[s3]\n{remote}secret_access_key = {secret}\n[wrong]\n{remote}secret_access_key = wrong\n")
-    flags = [f"-dir={directory}", f"-ip={address}", f"-ip.bind={address}", "-master.telemetry=false"]
-    flags += [
-        "-master.volumeSizeLimitMB=1024",
-        "-volume.max=100",
-        "-master.raftHashicorp",
-        "-master.electionTimeout=1s",
-    ]
-    flags += ["-s3", "-s3.config=s3.json", "-s3.port.iceberg=0", "-s3.localSocket=s3", "-filer.localSocket=filer"]
-    with server([tool("weed"), "server", *flags], directory):
+    with path.open("w") as file:
+        remotes.write(file)
+    with server([tool("weed"), *words], directory):
         yield address, str(path)
 
 
@@ -160,7 +155,7 @@ def seaweedfs(tmp_path_factory):
 def s3(seaweedfs):
     """An rclone configuration whose remote `s3` works, and whose remote `wrong` has the wrong secret."""
     address, config = seaweedfs
-    wait_for_port(address, 8333)
+    wait_for_port(address, seaweed.PORTS["s3"])
     rclone(config, "rcat", "s3:bucket/ready", stdin=os.urandom(1 << 20))
     return config
 
