@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import re
 import shutil
 import signal
 import threading
@@ -113,16 +112,22 @@ def until(condition):
     return wait_for("the test's condition", probe, 60)
 
 
-def gives_up(pattern, run):
-    """A short wait can end before the controllers have written the status that `pattern` expects, so it is repeated."""
+def gives_up(get, run, title, pods):
+    """Runs twice, as a short wait can end before the controller has counted the pods. Returns the second complaint."""
+    kind, namespace, name = title.replace("/", " ").split()
 
-    def probe():
-        with pytest.raises(Failure) as failure:
-            run()
-        if not re.search(pattern, str(failure.value), re.DOTALL):
-            raise NotYet(str(failure.value))
+    def counted():
+        item = get(kind, name, namespace)
+        status = item["status"]
+        is_seen = status.get("observedGeneration") == item["metadata"]["generation"]
+        return is_seen and pods in (status.get("updatedReplicas"), status.get("updatedNumberScheduled"))
 
-    wait_for(f"a failure like {pattern!r}", probe, 60)
+    with pytest.raises(Failure, match=rf"(?s)Waited 1 s .*{title}: "):
+        run(kube_wait_timeout=1)
+    until(counted)
+    with pytest.raises(Failure, match=rf"(?s)Waited 1 s .*{title}: \d of {pods} pods are available") as failure:
+        run(kube_wait_timeout=1)
+    return str(failure.value)
 
 
 def set_status(server, item, **status):
@@ -171,13 +176,12 @@ def test_the_defaults_are_predicted_applied_left_alone_changed_and_removed(apply
 def test_the_operators_manifests_wait_for_the_add_ons(apply, get, server):
     apply()
     settings = {"kube_extra_manifests": [{"name": "late", "definition": config_map("late")}], "workers": 0}
-    gives_up(
-        r"Waited 2 s .* kube-system/coredns: 0 of 1 pods .*Pod kube-system/coredns-",
-        lambda: apply("coredns", "late", wait=True, kube_wait_timeout=2, **settings),
-    )
+    both = partial(apply, "coredns", "late", wait=True, **settings)
+    complaint = gives_up(get, both, "Deployment kube-system/coredns", pods=1)
+    assert "0 of 1 pods" in complaint and "Pod kube-system/coredns-" in complaint
     assert not get("configmap", "late")
     with ThreadPoolExecutor() as pool:
-        running_now = pool.submit(apply, "coredns", "late", wait=True, **settings)
+        running_now = pool.submit(both)
         assert mark_ready(server, "k8s-app=kube-dns")
         assert running_now.result()["changes"] == ["late: created ConfigMap default/late"]
 
@@ -219,7 +223,7 @@ def nodes(server):
 def test_a_node_that_is_down_does_not_hold_up_kube_proxy_but_that_holds_up_the_rest(apply, get, nodes):
     apply("kube-proxy")
     old = until(lambda: len(pods := nodes.tend("k8s-app=kube-proxy")) == 2 and pods)
-    gives_up("of 3 pods are available", lambda: apply("kube-proxy", "coredns", wait=True, kube_wait_timeout=1))
+    gives_up(get, partial(apply, "kube-proxy", "coredns", wait=True), "DaemonSet kube-system/kube-proxy", pods=3)
     assert not get("deployment", "coredns", "kube-system")
     nodes.lose()
     assert not apply("kube-proxy", wait=True)["changed"]
@@ -234,13 +238,13 @@ def test_a_node_that_is_down_does_not_hold_up_kube_proxy_but_that_holds_up_the_r
     assert len(new) == 2 and not {pod["metadata"]["uid"] for pod in new} & {pod["metadata"]["uid"] for pod in old}
 
 
-def test_a_node_that_is_down_does_not_hold_up_a_release(apply, nodes, chart):
+def test_a_node_that_is_down_does_not_hold_up_a_release(apply, get, nodes, chart):
     # Unlike kube-proxy, it is no longer wanted on the tainted node. Its pod stays there all the same.
     agent = workload("DaemonSet", "agent", tolerations=[{"key": "node.kubernetes.io/not-ready", "operator": "Exists"}])
     objects = [agent, workload("Deployment", "stranded", nodeName="down")]
     (chart / "templates/app.yaml").write_text(yaml.safe_dump_all(objects))
     release = partial(apply, "spread", wait=True, kube_helm_releases=[{"name": "spread", "chart": str(chart)}])
-    gives_up("agent: 0 of 3 pods", lambda: release(kube_wait_timeout=1))
+    assert "agent: 0 of 3 pods" in gives_up(get, release, "DaemonSet default/agent", pods=3)
     until(lambda: len(nodes.tend("app=agent")) == 2)
     nodes.lose()
     assert release()["changed"]
@@ -490,15 +494,12 @@ def test_a_chart_without_objects_is_installed(apply, chart):
     assert apply("empty", kube_helm_releases=[{**entry, "state": "absent"}])["changed"]
 
 
-def test_a_release_that_does_not_roll_out_says_why(apply, chart):
+def test_a_release_that_does_not_roll_out_says_why(apply, get, chart):
     (chart / "templates/app.yaml").write_text(yaml.safe_dump(workload("Deployment", "stuck")))
+    release = partial(apply, "stuck", wait=True, kube_helm_releases=[{"name": "stuck", "chart": str(chart)}])
     # The second run finds the release deployed, and must not take that for rolled out.
-    releases = [{"name": "stuck", "chart": str(chart)}]
-    for _ in range(2):
-        gives_up(
-            r"stuck: Waited 1 s .*Deployment default/stuck: 0 of 1 pods are available",
-            lambda: apply("stuck", wait=True, kube_wait_timeout=1, kube_helm_releases=releases),
-        )
+    complaint = gives_up(get, release, "Deployment default/stuck", pods=1)
+    assert complaint.startswith("stuck: Waited") and "0 of 1 pods" in complaint
 
 
 def test_a_release_that_a_killed_run_left_pending_is_finished(apply, get, server, helm, chart, tmp_path):
