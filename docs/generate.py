@@ -47,7 +47,7 @@ An empty value or `null` means unset, so the default holds. Text is enough for e
 |---|---|
 | boolean | `true`, `yes`, `on`, `y`, `1` and their opposites, in any case |
 | version | `1.34.3` or `v1.34.3`; always three parts |
-| duration | `90` (seconds), `90s`, `5m`, `2h`, `30d` |
+| duration | `90` (seconds), `90s`, `5m`, `1h30m`, `30d`, `10y` |
 | list | a list, `a, b`, or JSON or YAML in brackets |
 | mapping | a mapping, or JSON or YAML in braces |
 | list of Name=true | `[A=true, B=false]` or `{{A: true, B: false}}` |

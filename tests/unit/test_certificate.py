@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from ansible_collections.keelson.k8s.plugins.module_utils.durations import DAY
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate, kubeconfig, x509
-from ansible_collections.keelson.k8s.plugins.module_utils.pki.certificate import DAY, Request, ensure, reasons
+from ansible_collections.keelson.k8s.plugins.module_utils.pki.certificate import Request, ensure, reasons
 
 replace = dataclasses.replace
 OVERDUE = {"lifetime": 800 * DAY, "renew_before": 400 * DAY}

@@ -14,16 +14,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import files
+from .. import durations, files
+from ..durations import DAY
 from ..errors import Failure
 from . import kubeconfig, pem
 
 if TYPE_CHECKING:
     from .x509 import Certificate, Key
 
-DAY = 86400
 LONGEST_LIFE = 36500 * DAY
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": DAY, "y": 365 * DAY}
 KINDS = ("ca", "leaf", "kubeconfig")
 KEY_TYPES = ("ecdsa-p256", "rsa-2048", "rsa-4096")
 DNS_NAME = re.compile(r"(\*\.)?([a-z0-9_-]{1,63}\.)*(?![0-9]+$)[a-z0-9_-]{1,63}")
@@ -93,11 +92,10 @@ class _Pair:
 
 
 def seconds(duration: str) -> int:
-    """A duration as people write it: 365d, 10m, 1h30m."""
-    text = duration.strip().lower()
-    if not re.fullmatch(r"([0-9]{1,12}[smhdy]){1,5}", text):
-        raise Failure(f"{duration!r} is not a duration. Give a number and a unit (s, m, h, d or y), such as 365d.")
-    return sum(int(count) * SECONDS[unit] for count, unit in re.findall(r"([0-9]+)(.)", text))
+    try:
+        return durations.seconds(duration)
+    except ValueError as remedy:
+        raise Failure(f"{duration!r} is not a duration. {remedy}") from None
 
 
 def reasons(request: Request) -> list[str]:

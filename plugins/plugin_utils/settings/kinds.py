@@ -18,13 +18,14 @@ from typing import Any, Generic, TypeVar
 
 import yaml
 
+from ...module_utils import durations
+
 T = TypeVar("T")
 LARGEST_FILE = 16 << 20
 DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 LABEL_WORD = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{LABEL_WORD}"
 TAINT_EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSchedule", "NoExecute")}
-SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,8 @@ def integer(least: int = 0, most: int = 2**63 - 1) -> Kind[int]:
 
 @kind("duration")
 def duration(value: Any) -> int:
-    found = re.fullmatch(r"([0-9]{1,9}) ?([smhd]?)", _word(value).lower())
-    if not found:
-        raise ValueError("Give a number with s, m, h or d, such as 90s or 30d.")
-    return int(found[1]) * SECONDS[found[2] or "s"]
+    word = _word(value)
+    return durations.seconds(f"{word}s" if word.isdigit() else word)
 
 
 def duration_between(least: str, most: str) -> Kind[int]:
