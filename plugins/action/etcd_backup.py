@@ -9,7 +9,6 @@ from typing import Any
 from ..module_utils import files
 from ..module_utils.backup import making, stores
 from ..module_utils.backup.labels import Label
-from ..module_utils.etcd.snapshot import require_space
 from ..plugin_utils.actions import Result
 from ..plugin_utils.bundle.delivery import Delivering
 
@@ -49,7 +48,7 @@ class ActionModule(Delivering):
     def _bring(self, source: str, store: stores.Directory, label: Label) -> None:
         files.make_secret_directory(store.path)
         with making.workspace(store.path) as work:
-            require_space(work, label.size, f"the backup, which its host keeps as {label.file}")
+            files.require_space(work, label.size, f"the backup, which its host keeps as {label.file}")
             staged = work / "fetched"
             self._connection.fetch_file(source, str(staged))
             with open(staged, "rb") as stream:

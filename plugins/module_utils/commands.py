@@ -11,6 +11,8 @@ from .errors import Failure
 
 # sudo's secure_path leaves /usr/local out on some systems, and su leaves out sbin.
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# For steps whose time grows with the database.
+LONG_SECONDS = 3600
 
 
 def search_path() -> str:

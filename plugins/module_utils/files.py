@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from .errors import Failure
+
 CHUNK = 1 << 20
 
 
@@ -29,6 +31,13 @@ def make_directory(path: str | Path, mode: int = 0o755) -> None:
         make_directory(path.parent)
         path.mkdir(mode, exist_ok=True)
         path.chmod(mode)
+
+
+def require_space(directory: str | Path, needed: int, what: str) -> None:
+    directory = Path(directory).absolute()
+    free = shutil.disk_usage(next(path for path in (directory, *directory.parents) if path.exists())).free
+    if free < needed:
+        raise Failure(f"{directory} has {free >> 20} MiB free; {(needed >> 20) + 1} MiB are needed for {what}.")
 
 
 def set_access(path: str | Path, mode: int, owner: str | None = None, group: str | None = None) -> None:

@@ -6,15 +6,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import commands
+from .. import commands, files
 from ..errors import Failure
-from ..etcd.snapshot import LONG_SECONDS, require_space
 
 HEADERS = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE-----")
 
 
 def encrypt(age: str, recipients: Sequence[str], source: Path, target: Path) -> None:
-    require_space(target.parent, source.stat().st_size, "the encrypted backup")
+    files.require_space(target.parent, source.stat().st_size, "the encrypted backup")
     _run([age, "--encrypt", "--recipients-file=-"], "\n".join(recipients), source, target, "age cannot encrypt")
     target.chmod(0o600)
     with open(target, "rb") as stream:
@@ -27,7 +26,7 @@ def decrypt(age: str, identity: str, source: Path, target: Path) -> None:
     """`identity` is the text of an identity file. Failures are clauses for the caller to quote."""
     if not identity.strip():
         raise Failure("it is encrypted, and no age identity was given")
-    require_space(target.parent, 2 * source.stat().st_size, "the decrypted and unpacked backup")
+    files.require_space(target.parent, 2 * source.stat().st_size, "the decrypted and unpacked backup")
     try:
         _run([age, "--decrypt", "--identity=-"], identity, source, target, "age cannot decrypt it")
     except Failure as error:
@@ -48,7 +47,9 @@ def is_encrypted(path: Path) -> bool:
 
 def _run(argv: list[str], keys: str, source: Path, target: Path, failed: str) -> None:
     lines = "".join(f"{line.strip()}\n" for line in keys.lstrip("\ufeff").strip().splitlines())
-    done = commands.attempt([*argv, f"--output={target}", str(source.absolute())], stdin=lines, timeout=LONG_SECONDS)
+    done = commands.attempt(
+        [*argv, f"--output={target}", str(source.absolute())], stdin=lines, timeout=commands.LONG_SECONDS
+    )
     if done.returncode:
         said = done.stderr.strip().partition("\n")[0].removeprefix("age: error: ")
         raise Failure(f"{failed}: {said}")

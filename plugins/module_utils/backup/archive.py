@@ -104,7 +104,7 @@ def _read(tar: tarfile.TarFile, entries: dict[str, tarfile.TarInfo], into: Path 
     if strangers:
         raise Failure(f"it holds {strangers[0]!r}, which its manifest does not list")
     if into:
-        snapshot.require_space(into, sum(entry.size for entry in entries.values()), "the unpacked backup")
+        files.require_space(into, sum(entry.size for entry in entries.values()), "the unpacked backup")
     for name, expected in manifest.digests.items():
         source, digest = content(name), hashlib.sha256()
         with files.replacing(into / name, 0o600) if into else open(os.devnull, "wb") as target:

@@ -41,7 +41,7 @@ class Report:
 
 def run(programs: Programs, snapshot_file: Path, keys: Path, parent: Path) -> Report:
     """`keys` is laid out like /etc/kubernetes. Works in a private directory below `parent`. Needs root."""
-    snapshot.require_space(parent, snapshot_file.stat().st_size + snapshot.WAL_BYTES, "the scratch etcd")
+    files.require_space(parent, snapshot_file.stat().st_size + snapshot.WAL_BYTES, "the scratch etcd")
     with tempfile.TemporaryDirectory(dir=parent.absolute(), prefix=".drill-") as name:
         work, token = Path(name), secrets.token_hex()
         peer = scratch.PEER_URL

@@ -82,7 +82,7 @@ def prepare(order: Order, changes: Changes) -> dict[str, Any]:
     """All that can fail for want of a download or of space. The seed also proves the backup."""
     converging.converge(converging.order_from(order["converge"]), changes)
     if order["data_dir"]:
-        snapshot.require_space(order["data_dir"], order["size"] + snapshot.WAL_BYTES, "the restored data")
+        files.require_space(order["data_dir"], order["size"] + snapshot.WAL_BYTES, "the restored data")
     if not order["proof"]:
         return {}
     wish, present = order["proof"], ATTEMPT / "present-keys"
@@ -117,7 +117,7 @@ def _obtain(order: Order) -> Path:
             return remote.fetch(label, ATTEMPT)
     path = Path(order["path"])
     if order["in_pieces"]:
-        snapshot.require_space(ATTEMPT, path.stat().st_size, "a copy of the backup")
+        files.require_space(ATTEMPT, path.stat().st_size, "a copy of the backup")
         with open(path) as pieces, files.replacing(ATTEMPT / "joined", 0o600) as joined:
             for piece in pieces:
                 joined.write(sealing.received(piece.strip()))

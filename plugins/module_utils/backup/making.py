@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 
-from .. import files, layout, record
+from .. import commands, files, layout, record
 from ..errors import Failure
 from ..etcd import snapshot
 from ..record import ClusterRecord
@@ -70,7 +70,7 @@ def own_cluster(config: Config) -> ClusterRecord:
 def source(config: Config, directory: Path) -> str:
     """The member to take the snapshot from, provided that there is room for it."""
     endpoint, status = snapshot.healthy_member(config.etcdctl())
-    snapshot.require_space(directory, 2 * status.db_size, "the snapshot and its archive")
+    files.require_space(directory, 2 * status.db_size, "the snapshot and its archive")
     return endpoint
 
 
@@ -171,7 +171,7 @@ def workspace(directory: Path) -> Iterator[Path]:
             except BlockingIOError:
                 raise NotYet("it still runs") from None
 
-        wait_for(f"another backup into {directory} to end", take, snapshot.LONG_SECONDS)
+        wait_for(f"another backup into {directory} to end", take, commands.LONG_SECONDS)
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir(0o700)
         try:

@@ -100,7 +100,7 @@ def prove(opened: Opened, programs: Programs, present_keys: str | Path, data_dir
     """
     verified = snapshot.verify(programs.etcdutl, opened.snapshot)
     if data_dir:
-        snapshot.require_space(data_dir, verified.size + snapshot.WAL_BYTES, "the restored data")
+        files.require_space(data_dir, verified.size + snapshot.WAL_BYTES, "the restored data")
     present = keys.read(present_keys)
     chosen = keys.choose(present, keys.read(opened.directory / archive.KEYS))
     keys.write(opened.directory / CHOSEN_KEYS, chosen)
@@ -132,7 +132,7 @@ def _unpack(source: Path, directory: Path, identity: str, age_program: str) -> a
         bare = stream.read(offset + len(magic))[offset:] == magic
     manifest = None
     if bare:
-        snapshot.require_space(directory, source.stat().st_size, "a copy of the snapshot")
+        files.require_space(directory, source.stat().st_size, "a copy of the snapshot")
         shutil.copyfile(source, directory / archive.SNAPSHOT)
     else:
         manifest = archive.read(source, directory)

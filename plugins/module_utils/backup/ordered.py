@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from .. import files, layout, proxy, sealing
-from ..etcd import snapshot
 from ..host import part, staging
 from ..host.changes import changing
 from . import making, stores
@@ -45,7 +44,7 @@ def _rehearse(config: Config) -> str:
 
 def _hand_over(backup: Path, outbox: Path) -> None:
     """A copy for the directory's owner alone."""
-    snapshot.require_space(outbox, backup.stat().st_size, f"a copy of {backup} on its way (see ansible_remote_tmp)")
+    files.require_space(outbox, backup.stat().st_size, f"a copy of {backup} on its way (see ansible_remote_tmp)")
     with open(backup, "rb") as source, open(outbox / backup.name, "xb") as copy:
         os.fchown(copy.fileno(), outbox.stat().st_uid, -1)
         shutil.copyfileobj(source, copy, files.CHUNK)

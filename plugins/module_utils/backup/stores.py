@@ -12,7 +12,6 @@ from pathlib import Path
 
 from .. import commands, files, proxy
 from ..errors import Failure
-from ..etcd.snapshot import LONG_SECONDS, require_space
 from . import labels
 from .config import Config
 from .labels import SUFFIX, Label
@@ -82,8 +81,8 @@ class Remote:
         """Upload, read back, and only then label."""
         target = f"{self}/{label.file}"
         try:
-            self._run("copyto", str(source.absolute()), target, timeout=6 * LONG_SECONDS)
-            if not self._run("hashsum", "sha256", "--download", target, timeout=6 * LONG_SECONDS).startswith(
+            self._run("copyto", str(source.absolute()), target, timeout=6 * commands.LONG_SECONDS)
+            if not self._run("hashsum", "sha256", "--download", target, timeout=6 * commands.LONG_SECONDS).startswith(
                 label.sha256
             ):
                 raise Failure(f"{target} reads back differently from what was sent.")
@@ -94,11 +93,11 @@ class Remote:
         self._run("rcat", f"{target}{SUFFIX}", stdin=label.dumps().decode())
 
     def fetch(self, label: Label, directory: Path) -> Path:
-        require_space(directory, label.size, "the downloaded backup")
+        files.require_space(directory, label.size, "the downloaded backup")
         files.make_directory(directory, 0o700)
         with tempfile.TemporaryDirectory(dir=directory, prefix=".fetching-") as work:
             staged = Path(work, label.file).absolute()
-            self._run("copyto", f"{self}/{label.file}", str(staged), timeout=6 * LONG_SECONDS)
+            self._run("copyto", f"{self}/{label.file}", str(staged), timeout=6 * commands.LONG_SECONDS)
             require_match(staged, label)
             staged.chmod(0o600)
             return staged.replace(directory / label.file)

@@ -20,8 +20,6 @@ from ..host import accounts
 from . import scratch
 from .ctl import Etcdctl, Status, cause
 
-# For steps whose time grows with the database.
-LONG_SECONDS = 3600
 TRAILER_BYTES = 32
 # etcd allocates two log segments of 64 MB ahead of use.
 WAL_BYTES = 128 << 20
@@ -97,7 +95,7 @@ def check_save(ctl: Etcdctl, path: str | Path, owner: str | None, group: str | N
     if Path(path).is_dir():
         raise Failure(f"{path} is a directory. Name the snapshot's file.")
     endpoint, status = healthy_member(ctl)
-    require_space(Path(path).parent, status.db_size, "the snapshot")
+    files.require_space(Path(path).parent, status.db_size, "the snapshot")
     return endpoint, status
 
 
@@ -110,7 +108,7 @@ def save(
     files.make_directory(path.parent, 0o700)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as work:
         staged = Path(work, "unverified")
-        ctl.at(endpoint).run("snapshot", "save", str(staged), timeout=LONG_SECONDS)
+        ctl.at(endpoint).run("snapshot", "save", str(staged), timeout=commands.LONG_SECONDS)
         saved = verify(etcdutl, staged)
         files.set_access(staged, 0o600, owner, group)
         os.replace(staged, path)
@@ -142,7 +140,7 @@ def restore(
     if before == mark:
         return result
     _require_stopped(data_dir)
-    require_space(data_dir, source.size + WAL_BYTES, "the restored data")
+    files.require_space(data_dir, source.size + WAL_BYTES, "the restored data")
     if check:
         return result
     files.make_directory(data_dir, 0o700)
@@ -203,19 +201,12 @@ def from_survivor(etcd: str, etcdctl: str, etcdutl: str, data_dir: str | Path, p
         raise Failure(f"{data_dir} holds no etcd log, so there is nothing to rebuild from. Choose another member.")
     _require_stopped(member.parent)
     size = sum(entry.stat().st_size for entry in member.rglob("*"))
-    require_space(path.parent, 2 * size, "a copy of the member's data and its snapshot")
+    files.require_space(path.parent, 2 * size, "a copy of the member's data and its snapshot")
     files.make_directory(path.parent, 0o700)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".survivor-") as work:
         shutil.copytree(member, Path(work, "member"))
         with scratch.etcd(etcd, etcdctl, Path(work), "--force-new-cluster") as ctl:
             return save(ctl, etcdutl, path)[1]
-
-
-def require_space(directory: str | Path, needed: int, what: str) -> None:
-    directory = Path(directory).absolute()
-    free = shutil.disk_usage(next(path for path in (directory, *directory.parents) if path.exists())).free
-    if free < needed:
-        raise Failure(f"{directory} has {free >> 20} MiB free; {(needed >> 20) + 1} MiB are needed for {what}.")
 
 
 def _check_owner(owner: str | None, group: str | None) -> None:
@@ -243,7 +234,7 @@ def _require_stopped(data_dir: Path) -> None:
 
 
 def _etcdutl(etcdutl: str, verb: str, path: str | Path, *flags: str) -> str:
-    done = commands.attempt([etcdutl, "snapshot", verb, os.path.abspath(path), *flags], timeout=LONG_SECONDS)
+    done = commands.attempt([etcdutl, "snapshot", verb, os.path.abspath(path), *flags], timeout=commands.LONG_SECONDS)
     if done.returncode:
         raise Failure(f"`etcdutl snapshot {verb}` failed on {path}: {cause(done.stderr or done.stdout)}")
     return done.stdout
