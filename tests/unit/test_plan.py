@@ -150,6 +150,17 @@ def test_one_host_added_to_500_by_a_limit_involves_only_itself_and_the_servers()
     assert "10.1." not in json.dumps(steps["reach"])
 
 
+@pytest.mark.parametrize(
+    ("inside", "workers", "servers_read", "workers_read"),
+    [(["w0"], 20, ["cp1", "e1"], 20), (["w0"], 21, ["cp1", "e1"], 0), (["cp1", "e1"], 21, [], 20)],
+)
+def test_of_many_workers_outside_a_limit_few_are_read(inside, workers, servers_read, workers_read):
+    others = [f"w{number}" for number in range(100, 100 + workers)]
+    groups = {"kube_control_plane": ["cp1"], "etcd": ["e1"], "kube_node": [*inside, *others]}
+    read = observe.outside({"groups": groups, "ansible_play_hosts_all": inside})
+    assert read == [*servers_read, *others[:workers_read]]
+
+
 def test_any_ready_api_server_serves_for_the_cluster():
     steps = running().switch_off("cp1").finds("cp2", nodes=None).plan(kube_cluster_name="shop").steps
     assert steps["api"] == {"cp3": "cp3"}
