@@ -77,10 +77,10 @@ def voters(site, host):
     return {member["name"] for member in members if not member.get("isLearner")}
 
 
-def pod_process(site, host, pod):
-    """ID and start time of the process that `web_pod` runs."""
+def pod_process(site, pod):
+    """When the process that `web_pod` runs started, in clock ticks. Other pods of its node may run the same program."""
     site.fetch_from(pod, "http://127.0.0.1:8080")
-    return site.on(host, "ps -C httpd -o pid=,lstart=")
+    return int(site.kubectl("exec", pod, "--", "cat", "/proc/1/stat").split()[21])
 
 
 def assert_controllers_work(site):
@@ -135,7 +135,7 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
     put(cluster, "restore-changed", "after")
     put(cluster, "restore-added", "after")
     cluster.kubectl("delete", "secret", "restore-deleted")
-    processes, pod = cluster.processes(*SERVERS), pod_process(cluster, "w1", "restore-web")
+    processes, pod = cluster.processes(*SERVERS), pod_process(cluster, "restore-web")
     before = header(cluster, "cp1")
 
     assert "-e confirm=lab" in cluster.refused("etcd_restore")
@@ -167,7 +167,7 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
     assert voters(cluster, "cp1") == set(SERVERS)
     assert "w2" in cluster.ready_nodes() and cluster.get("nodes", "--selector=kubernetes.io/hostname=w2")["items"]
     assert_controllers_work(cluster)
-    assert pod_process(cluster, "w1", "restore-web") == pod
+    assert pod_process(cluster, "restore-web") == pod
     cluster.kubectl("delete", "pod/restore-web", "secret/restore-changed", "secret/restore-deleted", "--wait=false")
 
 
@@ -225,7 +225,7 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
     cluster.web_pod("restore-web", "w1")
     put(cluster, "restore-kept", "before")
     token = cluster.kubectl("create", "token", "default")
-    pod = pod_process(cluster, "w1", "restore-web")
+    pod = pod_process(cluster, "restore-web")
     s3.ready()
     back_up(cluster)
     old = cluster.directory / "old.conf"
@@ -238,7 +238,7 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
     assert s3.identity.read_text().split()[-1] not in run.output and not list(stranger.directory.iterdir())
     assert stored(cluster, f"--kubeconfig={old}") == {"restore-kept": "before"}
     assert voters(cluster, "cp1") == set(SERVERS)
-    assert pod_process(cluster, "w1", "restore-web") == pod
+    assert pod_process(cluster, "restore-web") == pod
     revision = header(cluster, "cp1")["revision"]
 
     hosts.stop(*SERVERS)
@@ -263,7 +263,7 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
     assert voters(cluster, "spare1") == set(SPARES) and not any(balanced(cluster, host) for host in WORKERS)
     assert stored(cluster) == {"restore-kept": "on the spares"}
     assert_controllers_work(cluster)
-    assert pod_process(cluster, "w1", "restore-web") == pod
+    assert pod_process(cluster, "restore-web") == pod
 
 
 @pytest.mark.slow
