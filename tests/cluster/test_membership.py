@@ -3,6 +3,7 @@
 import itertools
 import json
 import threading
+import uuid
 
 import pytest
 
@@ -23,9 +24,10 @@ def test_a_wiped_host_is_replaced_and_no_acknowledged_write_is_lost(cluster):
     def write():
         for number in itertools.takewhile(lambda _: not done.wait(0.3), itertools.count()):
             context = f"--context=lab-cp{number % 3 + 1}"
-            create = ("kubectl", context, "--request-timeout=2s", "create", "configmap", f"write-{number}")
+            name = f"write-{uuid.uuid4()}"
+            create = ("kubectl", context, "--request-timeout=2s", "create", "configmap", name)
             if cluster.run(*create, status=None).status == 0:
-                acknowledged.add(f"configmap/write-{number}")
+                acknowledged.add(f"configmap/{name}")
 
     writer = threading.Thread(target=write)
     writer.start()
