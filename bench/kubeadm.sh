@@ -58,13 +58,12 @@ done
 all_of "${jobs[@]}"
 
 token=$(openssl rand -hex 3).$(openssl rand -hex 8) key=$(openssl rand -hex 32)
-# The lab's hosts share a kernel. So the checks of it are left out, and kube-proxy must not size its conntrack table.
-on "$first" <<EOF
-cat >kubeadm.yml <<END
+# The lab's hosts share a kernel. So kubeadm's findings are ignored, and kube-proxy must not size its conntrack table.
+configure="cat >kubeadm.yml <<END
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
-bootstrapTokens: [{token: "$token"}]
-certificateKey: "$key"
+bootstrapTokens: [{token: '$token'}]
+certificateKey: '$key'
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
@@ -81,11 +80,20 @@ failSwapOn: false
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
 conntrack: {maxPerCore: 0}
-END
+END"
+
+jobs=()
+for server in "${servers[@]:1}"; do
+    printf '%s\n' "$configure" "kubeadm config images pull --config kubeadm.yml" | on "$server" &
+    jobs+=($!)
+done
+on "$first" <<EOF
+$configure
 kubeadm init --config kubeadm.yml --upload-certs --ignore-preflight-errors all
 # The lab's CoreDNS is older than these two lines.
 $kubectl -n kube-system get configmap coredns -o yaml | sed -E '/disable (success|denial)/d' | $kubectl replace -f -
 EOF
+all_of "${jobs[@]}"
 
 jobs=()
 join="kubeadm join $first:6443 --token $token --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors all"
