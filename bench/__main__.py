@@ -16,6 +16,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, metavar="N", help="default 3")
     parser.add_argument("--json", action="store_true", help="end with the ratios as one line of JSON")
     arguments = parser.parse_args()
+    if arguments.json and arguments.what != "ratios":
+        parser.error(f"--json is for the ratios, not for {arguments.what}")
     if os.geteuid() != 0:
         raise LabError("The lab needs root. Run it with sudo.")
     os.umask(0o022)

@@ -27,7 +27,7 @@ PATIENCE = 1800
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    # Of the largest process.
+    # Of the largest process. Linux counts the benchmark's own peak among them, so that has to stay below.
     mebibytes: float
 
 
