@@ -12,6 +12,7 @@ from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding.hosts import CONTROL_PLANE, ETCD, WORKERS
 from ..plugin_utils.problems import Problems
 from ..plugin_utils.settings import host_files, reading
+from ..plugin_utils.settings.backup import BackupSettings
 from ..plugin_utils.settings.core import EtcdSettings, Settings
 from ..plugin_utils.settings.declaration import declarations, filled
 from ..plugin_utils.settings.hold import HoldSettings
@@ -30,11 +31,15 @@ class ActionModule(Action):
             return {"outside": []}
         # The decision reports a bad value.
         known = declarations(Settings)
-        declared = {name: known[name] for name in ("etcd_data_dir", *declarations(HoldSettings), *host_files.SETTINGS)}
+        needed = ("etcd_data_dir", "etcd_backup_directory", *declarations(HoldSettings), *host_files.SETTINGS)
+        declared = {name: known[name] for name in needed}
         ignored = Problems()
         values = reading.read(declared, {name: Variables(self, name).settings(declared, ignored)}, ignored)[name]
-        paths = list(host_files.named(values))
-        arguments = {"etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir, "paths": paths}
+        arguments = {
+            "etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir,
+            "backup_directory": filled(BackupSettings, values).etcd_backup_directory,
+            "paths": list(host_files.named(values)),
+        }
         if any(name in task_vars["groups"].get(group, ()) for group in (ETCD, CONTROL_PLANE)):
             result = self._hold_and_read(name, arguments, filled(HoldSettings, values), task_vars)
         else:

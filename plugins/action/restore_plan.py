@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..module_utils.errors import Failure
@@ -27,7 +28,7 @@ class ActionModule(Action):
             steps = {"look": restore_source.searches(found.cluster, request)}
             result = {**hosts, "steps": steps, "hosts": [host.name for host in restore_plan.taking_part(found.cluster)]}
         else:
-            result = self._with_source(found, request, stage)
+            result = self._with_source(found, request, stage, first["steps"]["look"])
         # The run of cluster.yml that follows gets the versions as variables, which -e would beat.
         for setting, version in result.get("versions", {}).items():
             given = found.cluster.hosts[0].values.get(setting)
@@ -37,21 +38,23 @@ class ActionModule(Action):
         self.warn(found.problems.warnings)
         return result
 
-    def _with_source(self, found: survey.Survey, request: restore_request.Request, stage: str) -> Result:
+    def _with_source(
+        self, found: survey.Survey, request: restore_request.Request, stage: str, searched: Iterable[str]
+    ) -> Result:
         cluster, check = found.cluster, bool(self._task.check_mode)
         if request.resumed:
             if stage == "open":
                 self.say(f"{'Would finish' if check else 'Finishing'} the restore of {request.resumed.source}.")
                 return {"seed": request.resumed.seed, "steps": {}, "changed": check}
             return restore_plan.resumed(found, request, request.resumed)
-        servers = [host.name for host in cluster.hosts if host.is_server and host.in_reach]
-        seen = {name: Variables(self, name).value("keelson_restore_seen") for name in servers}
+        seen = {name: Variables(self, name).value("keelson_restore_seen") for name in searched}
         if stage == "open":
             source = restore_source.choose(cluster, request, seen, found.problems)
             unproved = "Check mode does not open it, so a real run may still refuse it."
             self.say(f"Would restore {source.words}. {unproved}" if check else f"Restoring {source.words}.")
             steps = restore_source.opening(cluster, request, source)
             return {"seed": source.seed.name, "source": source.words, "steps": steps, "changed": check}
-        chosen = Variables(self, servers[0]).value("keelson_restore_open")
+        server = next(host.name for host in cluster.hosts if host.is_server and host.in_reach)
+        chosen = Variables(self, server).value("keelson_restore_open")
         opened = Variables(self, chosen["seed"]).value("keelson_restore_opened")
         return restore_plan.fresh(found, request, chosen["seed"], chosen["source"], opened, seen)

@@ -16,6 +16,10 @@ options:
     description: Where etcd's data would lie.
     type: str
     required: true
+  backup_directory:
+    description: Where the host's backups would lie.
+    type: str
+    required: true
   paths:
     description: Files that the settings expect on the host.
     type: list
@@ -47,7 +51,8 @@ from ..module_utils.host import hold, observing
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
     def read() -> dict[str, Any]:
-        return {"observation": asdict(observing.observe(params["etcd_data_dir"], params["paths"], check))}
+        seen = observing.observe(params["etcd_data_dir"], params["backup_directory"], params["paths"], check)
+        return {"observation": asdict(seen)}
 
     if not params["claim"]:
         return read()
@@ -65,6 +70,7 @@ def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
 def main() -> None:
     options = {
         "etcd_data_dir": {"type": "str", "required": True},
+        "backup_directory": {"type": "str", "required": True},
         "paths": {"type": "list", "elements": "str", "default": []},
         "claim": {"type": "dict"},
         "overridden": {"type": "list", "elements": "str", "default": []},

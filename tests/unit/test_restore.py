@@ -160,7 +160,20 @@ def test_the_newest_backup_is_opened_where_it_lies_unless_another_is_named(fleet
         assert "collect" not in restore_source.opening(found.cluster, request, source)
 
 
+def test_backups_are_looked_for_only_where_something_can_be_found(fleet):
+    def searched():
+        found, request = asked(fleet)
+        return restore_source.searches(found.cluster, request)
+
+    fleet.wipe("cp1", "cp2")
+    assert list(searched()) == ["cp3"] and searched()["cp3"]["member"]
+    fleet.finds("cp2", has_backup_directory=True)
+    assert list(searched()) == ["cp2", "cp3"] and searched()["cp2"]["directory"]
+
+
 def test_an_unreadable_store_does_not_make_an_older_backup_the_newest(fleet):
+    fleet.settings.update(etcd_backup_store="store:backups", etcd_backup_rclone_config="[store]\ntype = s3\n")
+    fleet.settings["etcd_backup_allow_unencrypted"] = True
     found, request = asked(fleet)
     seen = looked(found, "It is down.", cp1=[label(request.known, 1)])
     with pytest.raises(Failure, match="may hold the newest backup"):

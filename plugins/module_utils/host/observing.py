@@ -43,15 +43,16 @@ NEIGHBOURS = {
 }
 
 
-def observe(etcd_data_dir: str, paths: Sequence[str], check: bool) -> Observation:
+def observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], check: bool) -> Observation:
     if not commands.exists("ip"):
         raise Failure("This host lacks the program ip. Install the package iproute2 (iproute on Red Hat).")
     untouched = check and not os.path.exists(layout.STATE)
     with nullcontext() if untouched else lock.held():
-        return _observe(etcd_data_dir, paths, "" if untouched else sealing.public(sealing.host_key()))
+        transport_key = "" if untouched else sealing.public(sealing.host_key())
+        return _observe(etcd_data_dir, backup_directory, paths, transport_key)
 
 
-def _observe(etcd_data_dir: str, paths: Sequence[str], transport_key: str) -> Observation:
+def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], transport_key: str) -> Observation:
     has_systemd = os.path.isdir("/run/systemd/system")
     parts = all_recorded()
     names = {f"{name}.service" for name in SHARED_UNIT_NAMES} | {p.service.unit for p in parts.values() if p.service}
@@ -96,6 +97,7 @@ def _observe(etcd_data_dir: str, paths: Sequence[str], transport_key: str) -> Ob
         record=cluster,
         restore=record.read_stored(layout.RESTORE_RECORD),
         unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
+        has_backup_directory=os.path.isdir(backup_directory),
         keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
         rings=rings.public(rings.read()),
         kubelet_certificates=kubelet_certificates(),

@@ -21,7 +21,7 @@ from . import work
 from .draft import Steps
 from .restore_request import Request, keys_are_lost
 
-# By host, the result of the step `look`.
+# By host, the result of the step `look`, if it was taken there.
 Seen = Mapping[str, Mapping[str, Any]]
 LARGEST_IDENTITY = 1 << 20
 
@@ -39,12 +39,13 @@ class Source:
 
 
 def searches(cluster: Cluster, request: Request) -> dict[str, Any]:
+    """Only on the servers where there can be something to find."""
     if request.resumed:
         return {}
     seed = _usual_seed(cluster)
-    return {
+    orders = {
         host.name: {
-            "directory": host.settings.etcd_backup_directory,
+            "directory": host.settings.etcd_backup_directory if host.seen.has_backup_directory else "",
             "member": member(cluster, host, request.known) if host.part("etcd").running else None,
             "remote": _remote(cluster, request, host) if host is seed and cluster.settings.remote_store else None,
             "tools": _tools(cluster, host, rclone=True),
@@ -52,6 +53,7 @@ def searches(cluster: Cluster, request: Request) -> dict[str, Any]:
         for host in cluster.hosts
         if host.is_server and host.in_reach
     }
+    return {name: order for name, order in orders.items() if order["directory"] or order["member"] or order["remote"]}
 
 
 def member(cluster: Cluster, host: Host, record: ClusterRecord | None) -> dict[str, str]:
@@ -90,7 +92,7 @@ def choose(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -
 
 def _backup(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -> Source:
     seed, sources = _usual_seed(cluster), offered(cluster, request, seen)
-    if error := seen[seed.name]["store_error"]:
+    if cluster.settings.remote_store and (error := seen[seed.name]["store_error"]):
         if not request.file:
             raise Failure(
                 f"Nothing was changed, because the store cannot be read, and may hold the newest backup. {error} "
@@ -99,7 +101,8 @@ def _backup(cluster: Cluster, request: Request, seen: Seen, problems: Problems) 
         problems.warn(f"The store cannot be read. {error}")
     if request.file:
         return _named(request.file, sources, seed)
-    where = f"{cluster.settings.etcd_backup_store} or on {listed(seen)}"
+    servers = [host.name for host in cluster.hosts if host.is_server and host.in_reach]
+    where = f"{cluster.settings.etcd_backup_store} or on {listed(servers)}"
     newest = labels.newest((each.label for each in sources if each.label), where, **_identity(request))
     return next(source for source in sources if source.label == newest)
 
