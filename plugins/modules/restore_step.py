@@ -8,13 +8,13 @@ module: restore_step
 short_description: Take one step of a restore (internal)
 description:
   - Internal to the playbooks etcd_restore and cluster. Its options may change in any release.
-  - Only the steps C(look), C(halt) and C(finish) run in check mode.
+  - Only the steps C(look) and C(halt) run in check mode.
 author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   step:
     description: Which one.
     type: str
-    choices: [look, send, open, prepare, discard, begin, halt, adopt, seed, join, tidy, stop_kubelet, settle, finish]
+    choices: [look, send, open, prepare, halt, adopt, join, tidy, stop_kubelet, settle]
     required: true
   order:
     description: This host's share of the plan.
@@ -26,39 +26,32 @@ EXAMPLES = r"""
 # Only the roles and playbooks of this collection call it.
 """
 
-from contextlib import nullcontext
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import entry
 from ..module_utils.backup import fetching, restoring
-from ..module_utils.host import lock
-from ..module_utils.host.changes import Changes
+from ..module_utils.host.changes import changing
 
 STEPS = {
     "look": fetching.look,
     "send": fetching.send,
     "open": fetching.open_source,
     "prepare": fetching.prepare,
-    "discard": fetching.discard,
-    "begin": restoring.begin,
     "halt": restoring.halt,
     "adopt": restoring.adopt,
-    "seed": restoring.seed,
     "join": restoring.join,
     "tidy": restoring.tidy,
     "stop_kubelet": restoring.stop_kubelet,
     "settle": restoring.settle,
-    "finish": restoring.finish,
 }
 
 
 def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
-    if check and params["step"] not in ("look", "halt", "finish"):
+    if check and params["step"] not in ("look", "halt"):
         return {"skipped": True}
-    changes = Changes(check)
-    with nullcontext() if check else lock.held():
+    with changing(check) as changes:
         found = STEPS[params["step"]](params["order"], changes)
     return {**changes.result(), **found}
 

@@ -215,7 +215,7 @@ def test_the_backup_from_before_a_failed_upgrade_runs_its_own_versions(fleet, na
     fleet.settings["kube_version"] = named
     steps, intent = planned(fleet, made_from)
     assert intent["record"]["versions"] == made_from.versions
-    assert "/3.5.30/" in steps["seed"]["cp1"]["etcdutl"]
+    assert "/3.5.30/" in steps["adopt"]["cp1"]["seed"]["etcdutl"]
 
     found, request = asked(fleet.finds(*SERVERS, restore=intent))
     versions = restore_plan.resumed(found, request, request.resumed)["versions"]

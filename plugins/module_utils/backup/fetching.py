@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,12 +19,8 @@ from ..host.changes import Changes
 from . import archive, intent, keys, opening, stores
 from .config import Programs
 from .labels import Label
+from .noting import ATTEMPT, OPENED, WORK, Order, discard
 
-Order = dict[str, Any]
-WORK = Path(layout.RESTORE_WORK)
-# Until the restore begins. So a refused attempt takes nothing from an unfinished one.
-ATTEMPT = WORK / "attempt"
-OPENED = ATTEMPT / "opened"
 PIECE = 8 << 20
 
 
@@ -94,11 +89,6 @@ def prepare(order: Order, changes: Changes) -> dict[str, Any]:
         raise Failure(str(error).replace(str(OPENED / archive.SNAPSHOT), wanted.source)) from None
     bump = opening.revision_bump(proof.snapshot.revision, wish["revisions"])
     return {"intent": asdict(replace(wanted, snapshot_sha256=proof.snapshot.sha256, bump=bump))}
-
-
-def discard(order: Order, changes: Changes) -> dict[str, Any]:
-    shutil.rmtree(ATTEMPT, ignore_errors=True)
-    return {}
 
 
 def etcdctl(program: str, url: str) -> Etcdctl:

@@ -11,6 +11,8 @@ from .. import files, layout
 from ..errors import Failure
 
 ENCRYPTION = "encryption.yaml"
+# The directory in an opened backup with those that the restore uses.
+CHOSEN = "chosen-keys"
 
 
 def read(directory: str | Path) -> dict[str, bytes]:

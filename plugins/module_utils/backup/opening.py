@@ -19,7 +19,6 @@ from ..record import ClusterRecord
 from . import age, archive, drill, keys
 from .config import Programs
 
-CHOSEN_KEYS = "chosen-keys"
 # bbolt's magic number, after the first page's header.
 DATABASE_MAGIC = (16, b"\xed\xda\x0c\xed")
 # Far above what etcd can write, yet revisions stay below 2**53, exact in any JSON reader, for thousands of years.
@@ -103,12 +102,12 @@ def prove(opened: Opened, programs: Programs, present_keys: str | Path, data_dir
         files.require_space(data_dir, verified.size + snapshot.WAL_BYTES, "the restored data")
     present = keys.read(present_keys)
     chosen = keys.choose(present, keys.read(opened.directory / archive.KEYS))
-    keys.write(opened.directory / CHOSEN_KEYS, chosen)
-    report = drill.run(programs, opened.snapshot, opened.directory / CHOSEN_KEYS, opened.directory)
+    keys.write(opened.directory / keys.CHOSEN, chosen)
+    report = drill.run(programs, opened.snapshot, opened.directory / keys.CHOSEN, opened.directory)
     if not report.canary and not opened.manifest:
         raise Failure(f"The snapshot holds no Secret {drill.CANARY}, so nothing shows that it is of this cluster.")
     changed = [name for name, data in chosen.items() if present.get(name) != data]
-    return Proof(verified, opened.directory / CHOSEN_KEYS, changed, report)
+    return Proof(verified, opened.directory / keys.CHOSEN, changed, report)
 
 
 def revision_bump(snapshot_revision: int, live_revisions: Iterable[int] = (), now: float | None = None) -> int:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
-from pathlib import Path
 from typing import Any
 
 from .. import commands, files, layout, record
@@ -15,22 +13,11 @@ from ..kube import leftovers
 from ..kube.api import Api
 from ..pki import keys
 from . import intent, opening
-from .fetching import OPENED, WORK, Order, discard, etcdctl
+from .fetching import etcdctl
+from .noting import WORK, Order
 
 # In their starting order.
 SERVERS = [f"{name}.service" for name in layout.SERVERS]
-
-
-def begin(order: Order, changes: Changes) -> dict[str, Any]:
-    """Record the restore. The seed also seals the keys that the others are to take."""
-    token = order["intent"]["record"]["etcd_token"]
-    if order["receivers"] and not (WORK / token).exists():
-        OPENED.rename(WORK / token)
-        files.sync_directory(WORK)
-        discard(order, changes)
-    if record.read_stored(layout.RESTORE_RECORD) != order["intent"] and changes.make("record the restore"):
-        record.store(layout.RESTORE_RECORD, order["intent"])
-    return {"sealed": keys.offer(order["receivers"], str(WORK / token / opening.CHOSEN_KEYS))}
 
 
 def halt(order: Order, changes: Changes) -> dict[str, Any]:
@@ -48,7 +35,10 @@ def halt(order: Order, changes: Changes) -> dict[str, Any]:
 
 
 def adopt(order: Order, changes: Changes) -> dict[str, Any]:
-    """Take the restored cluster's record and keys, and put the data that it undoes out of reach."""
+    """Take the restored cluster's record and keys, and put the data that it undoes out of reach.
+
+    The seed need not wait for the others to do so: their members are stopped and disabled.
+    """
     wanted = record.ClusterRecord(**order["record"])
     if order["data_dir"] and peers.data_token() != wanted.etcd_token:
         aside = snapshot.set_aside(order["data_dir"])
@@ -57,10 +47,10 @@ def adopt(order: Order, changes: Changes) -> dict[str, Any]:
     belonging.claim(wanted, changes)
     keys.accept(order["keys"], changes)
     converging.converge(converging.order_from(order["converge"]), changes)
-    return {}
+    return _seed(order["seed"], changes) if order["seed"] else {}
 
 
-def seed(order: Order, changes: Changes) -> dict[str, Any]:
+def _seed(order: Order, changes: Changes) -> dict[str, Any]:
     """Start etcd on the snapshot, as its only member. cluster.yml adds the others as it would blank ones."""
     begun = _recorded()
     token, name, peer_url = begun.record.etcd_token, order["name"], order["peer_url"]
@@ -97,7 +87,7 @@ def tidy(order: Order, changes: Changes) -> dict[str, Any]:
         # A restored webhook may be out of reach until the nodes are back.
         cautions.append(f"Nodes of lost hosts are removed at the end, because: {error}")
     unknown = [order["enrolled"][name] for name in leftovers.unknown(api, order["enrolled"])]
-    return {"unknown": unknown, "cautions": cautions}
+    return {"unknown": unknown, "removed": not cautions, "cautions": cautions}
 
 
 def stop_kubelet(order: Order, changes: Changes) -> dict[str, Any]:
@@ -112,14 +102,6 @@ def settle(order: Order, changes: Changes) -> dict[str, Any]:
     leftovers.remove_servers(api, order["nodes"], changes)
     leftovers.await_endpoints_without(api, order["addresses"], order["timeout"])
     return {}
-
-
-def finish(order: Order, changes: Changes) -> dict[str, Any]:
-    if changes.make("remove the note of the restore, and its unpacked backup"):
-        Path(layout.RESTORE_RECORD).unlink(missing_ok=True)
-        shutil.rmtree(WORK, ignore_errors=True)
-    aside = sorted(Path(order["data_dir"]).glob("member.set-aside-*")) if order["data_dir"] else []
-    return {"lines": [f"Old data on {order['host']} is set aside in {path}" for path in aside]}
 
 
 def _recorded() -> intent.Intent:

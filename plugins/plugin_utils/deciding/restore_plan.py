@@ -121,12 +121,17 @@ def _plan(cluster: Cluster, intent: Intent, size: int, problems: Problems) -> di
         # A host that has left the group etcd holds old data too.
         old_data = data_dir or host.part("etcd").facts.get("data_dir", "")
         credentials = work.converging(host, parts[host.name]["pki"])
-        steps["adopt"][host.name] = {"record": asdict(cluster.record), "data_dir": old_data, "converge": credentials}
+        steps["adopt"][host.name] = {
+            "record": asdict(cluster.record),
+            "data_dir": old_data,
+            "converge": credentials,
+            "seed": None,
+        }
         steps["finish"][host.name] = {"host": host.name, "data_dir": old_data}
     steps["begin"][seed.name]["receivers"] = {
         host.name: {"names": list(keyring.needed(host)), "transport_key": host.seen.transport_key} for host in servers
     }
-    steps["seed"][seed.name] = {
+    steps["adopt"][seed.name]["seed"] = {
         "name": seed.member_name,
         "peer_url": seed.peer_url,
         "data_dir": seed.settings.etcd_data_dir,

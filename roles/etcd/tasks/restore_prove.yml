@@ -54,7 +54,7 @@
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
 
     - name: Record the restore, so that another run can finish it
-      keelson.k8s.restore_step:
+      keelson.k8s.restore_note:
         step: begin
         order: "{{ keelson_restore.steps.begin[inventory_hostname] | combine({'intent': keelson_intent}) }}"
       vars:
@@ -64,6 +64,6 @@
       register: keelson_restore_begun
   always:
     - name: Leave no refused backup unpacked
-      keelson.k8s.restore_step:
+      keelson.k8s.restore_note:
         step: discard
       when: inventory_hostname == keelson_restore_open.seed and keelson_restore_begun.sealed is not defined

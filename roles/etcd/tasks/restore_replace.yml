@@ -4,19 +4,13 @@
     step: halt
   when: inventory_hostname in keelson_restore.steps.halt | default([])
 
-- name: Set the old data aside, and take the keys
+- name: Set the old data aside, take the keys, and start one member on the snapshot
   keelson.k8s.restore_step:
     step: adopt
     order: "{{ keelson_restore.steps.adopt[inventory_hostname] | combine({'keys': keelson_keys}) }}"
   vars:
     keelson_keys: "{{ hostvars[keelson_restore_open.seed].keelson_restore_begun.sealed[inventory_hostname] }}"
   when: inventory_hostname in keelson_restore.steps.adopt
-
-- name: Restore the snapshot, and start etcd on it
-  keelson.k8s.restore_step:
-    step: seed
-    order: "{{ keelson_restore.steps.seed[inventory_hostname] }}"
-  when: inventory_hostname in keelson_restore.steps.seed
 
 - name: Renew the hold
   ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
