@@ -9,6 +9,8 @@
   tasks:
     - name: Observe
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: observe}
+      vars:
+        keelson_seeks_backups: true
     - name: Decide
       ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_decide}
 

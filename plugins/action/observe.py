@@ -35,12 +35,11 @@ class ActionModule(Action):
         declared = {name: known[name] for name in needed}
         ignored = Problems()
         values = reading.read(declared, {name: Variables(self, name).settings(declared, ignored)}, ignored)[name]
-        arguments = {
-            "etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir,
-            "backup_directory": filled(BackupSettings, values).etcd_backup_directory,
-            "paths": list(host_files.named(values)),
-        }
+        paths = list(host_files.named(values))
+        arguments = {"etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir, "paths": paths}
         if any(name in task_vars["groups"].get(group, ()) for group in (ETCD, CONTROL_PLANE)):
+            if task_vars.get("keelson_seeks_backups"):
+                arguments["backup_directory"] = filled(BackupSettings, values).etcd_backup_directory
             result = self._hold_and_read(name, arguments, filled(HoldSettings, values), task_vars)
         else:
             result = self._execute_module("keelson.k8s.observe", arguments, task_vars=task_vars)

@@ -17,9 +17,9 @@ options:
     type: str
     required: true
   backup_directory:
-    description: Where the host's backups would lie.
+    description: Where the host's backups would lie, if the run wants to know.
     type: str
-    required: true
+    default: ""
   paths:
     description: Files that the settings expect on the host.
     type: list
@@ -70,7 +70,7 @@ def work(params: dict[str, Any], check: bool) -> dict[str, Any]:
 def main() -> None:
     options = {
         "etcd_data_dir": {"type": "str", "required": True},
-        "backup_directory": {"type": "str", "required": True},
+        "backup_directory": {"type": "str", "default": ""},
         "paths": {"type": "list", "elements": "str", "default": []},
         "claim": {"type": "dict"},
         "overridden": {"type": "list", "elements": "str", "default": []},

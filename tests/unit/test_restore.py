@@ -165,9 +165,9 @@ def test_backups_are_looked_for_only_where_something_can_be_found(fleet):
         found, request = asked(fleet)
         return restore_source.searches(found.cluster, request)
 
-    fleet.wipe("cp1", "cp2")
+    fleet.wipe("cp1", "cp2").finds(*SERVERS, lacks_backup_directory=True)
     assert list(searched()) == ["cp3"] and searched()["cp3"]["member"]
-    fleet.finds("cp2", has_backup_directory=True)
+    fleet.finds("cp2", lacks_backup_directory=False)
     assert list(searched()) == ["cp2", "cp3"] and searched()["cp2"]["directory"]
 
 

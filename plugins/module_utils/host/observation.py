@@ -80,7 +80,8 @@ class Observation:
     restore: dict[str, Any] | None = None
     # Whether a restore has unpacked a backup here.
     unpacked_backup: bool = False
-    has_backup_directory: bool = False
+    # Only a restore asks, as the directory may be a mount that hangs.
+    lacks_backup_directory: bool = False
     # Digests of those of layout.CLUSTER_KEYS that are here.
     keys: dict[str, str] = field(default_factory=dict)
     # By ring, the mark and the public half of each key, with the one in use first.

@@ -97,7 +97,7 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         record=cluster,
         restore=record.read_stored(layout.RESTORE_RECORD),
         unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
-        has_backup_directory=os.path.isdir(backup_directory),
+        lacks_backup_directory=bool(backup_directory) and _is_missing(backup_directory),
         keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
         rings=rings.public(rings.read()),
         kubelet_certificates=kubelet_certificates(),
@@ -109,6 +109,15 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         # Last, and the controller subtracts its own time.
         clock_offset=time.time(),
     )
+
+
+def _is_missing(path: str) -> bool:
+    """One that cannot be read is not."""
+    try:
+        os.stat(path)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def _os_release() -> dict[str, str]:

@@ -45,7 +45,7 @@ def searches(cluster: Cluster, request: Request) -> dict[str, Any]:
     seed = _usual_seed(cluster)
     orders = {
         host.name: {
-            "directory": host.settings.etcd_backup_directory if host.seen.has_backup_directory else "",
+            "directory": "" if host.seen.lacks_backup_directory else host.settings.etcd_backup_directory,
             "member": member(cluster, host, request.known) if host.part("etcd").running else None,
             "remote": _remote(cluster, request, host) if host is seed and cluster.settings.remote_store else None,
             "tools": _tools(cluster, host, rclone=True),
