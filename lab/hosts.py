@@ -69,7 +69,20 @@ def stop(*hosts: str) -> None:
     for host in hosts:
         ssh.disconnect(host)
         network.unplug(host)
-        run(*_runc(), "delete", "--force", container.name(host))
+        delete = (*_runc(), "delete", "--force", container.name(host))
+        try:
+            run(*delete)
+        except LabError:
+            _thaw(host)
+            run(*delete)
+
+
+def _thaw(host: str) -> None:
+    """A host's runc freezes a container for a moment while it starts it. On cgroup v1, what is frozen cannot die."""
+    cgroups = json.loads((STATE / "runc" / container.name(host) / "state.json").read_text())["cgroup_paths"]
+    if "freezer" in cgroups:
+        for state in list(Path(cgroups["freezer"]).rglob("freezer.state")):
+            state.write_text("THAWED")
 
 
 def wipe(*hosts: str) -> None:
