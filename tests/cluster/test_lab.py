@@ -124,6 +124,16 @@ def test_a_power_cut_keeps_the_disk_and_a_wipe_does_not() -> None:
     assert on("w1", left) == ""
 
 
+def test_a_power_cut_ends_a_frozen_process() -> None:
+    on("w1", "systemd-run --unit=cold sleep 1000")
+    cold = "/sys/fs/cgroup/freezer/cold"
+    v1 = f"mkdir {cold} && pgrep -xf '/usr/bin/sleep 1000' >{cold}/cgroup.procs && echo FROZEN >{cold}/freezer.state"
+    on("w1", f"if test -d /sys/fs/cgroup/freezer; then {v1}; else systemctl freeze cold; fi")
+    lab("stop", "w1")
+    lab("start", "w1")
+    assert on("w1", "pgrep -cxf '/usr/bin/sleep 1000'; true") == "0"
+
+
 def test_down_leaves_nothing() -> None:
     def traces() -> dict[str, list[object]]:
         commands = subprocess.check_output(["ps", "-eww", "-o", "args"], text=True).splitlines()
