@@ -23,6 +23,7 @@ build_ignore:
   - backup
   - bench
   - collections
+  - conformance
   - docs/generate.py
   - extensions
   - lab

@@ -12,8 +12,8 @@ COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 def offer(topology: Topology) -> list[str | Path]:
     """Add them to the running lab, and return the command that runs the script."""
-    offered = {release.setting: release for release in reversed(releases.everything(full=False))}
-    version, etcd = offered["kube_version"].version, offered["etcd_version"].version
+    offered = {release.setting: release for release in reversed([*releases.packaged(), *releases.common()])}
+    version, etcd = conda.KUBERNETES_VERSIONS[0], offered["etcd_version"].version
     base = f"https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}"
     mirror.add(releases.Download(f"{base}/kubeadm", conda.kubernetes(version) / "kubeadm", {}).directory())
     programs = {f"{name}:v{version}": conda.kubernetes(version) / name for name in COMPONENTS}
@@ -29,6 +29,6 @@ def offer(topology: Topology) -> list[str | Path]:
         "REGISTRY": REGISTRY_URL,
         "VERSION": f"v{version}",
         "ETCD_TAG": f"{etcd}-0",
-        "COREDNS_TAG": f"v{images.coredns_version(full=False)}",
+        "COREDNS_TAG": f"v{images.coredns_version(built=False)}",
     }
     return ["env", *(f"{name}={value}" for name, value in variables.items()), SCRIPT]

@@ -4,9 +4,11 @@ import argparse
 import os
 import signal
 import sys
+from pathlib import Path
 from typing import NoReturn
 
 from lab import copies, debian, hosts, lifecycle, mirror, ssh, workstation
+from lab.contents import ORIGINS, PACKAGES, Selection
 from lab.layout import INVENTORY, Topology, address
 from lab.shell import LabError
 
@@ -26,7 +28,12 @@ def parser() -> argparse.ArgumentParser:
             f"--{name.replace('_', '-')}", type=int, default=default, metavar="N", help=f"default {default}"
         )
     for command in (up, add("build", help="only fill the caches")):
-        command.add_argument("--full", action="store_true", help="add what is built with Go")
+        command.add_argument(
+            "--from", dest="origin", choices=ORIGINS, default=PACKAGES, help=f"of the binaries; default {PACKAGES}"
+        )
+        command.add_argument("--full", action="store_true", help="add the add-ons' images, built with Go")
+        command.add_argument("--images", type=Path, metavar="DIR", help="also serve these OCI layouts or archives")
+        command.add_argument("--settings", type=Path, metavar="FILE", help="for what --from upstream gathers")
         command.add_argument("--debian", type=int, choices=debian.SUITES, default=13, help="the hosts' release")
     add("down", help="remove the lab and keep the caches")
     add("run", help="run a command as the operator's workstation").add_argument("command", nargs=argparse.REMAINDER)
@@ -50,10 +57,10 @@ def main(arguments: argparse.Namespace) -> None:
     match arguments.action:
         case "up":
             topology = Topology(arguments.control_planes, arguments.workers, arguments.etcd, arguments.spare)
-            lifecycle.up(topology, arguments.full, suite=debian.SUITES[arguments.debian])
+            lifecycle.up(topology, _selection(arguments))
             print(*(f"{host:8}{address(host)}" for host in topology.hosts()), f"Inventory: {INVENTORY}", sep="\n")
         case "build":
-            lifecycle.build(arguments.full, debian.SUITES[arguments.debian])
+            lifecycle.build(_selection(arguments))
         case "down":
             lifecycle.down()
             copies.discard()
@@ -61,6 +68,11 @@ def main(arguments: argparse.Namespace) -> None:
             {"stop": mirror.stop, "start": mirror.start}[arguments.state]()
         case _:
             POWER[arguments.action][0](*arguments.hosts)
+
+
+def _selection(arguments: argparse.Namespace) -> Selection:
+    suite = debian.SUITES[arguments.debian]
+    return Selection(arguments.origin, arguments.full, suite, arguments.images, arguments.settings)
 
 
 def _execute(arguments: argparse.Namespace) -> NoReturn:

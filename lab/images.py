@@ -1,5 +1,6 @@
 """The images in the lab's registry, under upstream's names and started as upstream's are."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from lab import conda, debian, golang, releases
@@ -18,54 +19,49 @@ NETFILTER = (
 )
 
 
-def everything(full: bool) -> list[Image]:
-    plain = [_pause(), _busybox(), _old_coredns(), *map(_kube_proxy, conda.KUBERNETES_VERSIONS)]
-    return plain + _built_with_go() if full else plain
+def coredns_version(built: bool) -> str:
+    return golang.COREDNS.version if built else releases.version_of(conda.utilities() / "coredns")
 
 
-def coredns_version(full: bool) -> str:
-    return golang.COREDNS.version if full else releases.version_of(conda.utilities() / "coredns")
-
-
-def _pause() -> Image:
+def pause() -> Image:
     names = tuple(f"pause:{tag}" for tag in ("3.10", "3.10.1", "3.10.2"))
     files = {"pause": debian.stable() / "usr/bin/catatonit"}
     return Image(names, files, {"Entrypoint": ["/pause", "-P"], "User": "65535:65535"})
 
 
-def _busybox() -> Image:
+def busybox() -> Image:
     names = tuple(f"{name}:{tag}" for name in ("busybox", "library/busybox") for tag in ("latest", "1.37"))
     program = debian.stable() / "usr/bin/busybox"
     links = {f"bin/{applet}": "busybox" for applet in run(program, "--list").split() if applet != "busybox"}
     return Image(names, {"bin/busybox": program}, {"Cmd": ["sh"]}, links)
 
 
-def _old_coredns() -> Image:
+def coredns(built: bool) -> Image:
+    if built:
+        return replace(_of_go("coredns/coredns", golang.COREDNS, user="65532:65532"), binds_low_ports=True)
     files = {"coredns": conda.utilities() / "coredns"}
-    return Image((f"coredns/coredns:v{coredns_version(full=False)}",), files, {"Entrypoint": ["/coredns"]})
+    return Image((f"coredns/coredns:v{coredns_version(built)}",), files, {"Entrypoint": ["/coredns"]})
 
 
-def _kube_proxy(version: str) -> Image:
-    files = {"usr/local/bin/kube-proxy": conda.kubernetes(version) / "kube-proxy", **from_debian(*LIBC, *NETFILTER)}
+def kube_proxy(version: str, binaries: Path) -> Image:
+    files = {"usr/local/bin/kube-proxy": binaries / "kube-proxy", **from_debian(*LIBC, *NETFILTER)}
     tools = (f"usr/sbin/{family}tables{job}" for family in ("ip", "ip6") for job in ("", "-save", "-restore"))
     links = {**MERGED_USR, **dict.fromkeys(tools, "xtables-nft-multi")}
     return Image((f"kube-proxy:v{version}",), files, {"Cmd": ["/usr/local/bin/kube-proxy"]}, links)
 
 
-def _built_with_go() -> list[Image]:
-    def image(repository: str, program: golang.Program, user: str = "", folder: str = "") -> Image:
-        path = f"{folder}{program.name}"
-        config = {"Entrypoint": [f"/{path}"], "User": user}
-        names = (f"{repository}:v{program.version}",)
-        return Image(names, {path: program.path()}, config, binds_low_ports=program is golang.COREDNS)
-
+def addons() -> list[Image]:
     return [
-        image("coredns/coredns", golang.COREDNS, user="65532:65532"),
-        image("metallb/controller", golang.METALLB_CONTROLLER),
-        image("metallb/speaker", golang.METALLB_SPEAKER),
-        image("metrics-server/metrics-server", golang.METRICS_SERVER, user="65534"),
-        image("rancher/local-path-provisioner", golang.LOCAL_PATH, folder="usr/bin/"),
+        _of_go("metallb/controller", golang.METALLB_CONTROLLER),
+        _of_go("metallb/speaker", golang.METALLB_SPEAKER),
+        _of_go("metrics-server/metrics-server", golang.METRICS_SERVER, user="65534"),
+        _of_go("rancher/local-path-provisioner", golang.LOCAL_PATH, folder="usr/bin/"),
     ]
+
+
+def _of_go(repository: str, build: golang.Build, user: str = "", folder: str = "") -> Image:
+    path = f"{folder}{build.name}"
+    return Image((f"{repository}:v{build.version}",), {path: build.path()}, {"Entrypoint": [f"/{path}"], "User": user})
 
 
 def from_debian(*patterns: str) -> dict[str, Path]:

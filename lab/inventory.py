@@ -1,22 +1,21 @@
 """The lab's inventory. It differs from a production one only by documented settings."""
 
 import shlex
-from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
 
-from lab import golang, images, ssh
+from lab import ssh
 from lab.layout import INVENTORY, MIRROR_URL, REGISTRY_URL, USER, Topology, address
-from lab.releases import Release
 
 SETTINGS = "group_vars/all/lab.yml"
 
 
-def write(topology: Topology, releases: Sequence[Release], full: bool) -> None:
+def write(topology: Topology, of_contents: dict[str, Any]) -> None:
     (INVENTORY / "group_vars/all").mkdir(parents=True)
     _save("hosts.yml", hosts(topology))
-    _save(SETTINGS, settings(releases, full))
+    _save(SETTINGS, {**_settings(), **of_contents})
 
 
 def hosts(topology: Topology) -> dict[str, Any]:
@@ -28,34 +27,25 @@ def hosts(topology: Topology) -> dict[str, Any]:
     return {"all": {"vars": login, "children": groups}}
 
 
-def settings(releases: Sequence[Release], full: bool) -> dict[str, Any]:
-    built_with_go = {"metrics_server_version": golang.METRICS_SERVER.version, "crictl_enabled": True}
+def _settings() -> dict[str, Any]:
+    has_cgroup_v2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
     return {
         "ansible_python_interpreter": "/usr/bin/python3",
         "kube_cluster_name": "lab",
-        "kube_network_plugin": "bridge",
-        **{release.setting: release.version for release in reversed(releases)},
-        "coredns_version": images.coredns_version(full),
-        "metrics_server_enabled": full,
-        **(built_with_go if full else {}),
-        # Swap, OOM scores and the size of the conntrack table belong to the machine.
+        # Swap, OOM scores, the size of the conntrack table and the version of cgroups belong to the machine.
         "host_swap": "keep",
         "containerd_extra_config": {"plugins": {"io.containerd.cri.v1.runtime": {"restrict_oom_score_adj": True}}},
         "kube_proxy_config_extra_args": {"conntrack": {"maxPerCore": 0}},
+        **({} if has_cgroup_v2 else {"kubelet_config_extra_args": {"failCgroupV1": False}}),
         "download_mirror": MIRROR_URL,
         "registry_mirror": REGISTRY_URL,
-        "download_checksums": _checksums(releases),
     }
 
 
-def add_checksums(releases: Sequence[Release]) -> None:
+def add_checksums(digests: dict[str, str]) -> None:
     content = yaml.safe_load((INVENTORY / SETTINGS).read_text())
-    content["download_checksums"].update(_checksums(releases))
+    content["download_checksums"].update(digests)
     _save(SETTINGS, content)
-
-
-def _checksums(releases: Sequence[Release]) -> dict[str, str]:
-    return {file.url: file.sha256() for release in releases for file in release.downloads}
 
 
 def _save(name: str, content: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ INVENTORY = STATE / "inventory"
 KUBECONFIG = INVENTORY / ".artifacts/admin.conf"
 EXTRA_FILES = STATE / "extra-files"  # the mirror serves these in preference to its own
 SUITE = STATE / "suite"  # of the hosts' Debian
+BINARIES = STATE / "bin"  # a kubectl of the version that the lab serves
 REGISTRY_FILES = STATE / "registry"
 COPIES = Path("/var/lib/keelson-lab-copies")
 

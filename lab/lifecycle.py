@@ -1,44 +1,58 @@
 """Bringing the whole lab up and down."""
 
-import os
+import sys
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
-from lab import copies, debian, disk, guest, hosts, images, inventory, mirror, network, releases, ssh, tools
-from lab.layout import LOGS, STATE, SUITE, Topology, host_names
-from lab.shell import LabError, remove
+from lab import contents, copies, golang, guest, hosts, images, inventory, manifests, mirror, network, releases, ssh, tools
+from lab.contents import Contents, Selection
+from lab.layout import BINARIES, LOGS, STATE, SUITE, Topology, host_names
+from lab.releases import Release
+from lab.shell import LabError, remove, run
+
+ALREADY_UP = "A lab is up already, or what is left of one. Remove it with `python -m lab down`."
 
 
-def build(full: bool = False, suite: str = debian.STABLE) -> None:
+def build(selection: Selection) -> Contents:
     """Fill the caches."""
+    try:
+        upstream_files = [manifests.directory()]
+    except manifests.Unavailable as error:
+        # Most uses of the lab need none of them.
+        print(f"lab: MetalLB, Calico and local-path cannot be installed. {error}", file=sys.stderr)
+        upstream_files = []
+    built = selection.build()
     tools.directory()
-    _served_directories(full, suite)
-    for image in images.everything(full):
-        image.directory()
+    return replace(built, directories=[*built.directories, *upstream_files])
 
 
-def up(topology: Topology, full: bool = False, copy: Path | None = None, suite: str = debian.STABLE) -> None:
+def up(topology: Topology, selection: Selection = Selection(), copy: Path | None = None) -> None:
     if not Path("/proc/sys/net/bridge").exists():
         raise LabError("Hosts cannot load kernel modules, and need br_netfilter. Run `modprobe br_netfilter` first.")
-    upstream_files = _upstream_files()
-    build(full, suite)
+    if STATE.exists():  # said before a build, which can take long
+        raise LabError(ALREADY_UP)
+    served = build(selection)
     try:
         STATE.mkdir(mode=0o700)
     except FileExistsError:
-        raise LabError("A lab is up already, or what is left of one. Remove it with `python -m lab down`.") from None
+        raise LabError(ALREADY_UP) from None
     try:
         LOGS.mkdir()
-        SUITE.write_text(suite)
+        SUITE.write_text(selection.suite)
+        run("install", "-D", served.kubectl, BINARIES / "kubectl")
         ssh.create_keys()
-        inventory.write(topology, releases.everything(full, suite), full)
+        inventory.write(topology, served.settings)
         if copy:
             copies.furnish_workstation(copy)
         network.create()
-        mirror.create([*_served_directories(full, suite), *upstream_files])
+        mirror.create(served.directories)
         mirror.start()
+        by_name = {name: image for image in served.images for name in image.names}
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda host: hosts.create(host, copy), topology.hosts()))
-            pushes = pool.map(mirror.push, images.everything(full))
+            pushes = pool.map(mirror.push, by_name.values(), by_name)
             hosts.start(*topology.hosts())
             list(pushes)
     except BaseException:
@@ -48,12 +62,22 @@ def up(topology: Topology, full: bool = False, copy: Path | None = None, suite: 
 
 def offer_newest() -> dict[str, str]:
     """Add etcd and containerd from their Go modules to the running lab. Return the settings that choose them."""
-    newest = releases.newest()
-    for release in newest:
+    return _offer(releases.built())
+
+
+def offer_kubernetes(version: str) -> dict[str, str]:
+    """Likewise another Kubernetes."""
+    binaries = golang.kubernetes(version).directory()
+    mirror.push(images.kube_proxy(version, binaries))
+    return _offer([releases.kubernetes(version, binaries)])
+
+
+def _offer(more: Sequence[Release]) -> dict[str, str]:
+    for release in more:
         for download in release.downloads:
             mirror.add(download.directory())
-    inventory.add_checksums(newest)
-    return {release.setting: release.version for release in newest}
+    inventory.add_checksums(contents.checksums(more))
+    return {release.setting: release.version for release in more}
 
 
 def down() -> None:
@@ -71,15 +95,3 @@ def down() -> None:
 def require_up() -> None:
     if not (STATE.exists() and (network.NAMESPACES / network.NAMESPACE).exists()):
         raise LabError("The lab is not up. Start it with `python -m lab up`.")
-
-
-def _served_directories(full: bool, suite: str) -> list[Path]:
-    downloads = (download for release in releases.everything(full, suite) for download in release.downloads)
-    return [disk.repository(suite), *(download.directory() for download in downloads)]
-
-
-def _upstream_files() -> list[Path]:
-    directory = os.environ.get("LAB_UPSTREAM_FILES")
-    if directory and not Path(directory).is_dir():
-        raise LabError(f"LAB_UPSTREAM_FILES is {directory!r}, which is not a directory.")
-    return [Path(directory).resolve()] if directory else []

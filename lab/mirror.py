@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lab import conda, debian, network
+from lab.image_files import ImageFile
 from lab.layout import (
     EXTRA_FILES,
     LOGS,
@@ -59,10 +60,12 @@ def stop() -> None:
         run(*_daemon(name, program), "--stop", "--retry", "KILL/30", "--remove-pidfile")
 
 
-def push(image: Image) -> None:
+def push(image: Image | ImageFile, *names: str) -> None:
+    """Under these names, or else under all of its own."""
     crane = (*network.INSIDE, conda.utilities() / "crane", "--insecure")
-    for name in image.names:
-        run(*crane, "push", image.directory(), f"{REGISTRY}/{name}", env={"PATH": "/usr/bin:/bin"})
+    directory = image.directory()
+    for name in names or image.names:
+        run(*crane, "push", directory, f"{REGISTRY}/{name}", env={"PATH": "/usr/bin:/bin"})
 
 
 def _commands() -> dict[str, list[str]]:

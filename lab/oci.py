@@ -1,4 +1,4 @@
-"""Writing a one-layer image as an OCI layout."""
+"""Writing an image as an OCI layout."""
 
 import hashlib
 import io
@@ -24,10 +24,24 @@ class Image:
     files: dict[str, Path]
     config: dict[str, Any]
     links: dict[str, str] = field(default_factory=dict)
+    # Files by their content.
+    texts: dict[str, str] = field(default_factory=dict)
     binds_low_ports: bool = False
+    setuid: bool = False
+    # Whose layers lie under this one's own.
+    base: "Image | None" = None
 
     def directory(self) -> Path:
         return cache.entry(f"image-{self.names[0].rpartition('/')[2].replace(':', '-')}", self, self._write)
+
+    def share_layers(self, layout: Path) -> list[dict[str, Any]]:
+        """Put this image's layers into another layout, and return their descriptors."""
+        own = self.directory()
+        (manifest,) = json.loads((own / "index.json").read_bytes())["manifests"]
+        layers = list(json.loads(_blob_path(own, manifest).read_bytes())["layers"])
+        for layer in layers:
+            _blob_path(layout, layer).hardlink_to(_blob_path(own, layer))
+        return layers
 
     def _write(self, layout: Path) -> None:
         (layout / "blobs/sha256").mkdir(parents=True)
@@ -37,18 +51,19 @@ class Image:
             (layout / "blobs/sha256" / digest).write_bytes(content)
             return {"mediaType": f"{MEDIA_TYPE}.{kind}", "digest": f"sha256:{digest}", "size": len(content)}
 
-        layer = blob("layer.v1.tar", self._layer())  # not compressed: hosts have less processor than network
+        layers = self.base.share_layers(layout) if self.base else []
+        layers.append(blob("layer.v1.tar", self._layer()))  # not compressed: hosts have less processor than network
         config = {
             "os": "linux",
             "architecture": ARCHITECTURE,
             "config": {"Env": [PATH], **self.config},
-            "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
+            "rootfs": {"type": "layers", "diff_ids": [layer["digest"] for layer in layers]},
         }
         manifest = {
             "schemaVersion": 2,
             "mediaType": f"{MEDIA_TYPE}.manifest.v1+json",
             "config": blob("config.v1+json", json.dumps(config).encode()),
-            "layers": [layer],
+            "layers": layers,
         }
         index = {"schemaVersion": 2, "manifests": [blob("manifest.v1+json", json.dumps(manifest).encode())]}
         (layout / "index.json").write_text(json.dumps(index))
@@ -64,14 +79,21 @@ class Image:
                     setattr(member, key, value)
                 archive.addfile(member, io.BytesIO(content))
 
-            parents = {str(parent) for name in (*self.files, *self.links) for parent in Path(name).parents[:-1]}
+            paths = (*self.files, *self.links, *self.texts)
+            parents = {str(parent) for name in paths for parent in Path(name).parents[:-1]}
             for name in sorted({"etc", "root", "run", *parents}):
                 add(name, type=tarfile.DIRTYPE)
             add("tmp", mode=0o1777, type=tarfile.DIRTYPE)
             add("etc/passwd", PASSWD, mode=0o644)
             headers = {"SCHILY.xattr.security.capability": BIND_LOW_PORTS} if self.binds_low_ports else {}
             for name, source in self.files.items():
-                add(name, source.read_bytes(), pax_headers=headers)
+                add(name, source.read_bytes(), 0o4755 if self.setuid else 0o755, pax_headers=headers)
+            for name, text in self.texts.items():
+                add(name, text.encode())
             for name, target in self.links.items():
                 add(name, type=tarfile.SYMTYPE, linkname=target)
         return stream.getvalue()
+
+
+def _blob_path(layout: Path, descriptor: dict[str, Any]) -> Path:
+    return layout / "blobs" / str(descriptor["digest"]).replace(":", "/")

@@ -6,7 +6,6 @@ import re
 import subprocess
 import tarfile
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from lab.layout import ARCHITECTURE
 
 VERSION = re.compile(r"\d+\.\d+\.\d+")
 PLATFORM = f"linux-{ARCHITECTURE}"
-KUBERNETES = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kubectl", "kube-proxy")
 # The three forms of checksum file. The last has the frame of a signed one, but the lab has no key to sign with.
 ALONE = "{digest}"
 PAIR = "{digest}  {name}\n"
@@ -56,20 +54,22 @@ class Release:
     downloads: list[Download]
 
 
-def everything(full: bool, suite: str = debian.STABLE) -> list[Release]:
-    """Where a setting has two releases, the inventory names the first."""
-    testing, stable = ((tree / "usr/bin").joinpath for tree in (debian.testing(), debian.stable()))
-    plain = [*map(_kubernetes, conda.KUBERNETES_VERSIONS), _etcd(testing), _etcd(stable), _containerd(testing)]
+def packaged() -> list[Release]:
+    """etcd, the newer first, and containerd."""
+    testing, stable = ((tree / "usr/bin") for tree in (debian.testing(), debian.stable()))
+    return [_etcd(testing), _etcd(stable), _containerd(testing)]
+
+
+def built() -> list[Release]:
+    """etcd and containerd from their Go modules."""
+    return [_etcd(golang.ETCD.directory()), _containerd(golang.CONTAINERD.directory())]
+
+
+def common(full: bool = False, suite: str = debian.STABLE) -> list[Release]:
     # Testing's runc needs a newer glibc than Debian 12 has.
-    plain.append(_runc(testing("runc") if suite == debian.STABLE else debian.unpacked(suite, "runc") / "usr/sbin/runc"))
-    makers: list[Callable[[], Release]] = [_cni, _helm, _rclone, *([_crictl] if full else [])]
-    return plain + [make() for make in makers]
-
-
-def newest() -> list[Release]:
-    """These take minutes to build, so a lab has them only once a test asks."""
-    built = {program.name: program.path() for program in (*golang.ETCD, *golang.CONTAINERD)}
-    return [_etcd(built.__getitem__), _containerd(built.__getitem__)]
+    is_stable = suite == debian.STABLE
+    runc = debian.testing() / "usr/bin/runc" if is_stable else debian.unpacked(suite, "runc") / "usr/sbin/runc"
+    return [_runc(runc), _cni(), _helm(), _rclone(), *([_crictl()] if full else [])]
 
 
 def version_of(program: Path, argument: str = "--version") -> str:
@@ -84,23 +84,23 @@ def version_of(program: Path, argument: str = "--version") -> str:
     return (cache.entry(f"version-{program.name}", program, ask) / "version").read_text()
 
 
-def _kubernetes(version: str) -> Release:
-    base, programs = f"https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}", conda.kubernetes(version)
-    downloads = [Download(f"{base}/{name}", programs / name, {"{name}.sha256": ALONE}) for name in KUBERNETES]
+def kubernetes(version: str, binaries: Path) -> Release:
+    base = f"https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}"
+    downloads = [Download(f"{base}/{name}", binaries / name, {"{name}.sha256": ALONE}) for name in golang.KUBERNETES]
     return Release("kube_version", version, downloads)
 
 
-def _etcd(program: Callable[[str], Path]) -> Release:
-    version = version_of(program("etcd"))
+def _etcd(binaries: Path) -> Release:
+    version = version_of(binaries / "etcd")
     folder = f"etcd-v{version}-{PLATFORM}"
-    members = {f"{folder}/{name}": program(name) for name in ("etcd", "etcdctl", "etcdutl")}
+    members = {f"{folder}/{name}": binaries / name for name in ("etcd", "etcdctl", "etcdutl")}
     url = _github("etcd-io/etcd", version, f"{folder}.tar.gz")
     return Release("etcd_version", version, [Download(url, members, {"SHA256SUMS": PAIR})])
 
 
-def _containerd(program: Callable[[str], Path]) -> Release:
-    version = version_of(program("containerd"))
-    members = {f"bin/{name}": program(name) for name in ("containerd", "containerd-shim-runc-v2", "ctr")}
+def _containerd(binaries: Path) -> Release:
+    version = version_of(binaries / "containerd")
+    members = {f"bin/{name}": binaries / name for name in ("containerd", "containerd-shim-runc-v2", "ctr")}
     url = _github("containerd/containerd", version, f"containerd-{version}-{PLATFORM}.tar.gz")
     return Release("containerd_version", version, [Download(url, members, {"{name}.sha256sum": PAIR})])
 

@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 from lab import network, tools
-from lab.layout import INVENTORY, KUBECONFIG
+from lab.layout import BINARIES, INVENTORY, KUBECONFIG
 
 
 def command(*words: str | Path) -> list[str]:
-    path = os.pathsep.join((str(Path(sys.executable).parent), str(tools.directory()), os.environ["PATH"]))
+    path = os.pathsep.join(map(str, (Path(sys.executable).parent, BINARIES, tools.directory(), os.environ["PATH"])))
     # No proxy can be reached from here.
     settings = (
         f"ANSIBLE_INVENTORY={INVENTORY}",

@@ -115,7 +115,7 @@ def newer_than(versions: Mapping[str, str]) -> list[str]:
     for name in ("kube-apiserver", "etcd", "containerd", "runc"):
         component = SOURCES[name].component
         running = versions.get(component)
-        later = [row[1] for row in _pinned() if running and row[0] == name and numbers(row[1]) > numbers(running)]
+        later = [row[1] for row in pinned() if running and row[0] == name and numbers(row[1]) > numbers(running)]
         patches = [version for version in later if minor(version) == minor(running or "")]
         if best := [max(each, key=numbers) for each in (patches, later) if each]:
             found.append(f"{component} {' and '.join(dict.fromkeys(best))}")
@@ -145,7 +145,7 @@ def download(name: str, version: str, arch: str, settings: Settings) -> Download
     return Download(
         url=source_url,
         upstream=url,
-        sha256=given or _pinned().get((name, version, arch), bundled),
+        sha256=given or pinned().get((name, version, arch), bundled),
         checksum_url=mirrored(source.checksum_url.format(url=url, folder=url.rpartition("/")[0]), settings),
         directory=f"{layout.PROGRAMS}/{source.component}/{version}",
         programs=list(source.members or [name]),
@@ -154,6 +154,6 @@ def download(name: str, version: str, arch: str, settings: Settings) -> Download
 
 
 @functools.cache
-def _pinned() -> dict[tuple[str, ...], str]:
+def pinned() -> dict[tuple[str, ...], str]:
     rows = [line.split("\t") for line in Path(__file__).with_name("checksums.tsv").read_text().splitlines()[1:]]
     return {tuple(row[:3]): row[3] for row in rows}

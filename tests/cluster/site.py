@@ -13,9 +13,9 @@ from pathlib import Path
 
 import yaml
 
-from lab import debian, layout, lifecycle, ssh, workstation
+from lab import CHECKOUT, layout, lifecycle, ssh, workstation
+from lab.contents import Selection
 
-CHECKOUT = Path(__file__).parents[2]
 BUSYBOX = "lab.test/busybox"
 WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
 IN_FULL = {"ANSIBLE_STDOUT_CALLBACK": "default"}
@@ -66,9 +66,9 @@ class Site:
     def __init__(self, directory, patience=900):
         self.directory, self.patience = directory, patience
 
-    def boot(self, full=False, copy=None, suite=debian.STABLE, **topology):
+    def boot(self, selection=Selection(), copy=None, **topology):
         lifecycle.down()
-        lifecycle.up(layout.Topology(**topology), full, copy, suite)
+        lifecycle.up(layout.Topology(**topology), selection, copy)
         return self
 
     def offer_newest(self):

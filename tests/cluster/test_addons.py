@@ -9,6 +9,7 @@ import pytest
 import yaml
 
 from lab import hosts, layout, network
+from lab.contents import Selection
 from tests.cluster.site import BUSYBOX, CHECKOUT, IN_FULL, eventually
 from tests.cluster.traffic import Traffic
 
@@ -194,7 +195,7 @@ def hardware_address(site, address):
 
 @pytest.mark.slow
 def test_a_cluster_with_workers(site):
-    site.boot(full=True, control_planes=1, workers=2)
+    site.boot(Selection(full=True), control_planes=1, workers=2)
     (site.directory / "inventory").symlink_to(layout.INVENTORY)
     settings = yaml.safe_load(blocks("yaml")[1].replace("192.0.2", layout.NETWORK)) | own_applications(site)
     releases = settings.pop("kube_helm_releases")
@@ -310,7 +311,7 @@ def assert_no_traces(site):
 
 @pytest.mark.slow
 def test_a_single_tainted_host(site):
-    site.boot(full=True, control_planes=1, workers=0).regroup(kube_control_plane=["cp1"])
+    site.boot(Selection(full=True), control_planes=1, workers=0).regroup(kube_control_plane=["cp1"])
     site.set(metallb_addresses=POOL, local_path_provisioner_enabled=True)
     site.play()
     assert not site.play().changed_hosts

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from lab import debian, pythons
+from lab.contents import Selection
 from tests.cluster.site import CHECKOUT
 
 pytestmark = pytest.mark.slow
@@ -20,7 +21,7 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(
     site, tmp_path_factory, python, ansible, release
 ):
     programs = pythons.environment(python, f"ansible-core=={ansible}")
-    site.boot(control_planes=1, workers=1, suite=debian.SUITES[release])
+    site.boot(Selection(suite=debian.SUITES[release]), control_planes=1, workers=1)
     shutil.copytree(CHECKOUT / "examples/project", site.directory, dirs_exist_ok=True)
     (site.directory / "empty.cfg").touch()
     env = {"ANSIBLE_COLLECTIONS_PATH": "collections", "ANSIBLE_CONFIG": str(site.directory / "empty.cfg")}

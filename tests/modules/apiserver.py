@@ -1,6 +1,5 @@
 """A real etcd, API server and controller manager on loopback. There is no node, so pods exist but never run."""
 
-import os
 import socket
 import subprocess
 from collections.abc import Iterator
@@ -12,8 +11,6 @@ from ansible_collections.keelson.k8s.plugins.module_utils.apply.kubectl import K
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate, x509
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from lab import tools
-
-UPSTREAM_FILES = Path(os.environ.get("LAB_UPSTREAM_FILES") or Path(__file__).parents[3] / "shared/mirror")
 
 
 @dataclass(frozen=True)

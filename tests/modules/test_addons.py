@@ -25,8 +25,8 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from ansible_collections.keelson.k8s.plugins.plugin_utils import rendering
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
-from lab import tools
-from tests.modules.apiserver import UPSTREAM_FILES, running
+from lab import manifests, tools
+from tests.modules.apiserver import running
 from tests.unit.addon_clusters import cluster
 
 PASSWORD = "correct-horse-battery"
@@ -68,7 +68,7 @@ def serving(directory):
 @pytest.fixture
 def mirror(tmp_path):
     (tmp_path / "mirror").mkdir()
-    (tmp_path / "mirror/raw.githubusercontent.com").symlink_to(UPSTREAM_FILES / "raw.githubusercontent.com")
+    (tmp_path / "mirror/raw.githubusercontent.com").symlink_to(manifests.directory() / "raw.githubusercontent.com")
     with serving(tmp_path / "mirror") as url:
         yield url
 
@@ -261,7 +261,7 @@ def test_a_node_that_is_down_does_not_hold_up_a_release(apply, get, nodes, chart
 
 def test_flannel_is_upstreams_but_for_the_range_the_interface_and_the_api_address(apply, get):
     apply("flannel")
-    (path,) = UPSTREAM_FILES.glob("**/kube-flannel.yml")
+    (path,) = manifests.directory().glob("**/kube-flannel.yml")
     theirs = {item["kind"]: item for item in yaml.safe_load_all(path.read_text())}
     ours = {kind: get(kind, item["metadata"]["name"], "kube-flannel") for kind, item in theirs.items()}
 

@@ -26,7 +26,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.apply.converge import 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
-from tests.modules.apiserver import UPSTREAM_FILES
+from lab import manifests
 
 PASSWORD = "correct-horse-battery"
 
@@ -363,7 +363,7 @@ def test_an_api_server_that_is_unavailable_is_asked_again(kubectl, tmp_path):
 
 @pytest.mark.slow
 def test_an_upstream_manifest_settles_and_leaves(kubectl, name):
-    (path,) = UPSTREAM_FILES.rglob("metallb-native.yaml")
+    (path,) = manifests.directory().rglob("metallb-native.yaml")
     request = Request(files=[str(path)], set_name=name, prune=True, wait=False)
     created = settle(kubectl, request).changes
     removed = converge(kubectl, replace(request, state="absent"))

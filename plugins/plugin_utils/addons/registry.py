@@ -52,6 +52,12 @@ def components() -> list[str]:
     return ["coredns", "helm", *(addon.component for addon in _classes().values() if addon.component)]
 
 
+def pinned_manifests() -> dict[str, str]:
+    """The digests of upstream's manifests at the add-ons' newest versions, by URL."""
+    addons = _classes().values()
+    return {url.format(each.newest): pins[each.newest] for each in addons for url, pins in each.upstream.items()}
+
+
 def idle_components(cluster: Cluster) -> set[str]:
     return {addon.component for addon in _classes().values()} - {addon.component for addon in _enabled(cluster)}
 

@@ -1,0 +1,44 @@
+"""Upstream's manifests of the add-ons, which are test input and not in the repository."""
+
+import os
+from pathlib import Path
+
+from ansible_collections.keelson.k8s.plugins.module_utils import download
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from lab import cache
+from lab.shell import LabError
+
+# No run applies this one. A test compares our own template with it.
+FLANNEL = {
+    "https://raw.githubusercontent.com/flannel-io/flannel/v0.28.9/Documentation/kube-flannel.yml": (
+        "e875824be2f552b45711dbda91af81b17eb961d00025d914d9fef18fad8f09c0"
+    )
+}
+
+
+class Unavailable(LabError):
+    pass
+
+
+def directory() -> Path:
+    """A tree laid out as <upstream host>/<upstream path>."""
+    if not (given := os.environ.get("LAB_UPSTREAM_FILES")):
+        return downloaded({**registry.pinned_manifests(), **FLANNEL})
+    if not Path(given).is_dir():
+        raise LabError(f"LAB_UPSTREAM_FILES is {given!r}, which is not a directory.")
+    return Path(given).resolve()
+
+
+def downloaded(digests: dict[str, str]) -> Path:
+    def fetch(tree: Path) -> None:
+        for url, digest in digests.items():
+            try:
+                content = download.read(url, digest)
+            except Failure as error:
+                raise Unavailable(f"{error} Set LAB_UPSTREAM_FILES to a directory of upstream's manifests.") from None
+            file = tree / url.partition("://")[2]
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+
+    return cache.entry("manifests", digests, fetch)
