@@ -1,4 +1,4 @@
-# `test`, `test-all`, `test-vm`, `bench` and `demo` boot the lab, so they need root. See docs/lab.md.
+# Most targets boot the lab, so they need root. See docs/lab.md and docs/testing.md.
 
 PYTHON ?= python3
 LAB := .venv/bin/python -m lab
@@ -6,14 +6,31 @@ PACKAGES := apt-utils ca-certificates curl debian-archive-keyring git iproute2 m
 	openssl procps python3-venv util-linux
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# The lab downloads upstream's manifests, unless there is a copy for a machine that cannot.
 export LAB_UPSTREAM_FILES ?= $(realpath ../shared/mirror)
 
-# Tests on the lab spend much of their time waiting, so the others run beside them.
-suites = nice .venv/bin/pytest $(1) tests/unit tests/modules >.venv/without-hosts.log 2>&1 & others=$$!; \
-	.venv/bin/pytest $(1) tests/cluster; on_hosts=$$?; wait $$others; others=$$?; cat .venv/without-hosts.log; \
-	test $$on_hosts$$others = 00
+# `make test-AREA` runs all tests of an area, the slow ones too. Every file of tests is in one.
+on_hosts = $(1:%=tests/cluster/test_%.py)
+unit := tests/unit
+modules := tests/modules
+lab := $(call on_hosts,lab harness molecule origins)
+install := $(call on_hosts,install preflight limit)
+defaults := $(call on_hosts,defaults)
+sites := $(call on_hosts,versions air_gap)
+changes := $(call on_hosts,cluster reconfigure hold maintain)
+membership := $(call on_hosts,membership grow_and_shrink)
+backup := $(call on_hosts,backup status monitoring)
+restore := $(call on_hosts,restore)
+upgrade := $(call on_hosts,upgrade)
+rotation := $(call on_hosts,rotation)
+security := $(call on_hosts,security renewal)
+network := $(call on_hosts,external untidy_hosts)
+flannel := $(call on_hosts,flannel)
+addons := $(call on_hosts,addons)
+AREAS := unit modules lab install defaults sites changes membership backup restore upgrade rotation security network \
+	flannel addons
 
-.PHONY: setup packages lint test test-all test-vm bench docs demo
+.PHONY: setup packages lint test test-all $(AREAS:%=test-%) test-vm conformance bench catalogue docs demo
 .NOTPARALLEL:
 
 setup: packages .venv/installed
@@ -33,19 +50,34 @@ lint: setup
 	.venv/bin/mypy
 	.venv/bin/ansible-lint --offline </dev/null
 
+# Tests on the lab spend much of their time waiting, so the others run beside them.
 test: setup lint
-	$(call suites,-m "not slow")
+	$(LAB) build --from source
+	nice .venv/bin/pytest -m "not slow" tests/unit tests/modules >.venv/without-hosts.log 2>&1 & others=$$!; \
+		.venv/bin/pytest -m "not slow" tests/cluster; on_hosts=$$?; wait $$others; others=$$?; \
+		cat .venv/without-hosts.log; test $$on_hosts$$others = 00
 
-test-all: setup lint
-	$(call suites)
+$(AREAS:%=test-%): test-%: setup
+	.venv/bin/pytest $($*) $(ARGS)
+
+test-all: lint $(AREAS:%=test-%)
 
 # IMAGE=FILE boots a cloud image of your own. ACCEL=kvm is much faster, where there is KVM.
 test-vm: PACKAGES += e2fsprogs fdisk qemu-system-x86 qemu-utils
 test-vm: setup
 	.venv/bin/pytest tests/vm
 
+# FOCUS=REGEX runs the tests whose names match. It goes by the environment, so the shell leaves it alone.
+conformance: export KEELSON_FOCUS = $(value FOCUS)
+conformance: setup
+	@.venv/bin/python -m conformance --focus="$$KEELSON_FOCUS"
+
 bench: setup
 	@PYTHONPATH=collections .venv/bin/python -m bench $(ARGS)
+
+# VERSIONS="kubernetes=1.37.2 helm=4.2.0"; ARGS=--help lists the options.
+catalogue: .venv/installed
+	@PYTHONPATH=collections .venv/bin/python -m tools.checksums $(VERSIONS) $(ARGS)
 
 docs: setup
 	.venv/bin/python -m docs.generate

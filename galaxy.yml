@@ -35,3 +35,4 @@ build_ignore:
   - tests/modules
   - tests/unit
   - tests/vm
+  - tools

@@ -51,7 +51,9 @@ def everything(programs: golang.Build) -> list[Image]:
             texts={"etc/nginx/nginx.conf": NGINX, "var/lib/nginx/.keep": ""},
             base=base,
         ),
-        Image(_names("nonewprivs:1.4"), {"nnp": programs.path("agnhost")}, {"Cmd": ["/nnp", "nonewprivs"]}, setuid=True),
+        Image(
+            _names("nonewprivs:1.4"), {"nnp": programs.path("agnhost")}, {"Cmd": ["/nnp", "nonewprivs"]}, setuid=True
+        ),
         Image(
             _names("sample-apiserver:1.29.2"),
             {"sample-apiserver": programs.path("sample-apiserver")},

@@ -10,7 +10,7 @@ LABEL = "Conformance"
 # It wants Alpine's /etc/os-release in an image, and the lab's images are Debian's.
 SKIPPED = "ImageVolume should succeed with pod and pull policy of Always"
 # The tests mostly wait. Ginkgo runs those that need the cluster to themselves at the end, one at a time.
-PROCESSES = 8
+PROCESSES = 10
 HOURS = 3
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle.naming import full_name
-from lab.layout import STATE
 from lab.shell import LabError, run
 
 ARCHIVES = (".tar", ".tar.gz", ".tgz")
@@ -23,11 +22,11 @@ class ImageFile:
     # Its entry in the layout's index. An archive in Docker's own format has none.
     descriptor: dict[str, Any] | None = None
 
-    def directory(self) -> Path:
-        """What crane can push, which is one image. It goes with the lab."""
+    def pushable(self, scratch: Path) -> Path:
+        """crane pushes a layout or an archive of one image."""
         if not self.descriptor:
             return self.path
-        layout = Path(tempfile.mkdtemp(dir=STATE, prefix="image-"))
+        layout = Path(tempfile.mkdtemp(dir=scratch, prefix="image-"))
         if self.path.is_dir():
             (layout / "blobs").symlink_to(self.path / "blobs")
         else:

@@ -6,7 +6,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from lab import contents, copies, golang, guest, hosts, images, inventory, manifests, mirror, network, releases, ssh, tools
+from lab import (
+    contents,
+    copies,
+    golang,
+    guest,
+    hosts,
+    images,
+    inventory,
+    manifests,
+    mirror,
+    network,
+    releases,
+    ssh,
+    tools,
+)
 from lab.contents import Contents, Selection
 from lab.layout import BINARIES, LOGS, STATE, SUITE, Topology, host_names
 from lab.releases import Release

@@ -21,10 +21,14 @@ class Unavailable(LabError):
     pass
 
 
+def pinned() -> dict[str, str]:
+    return {**registry.pinned_manifests(), **FLANNEL}
+
+
 def directory() -> Path:
     """A tree laid out as <upstream host>/<upstream path>."""
     if not (given := os.environ.get("LAB_UPSTREAM_FILES")):
-        return downloaded({**registry.pinned_manifests(), **FLANNEL})
+        return downloaded(pinned())
     if not Path(given).is_dir():
         raise LabError(f"LAB_UPSTREAM_FILES is {given!r}, which is not a directory.")
     return Path(given).resolve()

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -63,9 +64,10 @@ def stop() -> None:
 def push(image: Image | ImageFile, *names: str) -> None:
     """Under these names, or else under all of its own."""
     crane = (*network.INSIDE, conda.utilities() / "crane", "--insecure")
-    directory = image.directory()
-    for name in names or image.names:
-        run(*crane, "push", directory, f"{REGISTRY}/{name}", env={"PATH": "/usr/bin:/bin"})
+    with tempfile.TemporaryDirectory(dir=STATE) as scratch:
+        source = image.pushable(Path(scratch))
+        for name in names or image.names:
+            run(*crane, "push", source, f"{REGISTRY}/{name}", env={"PATH": "/usr/bin:/bin"})
 
 
 def _commands() -> dict[str, list[str]]:

@@ -34,6 +34,9 @@ class Image:
     def directory(self) -> Path:
         return cache.entry(f"image-{self.names[0].rpartition('/')[2].replace(':', '-')}", self, self._write)
 
+    def pushable(self, scratch: Path) -> Path:
+        return self.directory()
+
     def share_layers(self, layout: Path) -> list[dict[str, Any]]:
         """Put this image's layers into another layout, and return their descriptors."""
         own = self.directory()

@@ -13,6 +13,8 @@ from ..module_utils.host.part import Download
 from .bundle import index
 from .settings.core import Settings
 
+# `make catalogue` adds to it.
+CHECKSUMS = Path(__file__).with_name("checksums.tsv")
 DEFAULT_KUBERNETES = "1.36.3"
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 OLDEST_CONTAINERD = (2, 1)
@@ -154,6 +156,7 @@ def download(name: str, version: str, arch: str, settings: Settings) -> Download
 
 
 @functools.cache
-def pinned() -> dict[tuple[str, ...], str]:
-    rows = [line.split("\t") for line in Path(__file__).with_name("checksums.tsv").read_text().splitlines()[1:]]
+def pinned(table: Path = CHECKSUMS) -> dict[tuple[str, ...], str]:
+    """By a file's name in SOURCES, its version and its architecture."""
+    rows = [line.split("\t") for line in table.read_text().splitlines()[1:]]
     return {tuple(row[:3]): row[3] for row in rows}

@@ -1,13 +1,14 @@
 """Tests share one lab, and as far as they leave it sound, one cluster.
 
-With KEELSON_KEEP_LAB=1 that cluster and the copies of its disks outlive the session, and the next one starts with them.
+Copies of the clusters' disks serve later sessions too, until the code changes. With KEELSON_KEEP_LAB=1 they serve even
+then, and the shared cluster outlives the session.
 """
 
 import os
 
 import pytest
 
-from lab import copies, layout, lifecycle
+from lab import layout, lifecycle
 from tests.cluster import ready_made
 from tests.cluster.site import Site
 
@@ -31,14 +32,12 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def lab_session():
-    def clear():
-        if not KEEP:
-            lifecycle.down()
-            copies.discard()
-
-    clear()
+    if not KEEP:
+        lifecycle.down()
+        ready_made.discard_if_stale()
     yield
-    clear()
+    if not KEEP:
+        lifecycle.down()
 
 
 @pytest.fixture
@@ -54,8 +53,7 @@ def cluster(site, request):
     A test leaves it so, or has the mark `spoils`. After that or a failure, the next test gets a new one.
     """
     if not SOUND.exists():
-        needed_again = KEEP or any(item.get_closest_marker("spoils") for item in users(request, "cluster")[:-1])
-        ready_made.provide(site, "cluster", needed_again, spare=3)
+        ready_made.provide(site, "cluster", spare=3)
     SOUND.unlink(missing_ok=True)
     hosts = (layout.INVENTORY / "hosts.yml").read_text()
     yield site
@@ -67,20 +65,14 @@ def cluster(site, request):
 
 
 @pytest.fixture
-def single(site, request):
+def single(site):
     """cp1 alone as a working cluster, and two blank spares. Each test gets a new one."""
-    needed_again = KEEP or len(users(request, "single")) > 1
-    ready_made.provide(site, "single", needed_again, control_planes=1, workers=0, spare=2)
+    ready_made.provide(site, "single", control_planes=1, workers=0, spare=2)
     return site
 
 
 @pytest.fixture
-def old_cluster(site, request):
+def old_cluster(site):
     """cp1 to cp3, w1 and w2 on the older Kubernetes and etcd. Each test gets a new one."""
-    needed_again = KEEP or len(users(request, "old_cluster")) > 1
-    ready_made.provide(site, "old", needed_again, ready_made.OLD)
+    ready_made.provide(site, "old", ready_made.OLD)
     return site
-
-
-def users(request, fixture):
-    return [item for item in request.session.items if fixture in item.fixturenames]

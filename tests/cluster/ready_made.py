@@ -1,12 +1,15 @@
 """A working cluster for a test: built once, and after that booted from a copy of its disks."""
 
+import hashlib
 import shlex
 import time
+from pathlib import Path
 
-from lab import copies, layout
+from lab import CHECKOUT, copies, layout
 from tests.cluster.site import eventually
 
 OLD = {"kube_version": "1.33.4", "etcd_version": "3.5.16"}
+COPY_SECONDS = 4 * 3600
 ELECTED = ("kube-controller-manager", "kube-scheduler")
 ASK_DNS = """\
 import socket, sys
@@ -18,16 +21,32 @@ with socket.socket(type=socket.SOCK_DGRAM) as client:
 """
 
 
-def provide(site, name, needed_again, settings=None, **topology):
-    """A copy costs one more boot, so it is taken only if it is `needed_again`."""
+def discard_if_stale():
+    """Copies must hold what today's code would install. In old ones, timers are overdue and certificates have aged."""
+    stamp = layout.COPIES / f"code-{_digest_of_code()}"
+    if not stamp.exists() or time.time() - stamp.stat().st_mtime > COPY_SECONDS:
+        copies.discard()
+        layout.COPIES.mkdir(mode=0o700)
+        stamp.touch()
+
+
+def _digest_of_code():
+    digest = hashlib.sha256(Path(__file__).read_bytes())
+    for path in sorted(
+        path for folder in ("lab", "playbooks", "plugins", "roles") for path in (CHECKOUT / folder).rglob("*")
+    ):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(bytes(path) + path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+def provide(site, name, settings=None, **topology):
     groups = layout.Topology(**topology).groups()
     servers = groups["kube_control_plane"]
     nodes = sorted({*servers, *groups["kube_node"]})
     copy = copies.find(name)
     if not copy:
         site.boot(**topology).play(**(settings or {}))
-        if not needed_again:
-            return
         # Or every boot would wait for the old leaders' terms to run out.
         for host in servers:
             site.on(host, f"systemctl stop {' '.join(ELECTED)}")

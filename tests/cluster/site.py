@@ -19,6 +19,8 @@ from lab.contents import Selection
 BUSYBOX = "lab.test/busybox"
 WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
 IN_FULL = {"ANSIBLE_STDOUT_CALLBACK": "default"}
+# Ansible's statuses. The second wins.
+FAILED, UNREACHABLE = 2, 4
 SERVICES = "etcd kube-apiserver kube-controller-manager kube-scheduler kubelet containerd keelson-balancer keelson-host"
 
 
@@ -60,6 +62,10 @@ def eventually(what, probe, seconds=120):
         time.sleep(0.5)
 
 
+def verdicts(output):
+    return {name: verdict for verdict, name in re.findall(r"^(ok|FAILED|not run) +([a-z ]+): ", output, re.M)}
+
+
 class Site:
     """`directory` is where the operator stands, so relative paths end up there."""
 
@@ -74,6 +80,10 @@ class Site:
     def offer_newest(self):
         """For slow tests: puts etcd 3.6 and containerd 2.3 on the mirror, and returns the settings that choose them."""
         return lifecycle.offer_newest()
+
+    def offer_kubernetes(self, version):
+        """Likewise for another Kubernetes, which takes a quarter of an hour to build."""
+        return lifecycle.offer_kubernetes(version)
 
     def start(self, *words, env=None, **streams):
         settings = {
@@ -115,9 +125,19 @@ class Site:
 
     def refused(self, name="cluster", *options, **extra_vars):
         """The one error of a run that has changed nothing."""
-        run = self.play(name, *options, status=None, **extra_vars)
-        assert run.status and len(run.errors) == 1 and not run.changed_hosts, run.output[-12000:]
+        run = self.play(name, *options, status=FAILED, **extra_vars)
+        assert len(run.errors) == 1 and not run.changed_hosts, run.output[-12000:]
         return run.errors[0]
+
+    def refused_with_hosts_off(self, name="cluster", *options, **extra_vars):
+        """Likewise, after the errors of the hosts that do not answer."""
+        run = self.play(name, *options, status=UNREACHABLE, **extra_vars)
+        assert "Nothing was changed" in run.errors[-1] and not run.changed_hosts, run.output[-12000:]
+        return run.errors[-1]
+
+    def smoke(self):
+        """The verdict of each check that was run."""
+        return {name: said for name, said in verdicts(self.play("smoke").output).items() if said != "not run"}
 
     def kill_during(self, task, host, sign, name="cluster", *options):
         """Runs a playbook until the task has begun and the sign is on the host. "A ... B" is the first B after A."""

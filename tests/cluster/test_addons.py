@@ -10,7 +10,7 @@ import yaml
 
 from lab import hosts, layout, network
 from lab.contents import Selection
-from tests.cluster.site import BUSYBOX, CHECKOUT, IN_FULL, eventually
+from tests.cluster.site import BUSYBOX, CHECKOUT, IN_FULL, eventually, verdicts
 from tests.cluster.traffic import Traffic
 
 GUIDE = (CHECKOUT / "docs/first-application.md").read_text()
@@ -153,10 +153,6 @@ def own_applications(site):
         "notes_password": PASSWORD,
         "local_path_provisioner_enabled": True,
     }
-
-
-def verdicts(output):
-    return {name: verdict for verdict, name in re.findall(r"^(ok|FAILED|not run) +([a-z ]+): ", output, re.M)}
 
 
 def names(site, *words):

@@ -65,14 +65,6 @@ def test_a_backup_reaches_the_controller_whole_and_private(cluster):
     assert second != first and foreign.exists()
 
 
-def test_bad_settings_are_refused_before_anything_changes(cluster):
-    error = cluster.refused(etcd_backup_store="s3:bucket", etcd_backup_schedule="0 2 * * *")
-    assert all(f"etcd_backup_{name}" in error for name in ("schedule", "recipients", "rclone_config"))
-    (cluster.directory / "backup").touch()
-    assert "no directory that you can write to" in cluster.refused("etcd_backup")
-    assert "Name one of cp1, cp2, cp3" in cluster.refused("etcd_stop", node="w1")
-
-
 @pytest.mark.slow
 def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(cluster, s3):  # noqa: F811
     def converge():

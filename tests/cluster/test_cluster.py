@@ -143,7 +143,6 @@ def test_a_mistyped_flag_stops_at_the_first_host_and_is_put_back(cluster):
         assert "--no-such-flag=1" not in cluster.command_line("cp1", unit)
     assert cluster.processes("cp2", "cp3") == before
     cluster.play()
-    assert "cannot change" in cluster.refused(kube_pods_subnet="10.244.0.0/16")
 
 
 @pytest.mark.slow

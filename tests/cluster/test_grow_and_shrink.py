@@ -55,7 +55,6 @@ def test_reset_returns_a_host_to_how_it_was_also_after_half_an_install(site):
     site.web_pod("web", "cp1")
     volume = "/var/lib/kubelet/pods/1/volumes/kubernetes.io~nfs/data"
     site.on("cp1", f"echo precious > /srv/data/file && mkdir -p {volume} && mount --bind /srv/data {volume}")
-    assert "cannot lose its last" in site.refused("remove_node", node="cp1", confirm="lab")
     assert site.play("reset", "--check", confirm="lab").changed_hosts == {"cp1"} and site.ready_nodes()
     site.play("reset", confirm="LAB")
     assert not (differing := state(site, "cp1") ^ before), sorted(differing)
@@ -86,7 +85,7 @@ def test_every_control_plane_host_is_replaced_by_a_spare_and_the_cluster_lives_o
 
     site.regroup(kube_control_plane=["spare1", "spare2", "cp3"], kube_node=workers)
     hosts.stop("cp3")
-    refusal = site.play("remove_node", node="spare1", confirm="lab", status=None).errors[-1]
+    refusal = site.refused_with_hosts_off("remove_node", node="spare1", confirm="lab")
     assert "1 of etcd's 2 members would be healthy" in refusal
     assert "Not cleaned" in site.play("remove_node", node="cp3", confirm="lab").output
     site.regroup(kube_control_plane=["spare1", "spare2", "spare3"], kube_node=workers)

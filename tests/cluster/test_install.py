@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import re
+import subprocess
 
 import pytest
 import yaml
@@ -23,6 +24,17 @@ def installed(site, source):
     own = [{"import_playbook": "keelson.k8s.cluster"}]
     (site.directory / "site.yml").write_text(yaml.safe_dump(own))
     return lambda *options, **more: site.run("ansible-playbook", "site.yml", *options, env={**env, **more})
+
+
+def git_url(site, commit):
+    """Of a repository with just that commit. A shallow clone lacks it, and asks its origin."""
+    has_it = site.run("git", "-C", CHECKOUT, "cat-file", "-e", commit, status=None).status == 0
+    source = CHECKOUT if has_it else site.run("git", "-C", CHECKOUT, "remote", "get-url", "origin").output.strip()
+    repository = site.directory / "release.git"
+    # Not on the lab's network, which has no way out.
+    subprocess.run(["git", "init", "--quiet", "--bare", repository], check=True)
+    subprocess.run(["git", "-C", repository, "fetch", "--depth=1", source, f"{commit}:refs/heads/release"], check=True)
+    return f"git+file://{repository},release"
 
 
 def spellings(secret):
@@ -88,7 +100,7 @@ def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
 @pytest.mark.slow
 def test_a_host_built_by_the_first_release_from_a_git_url_is_taken_over_restored_and_grown_to_three(site):
     site.boot(control_planes=1, workers=0, spare=2)
-    play = installed(site, f"git+file://{CHECKOUT},{FIRST_RELEASE}")
+    play = installed(site, git_url(site, FIRST_RELEASE))
     checksums = yaml.safe_load((layout.INVENTORY / "group_vars/all/lab.yml").read_text())["download_checksums"]
     # The catalogue has no digest of this etcd, so it is verified by the published one.
     others = {url: digest for url, digest in checksums.items() if "etcd-io" not in url}

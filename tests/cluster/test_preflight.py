@@ -96,29 +96,6 @@ def test_every_problem_of_the_hosts_is_in_one_error(blank):
     assert_untouched(blank)
 
 
-def test_every_problem_of_the_inventory_is_in_one_error(blank):
-    blank.regroup(kube_control_plane=["cp1"], kube_node=["w1", ("W1", "w2"), ("twin", "cp1")])
-    try:
-        error = blank.refused(
-            kube_service_addresses="10.77.0.0/25",
-            kube_pods_subnet="10.77.0.0/23",
-            etcd_version="3.4.30",
-            kubelet_max_pods="many",
-        )
-    finally:
-        blank.regroup(kube_control_plane=["cp1"], kube_node=["w1", "w2"])
-    for expected in (
-        "cp1, twin: They share the address 10.77.0.11",
-        "W1, w1: They share the node name w1",
-        "kube_pods_subnet 10.77.0.0/23 overlaps kube_service_addresses",
-        "kube_service_addresses 10.77.0.0/25 overlaps the host's network 10.77.0.0/24",
-        "has room for 2 nodes",
-        "etcd_version is 3.4.30, which is not supported. Supported are 3.5",
-        'kubelet_max_pods is "many"',
-    ):
-        assert expected in error
-
-
 def test_an_even_etcd_count_and_a_typo_are_warnings(blank):
     blank.regroup(kube_control_plane=["cp1", "w1"], kube_node=["w2"])
     try:

@@ -19,13 +19,11 @@ from ansible_collections.keelson.k8s.plugins.module_utils.backup import archive,
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd.snapshot import Snapshot
 from lab import hosts, layout
 from tests.cluster.s3 import s3  # noqa: F401
-from tests.cluster.site import BUSYBOX, IN_FULL, Site, eventually
+from tests.cluster.site import BUSYBOX, IN_FULL, UNREACHABLE, Site, eventually
 
 SERVERS = ("cp1", "cp2", "cp3")
 SPARES = ("spare1", "spare2")
 WORKERS = ("w1", "w2")
-# Ansible's status when a host did not answer.
-UNREACHABLE = 4
 STATE = "/var/lib/keelson"
 # etcdctl can only clear an alarm. This is the request that a member sends when its quota is full.
 RAISE_ALARM = """\
@@ -193,10 +191,10 @@ def test_an_interrupted_rebuild_from_a_survivor_is_finished_and_old_members_stay
     old_id = header(cluster, "cp3")["cluster_id"]
     hosts.stop("cp1", "cp2")
     survivor = ("-e", "confirm=lab", "-e", "etcd_restore_from_member=cp3")
-    assert "-e etcd_restore_fenced=cp1,cp2" in cluster.play("etcd_restore", *survivor, status=None).output
+    assert "-e etcd_restore_fenced=cp1,cp2" in cluster.refused_with_hosts_off("etcd_restore", *survivor)
 
     interrupt_after(cluster, "Set the old data aside", *survivor, "-e", "etcd_restore_fenced=cp1,cp2")
-    assert "is not finished" in cluster.play(status=None).output
+    assert "is not finished" in cluster.refused_with_hosts_off()
     run = restore(cluster, "the rest of a rebuild from a survivor", status=UNREACHABLE)
 
     assert "Finishing the restore of the data of cp3" in run.output and "as generation" in run.output

@@ -29,6 +29,7 @@ class Counts:
     writes_lost: int
     reads: int
     reads_resent: int  # they met their kept-alive connection as the server closed it
+    reads_at_a_leader_change: int  # etcd ended them, and they were sent once more
     reads_failed: int
     calls: int
     calls_failed: int
@@ -108,6 +109,7 @@ class Traffic:
             writes_lost=len(lost),
             reads=report["reads"],
             reads_resent=report["reads_resent"],
+            reads_at_a_leader_change=report["reads_at_a_leader_change"],
             reads_failed=failed["read"],
             calls=report["calls"],
             calls_failed=failed["call"],

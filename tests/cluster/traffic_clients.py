@@ -25,14 +25,27 @@ class Closing(http.client.HTTPException):
     pass
 
 
+class LeaderChanged(http.client.HTTPException):
+    """etcd ends every read that is under way when its leader changes, however gently the lead is handed over."""
+
+
 class Client:
     """One kept-alive connection."""
 
     def __init__(self, connection):
         self.connection = connection
-        self.resent = 0
+        self.resent = self.leader_changes = 0
 
     def ask(self, method, path, body=None):
+        try:
+            self._ask(method, path, body)
+        except LeaderChanged:
+            if method != "GET":
+                raise
+            self.leader_changes += 1
+            self._ask(method, path, body)
+
+    def _ask(self, method, path, body):
         kept = self.connection.sock
         if kept and select.select([kept], [], [], 0)[0]:  # the server has closed it
             self.connection.close()
@@ -51,6 +64,8 @@ class Client:
                 self.resent += 1
                 response = self._send(method, path, body)
             answer = response.read()
+            if response.status == 500 and b"etcdserver: leader changed" in answer:
+                raise LeaderChanged(answer.decode())
             if response.status != 200:
                 raise http.client.HTTPException(f"{response.status} {answer[:300].decode(errors='replace')}")
         except ERRORS:
@@ -118,6 +133,7 @@ class Clients:
 
     def report(self):
         counts = {"reads": self.reads, "reads_resent": self.reader.resent, "calls": self.calls}
+        counts["reads_at_a_leader_change"] = self.reader.leader_changes
         return {**counts, "acknowledged": self.acknowledged, "failures": self.failures}
 
     def _try(self, kind, client, *request):

@@ -4,9 +4,12 @@ import subprocess
 
 import pytest
 
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import etcd_care
 from ansible_collections.keelson.k8s.plugins.plugin_utils.parts.backup import check
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import backup, schedule
+from tests.unit.fleet import running
 
 HOUR, DAY = 3600, 86400
 # The example in age's README.
@@ -85,3 +88,15 @@ def test_a_remote_store_needs_its_remote_and_encryption():
     assert "defines no remote s3" in undefined and "etcd_backup_recipients" in unencrypted
     assert not errors(etcd_backup_rclone_config="[s3]\n", etcd_backup_allow_unencrypted=True)
     assert not errors(etcd_backup_rclone_config="[s3]\n", etcd_backup_recipients=[RECIPIENT])
+
+
+def test_bad_settings_and_arguments_are_refused(tmp_path):
+    fleet = running()
+    error = "".join(fleet.refusals(etcd_backup_store="s3:bucket", etcd_backup_schedule="0 2 * * *"))
+    assert all(f"etcd_backup_{name}" in error for name in ("schedule", "recipients", "rclone_config"))
+    (tmp_path / "backup").touch()
+    cluster = fleet.cluster(Problems(), etcd_backup_store=str(tmp_path / "backup"))
+    with pytest.raises(Failure, match="no directory that you can write to"):
+        etcd_care.Planner(cluster, "", fleet.seen, Problems()).backup()
+    with pytest.raises(Failure, match="Name one of cp1, cp2, cp3"):
+        etcd_care.Planner(cluster, "w1", fleet.seen, Problems())

@@ -1,5 +1,9 @@
 """The parts of the lab that need no hosts."""
 
+import hashlib
+import json
+import shutil
+import subprocess
 import threading
 import urllib.error
 import urllib.request
@@ -7,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import cache, file_server, inventory
+from lab import CHECKOUT, cache, file_server, image_files, inventory, manifests
 from lab.layout import Topology, address
 from lab.shell import LabError
 
@@ -75,3 +79,63 @@ def test_the_first_directory_with_a_file_serves_it(tmp_path: Path) -> None:
         with pytest.raises(urllib.error.HTTPError, match="404"):
             get("neither")
         server.shutdown()
+
+
+def test_manifests_are_downloaded_by_their_digests(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(cache, "ROOT", tmp_path / "cache")
+    (tmp_path / "a.yml").write_text("kind: A")
+    with file_server.server("127.0.0.1", 0, [str(tmp_path)]) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        place = f"127.0.0.1:{server.server_port}/a.yml"
+        tree = manifests.downloaded({f"http://{place}": hashlib.sha256(b"kind: A").hexdigest()})
+        assert (tree / place).read_text() == "kind: A"
+        with pytest.raises(manifests.Unavailable, match=r"has the checksum .* Set LAB_UPSTREAM_FILES"):
+            manifests.downloaded({f"http://{place}": "0" * 64})
+        server.shutdown()
+
+
+def test_the_manifests_that_tests_read_are_the_pinned_ones() -> None:
+    for url, digest in manifests.pinned().items():
+        content = (manifests.directory() / url.removeprefix("https://")).read_bytes()
+        assert hashlib.sha256(content).hexdigest() == digest
+
+
+def layout_of(directory: Path, *annotations: dict[str, str]) -> Path:
+    directory.mkdir(parents=True)
+    (directory / "index.json").write_text(json.dumps({"manifests": [{"annotations": each} for each in annotations]}))
+    return directory
+
+
+def test_given_images_are_found_in_layouts_and_archives_by_their_names(tmp_path: Path) -> None:
+    containerd, oci = image_files.NAMES
+    given = tmp_path / "given"
+    both = layout_of(given / "both", {containerd: "ghcr.io/a/b:v1", oci: "v1"}, {oci: "nginx:1"})
+    shutil.make_archive(str(given / "c"), "gztar", layout_of(tmp_path / "c", {oci: "localhost:5000/c"}))
+    (tmp_path / "d").mkdir()
+    (tmp_path / "d/manifest.json").write_text(json.dumps([{"RepoTags": ["quay.io/d:1", "quay.io/d:2"]}]))
+    shutil.make_archive(str(given / "d"), "tar", tmp_path / "d")
+    (given / "README").touch()
+    names = [("a/b:v1",), ("library/nginx:1",), ("c:latest",), ("d:1", "d:2")]
+    assert [image.names for image in image_files.find(given)] == names
+    assert [image.names for image in image_files.find(both)] == names[:2]
+
+
+def test_images_that_cannot_be_served_are_refused_by_name(tmp_path: Path) -> None:
+    with pytest.raises(LabError, match="not a directory"):
+        image_files.find(tmp_path / "missing")
+    with pytest.raises(LabError, match="holds no OCI layout"):
+        image_files.find(tmp_path)
+    with pytest.raises(LabError, match="does not say its name"):
+        image_files.find(layout_of(tmp_path / "tagged", {image_files.NAMES[1]: "v1"}))
+    (tmp_path / "a.tar").write_text("cut short")
+    with pytest.raises(LabError, match=r"a\.tar is damaged"):
+        image_files.find(tmp_path)
+
+
+def test_every_file_of_tests_is_in_one_area() -> None:
+    planned = subprocess.check_output(["make", "--dry-run", "test-all"], cwd=CHECKOUT, text=True)
+    named = [path for line in planned.splitlines() if "pytest" in line for path in line.split()[1:]]
+    on_hosts = [str(path.relative_to(CHECKOUT)) for path in CHECKOUT.glob("tests/cluster/test_*.py")]
+    assert sorted(path for path in named if path.startswith("tests/")) == sorted(
+        [*on_hosts, "tests/modules", "tests/unit"]
+    )

@@ -59,6 +59,7 @@ def test_a_removal_that_would_lose_the_cluster_or_is_mistyped_is_refused():
     assert "1 of etcd's 2 members" in refusal(removal, shop().switch_off("cp3"), "cp1")
     assert "0 of etcd's 0 members" in refusal(removal, shop("cp1", "e1"), "e1")
     assert "cannot lose its last" in refusal(removal, shop("cp1", "e1"), "cp1")
+    assert "cannot lose its last" in refusal(removal, shop("cp1"), "cp1")
     assert "one at a time" in refusal(removal, shop(), "cp1", "cp2")
     assert "node is w9, which is no host" in refusal(removal, shop(), "w9")
     assert "-e node=NAME" in refusal(removal, shop())

@@ -95,6 +95,26 @@ def test_settings_that_do_not_fit_together_get_one_error(settings, said):
     assert said in Fleet().refusal(**settings)
 
 
+def test_every_problem_of_the_inventory_is_in_one_error():
+    fleet = Fleet("cp1", "w1", "W1").add("twin", "kube_node", address="192.0.2.11")
+    ranges = {"kube_service_addresses": "192.0.2.0/25", "kube_pods_subnet": "192.0.2.0/23"}
+    error = "\n".join(fleet.refusals(**ranges, etcd_version="3.4.30", kubelet_max_pods="many"))
+    for expected in (
+        "cp1, twin: They share the address 192.0.2.11",
+        "W1, w1: They share the node name w1",
+        "kube_pods_subnet 192.0.2.0/23 overlaps kube_service_addresses",
+        "kube_service_addresses 192.0.2.0/25 overlaps the host's network 192.0.2.0/24",
+        "has room for 2 nodes",
+        "etcd_version is 3.4.30, which is not supported. Supported are 3.5",
+        'kubelet_max_pods is "many"',
+    ):
+        assert expected in error
+
+
+def test_a_live_cluster_keeps_its_pod_range():
+    assert "cannot change" in running().refusal(kube_pods_subnet="10.244.0.0/16")
+
+
 def test_more_pods_than_addresses_are_warned_of():
     assert "addresses for 61 pods" in Fleet("cp1").plan(kube_network_node_prefix=26).warnings
 

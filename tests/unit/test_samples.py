@@ -87,7 +87,9 @@ def test_the_built_collection_holds_nothing_of_its_development(tmp_path):
     assert {"playbooks/cluster.yml", "plugins/plugin_utils/checksums.tsv", "docs/settings.md"} <= names
     assert not names & {
         "bench",
+        "conformance",
         "lab",
+        "tools",
         "tests/unit",
         "tests/authorities.py",
         "collections",

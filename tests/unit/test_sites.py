@@ -184,6 +184,14 @@ def test_dual_stack_reaches_the_pod_network(network):
     )
 
 
+def test_flannel_is_told_each_nodes_ip6_which_has_to_be_beside_its_ip():
+    own = {"2001:db8::1/64": "eth0", "2001:db8::2/64": "eth0", "2001:db8:1::1/64": "eth1"}
+    fleet = dual_stack("cp1").finds("cp1", addresses6=own)
+    (node,) = fleet.plan(ip6="2001:db8::2").steps["register"]["cp1"]["nodes"]
+    assert node["annotations"] == {"flannel.alpha.coreos.com/node-public-ipv6": "2001:db8::2"}
+    assert "cp1: ip6 is on eth1 and ip on eth0, but flannel" in fleet.refusal(ip6="2001:db8:1::1")
+
+
 def test_dual_stack_reaches_cilium():
     cluster = dual_stack("cp1").plan(kube_network_plugin="cilium").planner.cluster
     (release,) = (step.release for step in registry.steps(cluster, str) if step.release)

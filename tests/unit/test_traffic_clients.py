@@ -1,4 +1,4 @@
-"""The clients that measure downtime count each failure, and forgive only what Kubernetes' client hides."""
+"""The clients that measure downtime count each failure, and forgive only what no installer can prevent."""
 
 import http.client
 import threading
@@ -10,6 +10,7 @@ from tests.cluster.traffic_clients import Clients
 
 HANG_UP = None
 SHUTTING_DOWN = "503"
+LEADER_CHANGED = "500"
 
 
 @pytest.fixture
@@ -28,8 +29,10 @@ def answering():
                 self.send_response(int(status))
                 if status == SHUTTING_DOWN:
                     self.send_header("Retry-After", "1")
-                self.send_header("Content-Length", "0")
+                body = b'{"message":"etcdserver: leader changed"}' if status == LEADER_CHANGED else b""
+                self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
+                self.wfile.write(body)
 
         do_PATCH = do_GET
 
@@ -72,6 +75,13 @@ def test_a_read_is_sent_again_once_if_the_server_of_a_kept_connection_shuts_down
     for number in range(4):
         clients.read(number)
     assert (clients.reader.resent, kinds(clients)) == (2, ["read", "read"])
+
+
+def test_a_read_that_meets_a_change_of_etcds_leader_is_counted_and_sent_once_more(answering):
+    clients = answering(LEADER_CHANGED, 200, LEADER_CHANGED, LEADER_CHANGED, 500)
+    for number in range(3):
+        clients.read(number)
+    assert (clients.reader.leader_changes, kinds(clients)) == (2, ["read", "read"])
 
 
 def test_a_call_is_not_retried(answering):

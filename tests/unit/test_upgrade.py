@@ -33,6 +33,8 @@ def with_nodes(fleet, **fields):
         ({"kube_version": "1.36.3"}, "cannot skip a minor version. Go to a patch of 1.35 first."),
         ({"etcd_version": "3.7.1"}, "cannot skip a minor version. Go to a patch of 3.6 first."),
         ({"kube_version": "1.33.4", "kube_allow_downgrade": True}, "cannot go down a minor version"),
+        ({"kube_version": "1.33.4"}, "cannot go down a minor version"),
+        ({"kube_version": "1.33.4", "etcd_version": "3.5.16"}, "may be out of date"),
         ({"kube_version": "1.34.1"}, "kube_version is 1.34.1, but the cluster has 1.34.3. Your copy"),
         ({"runc_version": "1.0.0"}, "-e kube_allow_downgrade=true"),
         ({"flannel_version": "0.28.8"}, "-e kube_allow_downgrade=true"),

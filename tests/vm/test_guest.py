@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from lab import guest, layout, lifecycle, ssh
+from lab.contents import KUBERNETES_FROM_SOURCE, SOURCE, Selection
 from tests.cluster.site import Site, eventually
 
 BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
@@ -16,7 +17,7 @@ SWAP = "swapon --show --noheadings"
 def site(tmp_path):
     image = os.environ.get("IMAGE")
     try:
-        site = Site(tmp_path, patience=3600).boot(control_planes=1, workers=0)
+        site = Site(tmp_path, patience=3600).boot(Selection(SOURCE), control_planes=1, workers=0)
         guest.take_place_of("cp1", Path(image) if image else None, os.environ.get("ACCEL") or "tcg")
         yield site
     finally:
@@ -26,7 +27,7 @@ def site(tmp_path):
 
 def test_a_host_with_its_own_kernel_is_prepared_and_returns_from_a_reboot_by_itself(site):
     # Without what the lab's hosts need for sharing a kernel.
-    own_kernel = {"containerd_extra_config": {}, "kube_proxy_config_extra_args": {}}
+    own_kernel = {"containerd_extra_config": {}, "kube_proxy_config_extra_args": {}, "kubelet_config_extra_args": {}}
     # An emulated API server can be too slow to renew a lease, and a component that loses its lease exits.
     unelected = {f"kube_{name}_extra_args": {"leader-elect": False} for name in ("controller", "scheduler")}
     site.set(**own_kernel, **unelected, ip=layout.address("cp1"), host_swap="refuse", kube_wait_timeout="15m")
@@ -35,6 +36,7 @@ def test_a_host_with_its_own_kernel_is_prepared_and_returns_from_a_reboot_by_its
     assert "Swap is on" in site.refused()
 
     site.play(host_swap="disable")
+    assert site.get("node", "cp1")["status"]["nodeInfo"]["kubeletVersion"] == f"v{KUBERNETES_FROM_SOURCE}"
     site.web_pod("web", "cp1")
     site.kubectl("expose", "pod", "web", "--port=8080")
     assert site.fetch_from("web", "http://web.default.svc.cluster.local:8080") == "web"

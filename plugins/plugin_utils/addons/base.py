@@ -113,6 +113,10 @@ class Addon(Generic[S]):
         """Those at which its pods call other nodes, such as 8472/udp, or 4/ip for a whole protocol."""
         return []
 
+    def node_annotations(self, host: Host) -> dict[str, str]:
+        """Those that its pods read from their Node."""
+        return {}
+
     def more_images(self) -> list[str]:
         """Those that it runs although no container of its manifests names them."""
         return []

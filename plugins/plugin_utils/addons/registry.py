@@ -78,6 +78,15 @@ def ports(cluster: Cluster) -> list[str]:
     return [port for addon in _enabled(cluster) for port in addon.ports()]
 
 
+def node_annotations(cluster: Cluster) -> dict[str, dict[str, str]]:
+    """By host."""
+    addons = _enabled(cluster)
+    return {
+        host.name: {key: value for addon in addons for key, value in addon.node_annotations(host).items()}
+        for host in cluster.nodes
+    }
+
+
 def more_images(cluster: Cluster) -> list[str]:
     return [image for addon in _enabled(cluster) for image in addon.more_images()]
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from ...module_utils.kube.approval import Applicant
 from ...module_utils.kube.own_node import OwnNode
+from ..addons import registry
 from ..parts import node
 from ..parts.bridge import Seat, pod_ranges
 from ..spec import KUBELET_PORT, Host
@@ -46,10 +47,11 @@ def plan(draft: Draft, desk: Desk, seats: Mapping[str, Seat]) -> None:
         if rolls and (cluster.live_nodes or {}).get(host.node_name, {}).get("ready") == "True":
             steps["node_check"][host.name] = {**desk.common, "nodes": [host.node_name], "dns": {}}
     ranges = {name: pod_ranges(cluster.settings, seat) for name, seat in seats.items()}
+    annotations = registry.node_annotations(cluster)
     kept = cluster.settings.kube_bootstrap_token or ""
     steps["register"][desk.runner] = {
         **desk.common,
-        "nodes": [asdict(node.node_object(host, ranges.get(host.node_name, []))) for host in nodes],
+        "nodes": [asdict(node.node_object(h, ranges.get(h.node_name, []), annotations[h.name])) for h in nodes],
         "blank": [host.node_name for host in nodes if host.node_name in tokens and not host.part("kubelet").digest],
         "roster": {
             host.node_name: host.node_addresses if host.observation else _presumed(host) for host in cluster.nodes

@@ -161,7 +161,7 @@ def bootstrap_kubeconfig(cluster: Cluster, token: str) -> File:
     return formats.file(layout.BOOTSTRAP_KUBECONFIG, formats.as_yaml(config), 0o600, secret=True)
 
 
-def node_object(host: Host, pod_ranges: list[str]) -> Node:
+def node_object(host: Host, pod_ranges: list[str], annotations: dict[str, str]) -> Node:
     labels = {CONTROL_PLANE: ""} if host.is_control_plane else {}
     taints = []
     if host.is_tainted:
@@ -171,7 +171,7 @@ def node_object(host: Host, pod_ranges: list[str]) -> Node:
     return Node(
         host.node_name,
         {**labels, **host.settings.node_labels},
-        host.settings.node_annotations,
+        {**annotations, **host.settings.node_annotations},
         list(unique.values()),
         pod_ranges,
     )

@@ -11,6 +11,7 @@ from ...problems import Problems
 from ...settings import kinds
 from ...settings.core import CUTS_OFF_PODS
 from ...settings.declaration import setting
+from ...spec import Host
 from ..base import Addon, Template
 
 OLDEST = "0.28.9"
@@ -62,6 +63,17 @@ class Flannel(Addon[FlannelSettings]):
     def check(self, problems: Problems) -> None:
         if numbers(self.version) < numbers(OLDEST):
             problems.refuse(f"flannel_version is {self.version}, which has no readiness probe. Use {OLDEST} or later.")
+        for host in self.cluster.nodes:
+            if host.observation and host.interface and host.interface6 not in ("", host.interface):
+                problems.refuse(
+                    f"ip6 is on {host.interface6} and ip on {host.interface}, but flannel uses one interface. "
+                    f"Set ip6 to an address of {host.interface}.",
+                    host.name,
+                )
+
+    def node_annotations(self, host: Host) -> dict[str, str]:
+        # Without it flannel takes the first address of the interface, which other nodes may have no route to.
+        return {"flannel.alpha.coreos.com/node-public-ipv6": host.address6} if host.address6 else {}
 
     def notes(self) -> list[str]:
         return [
