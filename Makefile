@@ -21,14 +21,15 @@ changes := $(call on_hosts,cluster reconfigure hold maintain)
 membership := $(call on_hosts,membership grow_and_shrink)
 backup := $(call on_hosts,backup status monitoring)
 restore := $(call on_hosts,restore)
+mistakes := $(call on_hosts,mistakes)
 upgrade := $(call on_hosts,upgrade)
 rotation := $(call on_hosts,rotation)
 security := $(call on_hosts,security renewal)
 network := $(call on_hosts,external untidy_hosts)
 flannel := $(call on_hosts,flannel)
 addons := $(call on_hosts,addons)
-AREAS := unit modules lab install defaults sites changes membership backup restore upgrade rotation security network \
-	flannel addons
+AREAS := unit modules lab install defaults sites changes membership backup restore mistakes upgrade rotation security \
+	network flannel addons
 
 .PHONY: setup packages lint test test-all $(AREAS:%=test-%) test-vm conformance bench catalogue docs demo
 .NOTPARALLEL:

@@ -1,7 +1,7 @@
 ---
 namespace: keelson
 name: k8s
-version: 0.3.1
+version: 0.4.0
 readme: README.md
 authors:
   - The keelson.k8s maintainers

@@ -11,6 +11,16 @@
       vars:
         keelson_operation: reset
 
+- name: Leave a way back
+  hosts: "{{ hostvars.localhost.keelson_plays.backup | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Back up on the host, before the reset
+      keelson.k8s.etcd_backup:
+        order: "{{ keelson_plan.steps.backup[inventory_hostname] }}"
+
 - name: Clean the hosts
   ansible.builtin.import_playbook: plays/clean.yml
 

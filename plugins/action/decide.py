@@ -22,9 +22,8 @@ class ActionModule(Action):
         if not restoring:
             unfinished_restore.refuse(found.cluster, found.problems)
             given_keys.check(found.cluster, found.problems)
-        if "addons" in roles and found.cluster.settings.kubeconfig_localhost and not self._task.check_mode:
-            directory = outputs.artifacts(found.cluster.settings.artifacts_dir, task_vars["ansible_inventory_sources"])
-            outputs.check_writable("artifacts_dir", directory, found.problems)
+        if "addons" in roles:
+            outputs.check_artifacts(found.cluster.settings, task_vars, bool(self._task.check_mode), found.problems)
         planner = plan.Planner(found.cluster, roles, found.problems, restoring)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():

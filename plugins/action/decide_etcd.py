@@ -8,6 +8,7 @@ from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding.etcd_care import Planner, relevant
 from ..plugin_utils.parts import external_etcd
+from ..plugin_utils.settings import arguments
 
 OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.start, "defrag": Planner.defrag}
 
@@ -15,6 +16,8 @@ OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.s
 class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         found, node = survey.take(self, task_vars), str(self._task.args["node"]).strip()
+        if self._task.args["operation"] == "stop":
+            arguments.refuse_near_misses(["node"], found.variables.typed, found.problems)
         problems = relevant(found.problems, operation := self._task.args["operation"])
         if operation != "backup":
             external_etcd.refuse_to_manage(found.cluster, f"etcd_{operation}", problems)

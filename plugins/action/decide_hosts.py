@@ -10,7 +10,7 @@ from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import maintenance, removal, reset
 from ..plugin_utils.deciding.asking import Asked
 from ..plugin_utils.problems import Problems
-from ..plugin_utils.settings import kinds
+from ..plugin_utils.settings.arguments import HostArguments, ResetArguments
 
 OPERATIONS = {"maintain": maintenance.plan, "remove_node": removal.plan, "reset": reset.plan}
 
@@ -21,10 +21,12 @@ class ActionModule(Action):
         if operation == "reset":
             # It goes by the hosts' records, and a wrong inventory may be the very reason for it.
             found = replace(found, problems=Problems())
+        given = found.arguments(ResetArguments if operation == "reset" else HostArguments)
         asked = Asked(
-            nodes=[word.strip() for word in found.given("node", kinds.list_of(kinds.text), [])],
-            confirm=found.given("confirm", kinds.text, "").strip().lower(),
+            nodes=[word.strip() for word in given.node],
+            confirm=given.confirm.strip().lower(),
             in_limit=frozenset(task_vars["ansible_play_hosts_all"]),
+            skips_backup=isinstance(given, ResetArguments) and given.skip_backup,
         )
         if "node" in found.variables.raw and not asked.nodes:
             found.problems.refuse("node is empty. Name a host, or leave it out.")

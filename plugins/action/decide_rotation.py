@@ -9,6 +9,7 @@ from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import rotation
 from ..plugin_utils.settings import kinds
+from ..plugin_utils.settings.arguments import RotationArguments
 
 OFFERED = {"ca": rings.AUTHORITIES, "encryption_key": (rings.ENCRYPTION,)}
 
@@ -16,10 +17,10 @@ OFFERED = {"ca": rings.AUTHORITIES, "encryption_key": (rings.ENCRYPTION,)}
 class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         found, offered = survey.take(self, task_vars), OFFERED[self._task.args["rotating"]]
+        pause = found.arguments(RotationArguments).rotate_pause
         named = found.given("rotate_only", kinds.list_of(kinds.choice(*offered)), [])
         if "rotate_only" in found.variables.raw and not named and not found.problems.errors:
             found.problems.refuse("rotate_only is empty. Name what to rotate, or leave it out.")
-        pause = found.given("rotate_pause", kinds.boolean, False)
         wish = rotation.Wish(offered, list(dict.fromkeys(named)), pause, bool(self._task.args["first"]))
         decided = rotation.decide(found.cluster, wish, found.problems)
         self.warn(found.problems.warnings)

@@ -23,12 +23,12 @@ class ActionModule(Delivering):
             arguments = {"order": order, "outbox": outbox}
             result = self.supplied("keelson.k8s.etcd_backup", arguments, task_vars, not self._task.check_mode)
             if result.get("failed"):
-                return result
+                return {**result, "msg": f"{result.get('msg')} {order.get('remedy', '')}".strip()}
             lines = [f"{task_vars['inventory_hostname']}: {line}" for line in result.pop("lines")]
             if outbox:
                 store, label = stores.Directory(Path(local)), Label(**result["label"])
                 self._bring(f"{outbox}{label.file}", store, label)
-                gone = stores.prune(store, label, config["keep"], config["keep_days"])
+                gone = stores.prune(store, label, config["keep_manual"], keep_days=0)
                 lines += [*(f"Removed {store}/{name}." for name in gone), f"Backup: {store}/{label.file}"]
             elif local:
                 lines.append(f"It would be copied to {local}.")

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..module_utils.errors import Failure
-from ..plugin_utils import survey
+from ..plugin_utils import outputs, survey
 from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.addons import registry
 from ..plugin_utils.deciding import restore_plan, restore_request, restore_source, restore_versions
 from ..plugin_utils.variables import Variables
 
@@ -24,7 +25,10 @@ class ActionModule(Action):
         request = restore_request.read(found, set(hosts["ansible_play_hosts_all"]))
         result: Result
         if stage == "look":
+            outputs.check_artifacts(found.cluster.settings, task_vars, bool(self._task.check_mode), found.problems)
             restore_request.check(found, request)
+            # An add-on that cannot be worked out would otherwise stop the run with the control plane down.
+            registry.steps(found.cluster, found.variables.render)
             steps = {"look": restore_source.searches(found.cluster, request)}
             result = {**hosts, "steps": steps, "hosts": [host.name for host in restore_plan.taking_part(found.cluster)]}
         else:

@@ -19,6 +19,10 @@ TRUST, SWITCH, DROP = PHASES = ("trust", "switch", "drop")
 OPTIONAL = ("rotation", "retired")
 
 
+class Damaged(Failure):
+    pass
+
+
 @dataclass(frozen=True)
 class Rotation:
     phase: str
@@ -61,7 +65,7 @@ def read_stored(path: str | Path) -> dict[str, Any] | None:
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise Failure(f"{path} is damaged. Copy it from another host of the same groups.") from None
+        raise Damaged(f"{path} is damaged. Copy it from another host of the same groups.") from None
     if found != FORMAT:
         raise Failure(f"{path} has format {found}, from a newer release of keelson.k8s. Use that release.")
     return stored

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..module_utils.errors import Failure
 
 MOST_HOSTS_NAMED = 8
+# By sentence and the setting that it is about, the hosts.
+Said = dict[tuple[str, str], list[str]]
 
 
 def listed(names: Iterable[str]) -> str:
@@ -19,14 +21,26 @@ class Problems:
     """The same sentence about several hosts is said once."""
 
     def __init__(self) -> None:
-        self._errors: dict[str, list[str]] = {}
-        self._warnings: dict[str, list[str]] = {}
+        self._errors: Said = {}
+        self._warnings: Said = {}
 
-    def refuse(self, sentence: str, *hosts: str) -> None:
-        self._errors.setdefault(sentence, []).extend(hosts)
+    def refuse(self, sentence: str, *hosts: str, setting: str = "") -> None:
+        """With its `setting`, a playbook that does not use that can excuse the error."""
+        self._errors.setdefault((sentence, setting), []).extend(hosts)
 
     def warn(self, sentence: str, *hosts: str) -> None:
-        self._warnings.setdefault(sentence, []).extend(hosts)
+        self._warnings.setdefault((sentence, ""), []).extend(hosts)
+
+    def excusing(self, is_unused: Callable[[str], bool], warning: str = "") -> Problems:
+        """A copy without the errors about unused settings. Given a `warning`, that is said with each."""
+        kept = Problems()
+        kept._warnings = {key: list(hosts) for key, hosts in self._warnings.items()}
+        for (sentence, setting), hosts in self._errors.items():
+            if not (setting and is_unused(setting)):
+                kept.refuse(sentence, *hosts, setting=setting)
+            elif warning:
+                kept.warn(f"{warning}: {sentence}", *hosts)
+        return kept
 
     @property
     def errors(self) -> list[str]:
@@ -41,5 +55,5 @@ class Problems:
             raise Failure("Nothing was changed, because:\n" + "\n".join(f"- {line}" for line in self.errors))
 
 
-def _lines(said: dict[str, list[str]]) -> list[str]:
-    return [f"{listed(hosts)}: {sentence}" if hosts else sentence for sentence, hosts in said.items()]
+def _lines(said: Said) -> list[str]:
+    return [f"{listed(hosts)}: {sentence}" if hosts else sentence for (sentence, _), hosts in said.items()]

@@ -155,6 +155,27 @@ class Cluster:
         """The hosts whose API server is ready."""
         return [host for host in self.control_plane if self.is_current(host) and host.seen.nodes is not None]
 
+    def holds_data(self, host: Host) -> bool:
+        """Whether its member has the present data, and not what a restore has undone."""
+        seen = host.observation
+        return seen is not None and seen.etcd.has_data and seen.etcd.token == self.record.etcd_token
+
+    @cached_property
+    def healthy_members(self) -> list[Host]:
+        """If there is one, etcd has a quorum."""
+        return [host for host in self.hosts if self.holds_data(host) and host.part("etcd").healthy]
+
+    @cached_property
+    def members(self) -> list[dict[str, Any]]:
+        """As etcd lists them, by the word of a healthy member if there is one. Empty if none runs."""
+        holders = (*self.healthy_members, *filter(self.holds_data, self.hosts))
+        return next((host.seen.etcd.members for host in holders if host.seen.etcd.members), [])
+
+    @property
+    def voters(self) -> int:
+        """Those that are away or not in the inventory included."""
+        return sum(not member["is_learner"] for member in self.members) or len(self.etcd)
+
     @cached_property
     def key_holder(self) -> Host | None:
         """A control-plane host with all of the cluster's keys, and those that most have."""

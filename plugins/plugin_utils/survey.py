@@ -14,7 +14,8 @@ from ..module_utils.host import observation
 from . import this_run
 from .deciding import hold, hosts, identity
 from .problems import Problems
-from .settings import reading
+from .settings import arguments, reading
+from .settings.declaration import declarations
 from .settings.kinds import Kind
 from .spec import Cluster
 from .variables import Variables
@@ -33,6 +34,11 @@ class Survey:
 
     def given(self, name: str, kind: Kind[T], default: T) -> T:
         return self.variables.given(name, kind, default, self.problems)
+
+    def arguments(self, group: type[T]) -> T:
+        declared, usual = declarations(group), group()
+        arguments.refuse_near_misses(declared, self.variables.typed.difference(hosts.all_names()), self.problems)
+        return group(**{name: self.given(name, each.kind, getattr(usual, name)) for name, each in declared.items()})
 
 
 def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:

@@ -26,6 +26,8 @@ class Variables:
         self.host = host
         self.raw: Mapping[str, Any] = manager.get_vars(task.get_play(), manager._inventory.get_host(host), task)
         self._templar = action._templar.copy_with_new_env(available_variables=self.raw)
+        # What the operator has typed for this run, or put on the import, unlike what an inventory holds for others.
+        self.typed = {*manager.extra_vars, *task.get_play().vars}
 
     def value(self, name: str) -> Any:
         """Plain data, without Ansible's tags, so that nothing in it is ever templated again."""
@@ -47,7 +49,7 @@ class Variables:
             try:
                 values[name] = self.value(name)
             except AnsibleError as error:
-                problems.refuse(f"{name} cannot be worked out: {error.message}", self.host)
+                problems.refuse(f"{name} cannot be worked out: {error.message}", self.host, setting=name)
         return values
 
     def render(self, path: str) -> str:

@@ -59,7 +59,7 @@ def test_a_backup_reaches_the_controller_whole_and_private(cluster):
 
     foreign = store / "etcd-other-20200101T000000.000000Z.tar"
     foreign.touch()
-    run = cluster.play("etcd_backup", node="cp3", etcd_backup_keep=1, metallb_enabled="perhaps")
+    run = cluster.play("etcd_backup", node="cp3", etcd_backup_keep_manual=1, metallb_enabled="perhaps")
     assert run.changed_hosts == {"cp3"} and "cluster.yml would refuse this" in run.output
     (second,) = store.glob("etcd-lab-*.tar")
     assert second != first and foreign.exists()

@@ -121,7 +121,7 @@ def test_a_host_built_by_the_first_release_from_a_git_url_is_taken_over_restored
     assert "Rotated: kubernetes." in site.play("rotate_ca", rotate_only="Kubernetes").output
     assert site.on("cp1", "cd /etc/kubernetes/pki; cat etcd/ca.crt sa.pub") == others
     site.kubectl("create", "configmap", "after-the-backup")
-    site.play("etcd_restore", confirm="lab")
+    site.play("etcd_restore", confirm="lab", etcd_backup="latest")
     assert "after-the-backup" not in site.kubectl("get", "configmaps")
 
     site.regroup(kube_control_plane=["spare1", "spare2", ("One.Example.com", "cp1")], kube_node=["spare1"])

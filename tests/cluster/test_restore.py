@@ -143,7 +143,12 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
         assert len(run.errors) == 1 and words in run.errors[0], run.output
     # The newest backup holds the accident.
     newest = json.loads(cluster.on("cp2", "keelson backup --json"))["path"]
-    assert f"Would restore cp2:{newest}" in cluster.play("etcd_restore", "--check", confirm="lab").output
+    listing = cluster.refused("etcd_restore", confirm="lab")
+    assert f"etcd_backup=latest for {os.path.basename(newest)}" in listing and f"- {good.name} (manual)" in listing
+    assert (
+        f"Would restore cp2:{newest}"
+        in cluster.play("etcd_restore", "--check", confirm="lab", etcd_backup="latest").output
+    )
     assert cluster.processes(*SERVERS) == processes
     assert not any(leftovers(cluster, host) for host in SERVERS)
     assert stored(cluster) == {"restore-changed": "after", "restore-added": "after"}
@@ -153,6 +158,9 @@ def test_bad_backups_are_refused_and_a_good_one_brings_back_its_state(cluster):
     run = restore(cluster, "in place", etcd_backup="kept.tar")
 
     assert f"Restored {cluster.directory}/kept.tar" in run.output
+    maker, way_back = re.findall(r"^(cp\d): Saved (\S+)", run.output, re.M)[0]
+    label = json.loads(cluster.on(maker, f"cat {way_back}.json"))
+    assert label["purpose"] == "restore" and label["revision"] >= before["revision"]
     for host in SERVERS:
         assert not leftovers(cluster, host)
         assert stored(cluster, server(host)) == {"restore-changed": "before", "restore-deleted": "before"}

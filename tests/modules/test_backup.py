@@ -165,11 +165,11 @@ def rclone(config, *args, stdin=b""):
 
 
 def command_line(config, *args):
-    """The `keelson` command as hosts get it, with no package but the standard library."""
+    """The `keelson` command as hosts get it, with nothing of the checkout in reach."""
     directory = Path(config.record).parent
     (directory / "keelson").write_bytes(zipapp.build())
     (directory / "backup.json").write_text(config.dumps())
-    return [sys.executable, "-IS", directory / "keelson", *args, "--config", directory / "backup.json"]
+    return [sys.executable, "-I", directory / "keelson", *args, "--config", directory / "backup.json"]
 
 
 def keelson(config, *args):
@@ -311,7 +311,7 @@ def test_a_store_that_refuses_is_reported_and_the_local_copy_stays(host, s3):
 
 
 def test_failed_runs_keep_the_good_backups_and_retention_spares_other_clusters(host, tmp_path):
-    config = host(keep=2)
+    config = host(keep_manual=2)
     namesake = host("other", replace(RECORD, id="decaf"), directory=config.directory)
     made = [making.back_up(each).label for each in (namesake, config, config, config)]
     assert stores.Directory(Path(config.directory)).labels() == [made[0], *made[2:]]

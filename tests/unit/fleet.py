@@ -9,7 +9,12 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, sealing
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import EtcdState, Observation, PartState
+from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import (
+    REPORTED_FLAG,
+    EtcdState,
+    Observation,
+    PartState,
+)
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import digest_of
 from ansible_collections.keelson.k8s.plugins.module_utils.record import FORMED
 from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, identity, plan, summary
@@ -155,7 +160,11 @@ class Fleet:
         self.settings.update(settings)
         planner = self.plan().planner
         cluster, ranges = planner.cluster, {name: seat.pod_range for name, seat in planner.seats.items()}
-        members = [{"name": h.member_name, "peer_url": h.peer_url, "is_learner": False} for h in cluster.etcd]
+        token = cluster.record.etcd_token
+        members = [
+            {"id": f"{token} {h.peer_url}", "name": h.member_name, "peer_url": h.peer_url, "is_learner": False}
+            for h in cluster.etcd
+        ]
         nodes = {h.node_name: {"address": h.address, "pod_range": ranges.get(h.node_name, "")} for h in cluster.nodes}
         for host in (host for host in cluster.hosts if host.in_reach):
             parts = [part for own in planner.parts[host.name].values() for part in own]
@@ -165,7 +174,7 @@ class Fleet:
                 record=replace(cluster.record, state=FORMED),
                 keys={name: f"digest of {name}" for name in (layout.CLUSTER_KEYS if host.is_control_plane else keys)},
                 parts={part.name: _in_place(part, parts) for part in parts},
-                etcd=EtcdState(True, cluster.record.etcd_token, members) if host.is_etcd else EtcdState(),
+                etcd=EtcdState(True, token, members) if host.is_etcd else EtcdState(),
                 programs=[path for part in parts for download in part.downloads for path in download.paths],
                 enrolled=host.is_node,
                 nodes=nodes if host.is_control_plane else None,
@@ -185,7 +194,9 @@ def _built(*names, **settings):
 
 def _in_place(part, neighbours):
     digests = {file.path: file.digest for each in neighbours for file in each.files}
+    units = [base64.b64decode(file.data).decode() for file in part.files if file.path.endswith(f"/{part.name}.service")]
     return PartState(
+        flags=dict(REPORTED_FLAG.findall("".join(units))),
         digest=part.digest(),
         certificates_digest=digest_of(part.certificates),
         facts=part.facts,

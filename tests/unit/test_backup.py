@@ -7,6 +7,7 @@ import tarfile
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from itertools import combinations
+from zoneinfo import ZoneInfo
 
 import pytest
 from hypothesis import given, settings
@@ -22,6 +23,7 @@ NOON = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)
 VERSIONS = {"etcd": "3.6.14", "kubernetes": "1.34.3"}
 CLUSTER = ClusterRecord("c0ffee", "my-lab", generation=2, versions=VERSIONS, fixed={"pods": "10.0.0.0/16"})
 KEYS = {name: f"backed-up {name}".encode() for name in layout.CLUSTER_KEYS}
+DAILY = labels.Period(86400, "UTC")
 DATABASE = b"database" * 1000
 CONFIG = config.Config(config.Programs.installed(VERSIONS), ["https://127.0.0.1:2379"], recipients=[])
 
@@ -158,10 +160,39 @@ def test_hosts_that_upload_together_keep_the_latest_whatever_each_has_seen(keep)
     past, rivals = [label(2), label(1)], [label(0.03), label(0.02), label(0.01)]
     for seen in (*combinations(rivals, 1), *combinations(rivals, 2), rivals):
         for sent in seen:
-            kept, gone = labels.settle([*past, *seen], sent, 86400, keep, keep_days=0)
+            kept, gone = labels.settle([*past, *seen], sent, DAILY, keep, keep_days=0)
             assert [each for each in (*past, *seen) if each not in gone] == [*past, seen[-1]][-keep:]
             assert kept == seen[-1]
-    assert labels.settle(past, rivals[0], 86400, keep, keep_days=0) == (rivals[0], [])
+    assert labels.settle(past, rivals[0], DAILY, keep, keep_days=0) == (rivals[0], [])
+
+
+@pytest.mark.parametrize("fresh", ["scheduled", "manual", "upgrade"])
+def test_a_backup_pushes_out_only_its_own_kind_and_by_default_none_made_by_hand(fresh):
+    def made(kind, days):
+        return replace(label(days), scheduled=kind == "scheduled", purpose=kind if kind == "upgrade" else "")
+
+    held = [made(kind, days) for kind in ("scheduled", "manual", "upgrade") for days in range(1, 10)]
+    gone = labels.expired(held, made(fresh, 0), *CONFIG.limits(fresh))
+    assert gone == [made(fresh, days) for days in range({"scheduled": 7, "manual": 10, "upgrade": 4}[fresh], 10)]
+
+
+def test_a_label_without_a_purpose_is_read_and_counts_as_made_by_hand():
+    stored = json.loads(replace(label(), scheduled=False).dumps())
+    del stored["purpose"]
+    assert labels.parse(label().file, json.dumps(stored).encode()).kind == "manual"
+
+
+def test_what_a_restore_has_replaced_is_not_the_newest():
+    replaced = replace(label(), scheduled=False, purpose=labels.BEFORE_RESTORE)
+    assert labels.newest([label(1), replaced], "", None, None) == label(1)
+
+
+def test_each_midnight_of_a_year_has_a_period_of_its_own():
+    london = labels.Period(86400, "Europe/London")
+    first = datetime(2027, 1, 1, tzinfo=ZoneInfo("Europe/London"))
+    midnights = [(first + timedelta(days=days)).astimezone(timezone.utc) for days in range(365)]
+    assert len(set(map(london.number_at, midnights))) == 365
+    assert all(london.number_at(each + timedelta(hours=20)) == london.number_at(each) for each in midnights)
 
 
 def test_a_directory_offers_and_prunes_only_what_is_whole_and_labelled(tmp_path):

@@ -141,9 +141,15 @@ def test_a_lone_member_restarts_with_the_outage_announced():
     assert outcome.steps["etcd_roll"]["cp1"]["gates"] == {} and "the API will pause" in outcome.warnings
 
 
-def test_a_member_that_the_inventory_lacks_is_reported_and_kept():
+def test_no_member_joins_while_the_inventory_lacks_one():
     fleet = running().switch_off("cp1")
     del fleet.groups["cp1"]
+    assert "remove_node -e node=cp1" in fleet.add("cp4").refusal()
+
+
+def test_a_member_whose_host_has_left_the_group_is_reported_and_kept():
+    fleet = running().switch_off("cp1")
+    fleet.groups["cp1"] = frozenset(["kube_node"])
     outcome = fleet.add("cp4").plan()
     assert f"cp1 at {PEER['cp1']} is not in the inventory" in outcome.warnings
     assert PEER["cp1"] not in outcome.steps["etcd_join"]["cp4"]["blank"]

@@ -115,6 +115,7 @@ CHANGES = {
     "etcd_backup_recipients": (RECIPIENT, "backup"),
     "etcd_backup_schedule": ("hourly", "backup command"),
     "etcd_backup_keep": (3, "backup"),
+    "etcd_backup_keep_manual": (3, "backup"),
     "etcd_backup_keep_days": (3, "backup"),
     "etcd_backup_directory": ("/srv/backups", "backup"),
     "etcd_backup_drill": (True, "backup"),

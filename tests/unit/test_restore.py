@@ -41,7 +41,7 @@ def survey(fleet, **given):
     found = identity.found({name: seen for name, seen in fleet.seen.items() if seen}, problems)
     described = hosts.described(entries, found, problems)
     cluster = Cluster(described, identity.wanted(found, described, problems))
-    variables = SimpleNamespace(raw=given, value=given.get)
+    variables = SimpleNamespace(raw=given, value=given.get, typed=set(given))
     variables.given = partial(Variables.given, variables)
     return Survey(cluster, problems, variables, found is not None)
 
@@ -102,7 +102,7 @@ def test_unsafe_requests_are_refused(fleet, given, words):
 
 
 def test_each_server_that_cannot_be_stopped_has_to_be_declared(fleet):
-    fleet.switch_off("cp2", "w2")
+    fleet.switch_off("cp2", "w2").finds_part("etcd", "cp1", healthy=False)
     del fleet.groups["cp3"], fleet.seen["cp3"]
     with pytest.raises(Failure, match=r"- cp3: This run cannot stop them.*etcd_restore_fenced=cp2,cp3$"):
         asked(fleet, etcd_restore_fenced="cp2")
@@ -153,11 +153,25 @@ def test_the_generation_passes_that_of_every_backup(fleet):
 def test_the_newest_backup_is_opened_where_it_lies_unless_another_is_named(fleet):
     record = fleet.seen["w1"].record
     held = {"cp1": [label(record, 9)], "cp2": [label(record, 2, 1)], "cp3": [label(replace(record, id="x"), 9, 5)]}
-    for given, seed in (({}, "cp2"), ({"etcd_backup": held["cp1"][0].file}, "cp1")):
+    for given, seed in (({"etcd_backup": "Latest"}, "cp2"), ({"etcd_backup": held["cp1"][0].file}, "cp1")):
         found, request = asked(fleet, **given)
         source = restore_source.choose(found.cluster, request, looked(found, **held), found.problems)
         assert (source.seed.name, source.label) == (seed, held[seed][0])
         assert "collect" not in restore_source.opening(found.cluster, request, source)
+
+
+def test_the_newest_backup_is_taken_unasked_only_if_etcd_has_no_quorum(fleet):
+    held = [label(fleet.seen["w1"].record, day) for day in (1, 2)]
+
+    def chosen():
+        found, request = asked(fleet)
+        return restore_source.choose(found.cluster, request, looked(found, cp1=held, cp2=held), found.problems).label
+
+    with pytest.raises(Failure, match=f"etcd_backup=latest for {held[1].file}") as stop:
+        chosen()
+    assert str(stop.value).splitlines()[1:] == [f"- {each.file} (scheduled)" for each in reversed(held)]
+    fleet.finds_part("etcd", *SERVERS, healthy=False)
+    assert chosen() == held[1]
 
 
 def test_backups_are_looked_for_only_where_something_can_be_found(fleet):

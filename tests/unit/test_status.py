@@ -12,7 +12,7 @@ from tests.authorities import Issued
 NOW, DAY = time.time(), 86400
 MEMBER = {"member_id": "1", "leader": "1", "is_learner": False, "db_size": 10, "errors": []}
 LISTED = {"id": "1", "name": "cp1", "is_learner": False, "client_urls": ["url"]}
-SERVICE = {"running": True, "healthy": True, "stale": False, "version": "1.34.3"}
+SERVICE = {"running": True, "healthy": True, "stale": False, "crashing": False, "version": "1.34.3"}
 SOUND = Reading(
     time=NOW,
     record={"id": "a", "name": "lab", "versions": {}},

@@ -76,7 +76,7 @@ def test_a_minor_needs_a_working_api_and_every_server_in_the_inventory():
     assert list(cluster().finds(*SERVERS, nodes=None).plan(kube_version="1.34.9").steps["upgrade_backup"]) == SERVERS
     fleet = cluster()
     del fleet.groups["cp3"], fleet.seen["cp3"]
-    assert fleet.refusal(**NEXT).startswith("cp3: It is a server that the inventory lacks")
+    assert fleet.refusal(**NEXT).startswith("cp3: It is a server of the cluster and may be running")
 
 
 def test_an_older_release_than_the_record_names_is_refused():

@@ -11,10 +11,12 @@ from pathlib import Path
 from .. import layout
 from ..errors import Failure
 from ..etcd.ctl import Etcdctl
+from . import labels
 
 FORMAT = 1
 PATH = f"{layout.CONFIG}/backup.json"
 DIRECTORY = "/var/backups/keelson"
+KEPT_OF_AN_OPERATION = 4
 # A remote of the configuration file. An inline one would put its credentials in the process list.
 REMOTE = re.compile(r"\w[\w.+@ -]*:(?!//).*")
 
@@ -52,11 +54,14 @@ class Config:
     # age or SSH public keys.
     recipients: Sequence[str] = ()
     allow_unencrypted: bool = False
-    # How many backups, and for how many days, the directory and the store each keep. 0 sets no limit.
+    # How many scheduled backups, and for how many days, the directory and the store each keep. 0 sets no limit.
     keep: int = 7
     keep_days: int = 0
+    keep_manual: int = 0
     # The shortest gap between scheduled runs. The store gets one scheduled copy in each.
     period_seconds: int = 86400
+    # That of the schedule. Empty for the host's own.
+    time_zone: str = ""
     drill: bool = False
     kubernetes: str = layout.KUBERNETES
     record: str = layout.CLUSTER_RECORD
@@ -73,9 +78,18 @@ class Config:
                 f"A backup holds the cluster's keys and would reach {self.store} unencrypted. "
                 "Set etcd_backup_recipients, or allow unencrypted copies."
             )
-        for name, least in (("keep", 0), ("keep_days", 0), ("period_seconds", 1)):
+        for name, least in (("keep", 0), ("keep_days", 0), ("keep_manual", 0), ("period_seconds", 1)):
             if getattr(self, name) < least:
                 raise Failure(f"The backup's {name} is {getattr(self, name)}. It must be {least} or more.")
+
+    def limits(self, kind: str) -> tuple[int, int]:
+        """The count and the days for a kind of backup."""
+        own = {labels.SCHEDULED: (self.keep, self.keep_days), labels.MANUAL: (self.keep_manual, 0)}
+        return own.get(kind, (KEPT_OF_AN_OPERATION, 0))
+
+    @property
+    def period(self) -> labels.Period:
+        return labels.Period(self.period_seconds, self.time_zone)
 
     def etcdctl(self) -> Etcdctl:
         return Etcdctl(self.programs.etcdctl, self.endpoints, self.ca, self.cert, self.key)

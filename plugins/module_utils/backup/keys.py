@@ -9,6 +9,7 @@ from typing import Any
 
 from .. import files, layout
 from ..errors import Failure
+from ..pki import rings
 
 ENCRYPTION = "encryption.yaml"
 # The directory in an opened backup with those that the restore uses.
@@ -19,6 +20,13 @@ def read(directory: str | Path) -> dict[str, bytes]:
     """Those that are there."""
     paths = {name: Path(directory, name) for name in layout.CLUSTER_KEYS}
     return {name: path.read_bytes() for name, path in paths.items() if path.is_file() and path.stat().st_size}
+
+
+def sound(keys: Mapping[str, bytes]) -> dict[str, bytes]:
+    """A damaged key counts as missing."""
+    return {
+        name: keys[name] for name in rings.sound({name: data.decode(errors="replace") for name, data in keys.items()})
+    }
 
 
 def write(directory: Path, keys: Mapping[str, bytes]) -> None:
@@ -40,9 +48,10 @@ def choose(present: Mapping[str, bytes], backed_up: Mapping[str, bytes]) -> dict
         if name in source:
             chosen[name] = source[name]
     if missing(chosen):
+        lack = "The backup's copy is damaged" if backed_up else "A bare snapshot holds no keys"
         raise Failure(
-            f"A bare snapshot holds no keys, and this host lacks {', '.join(missing(chosen))}. "
-            f"Restore a backup's .tar, or put the cluster's keys back in {layout.KUBERNETES}."
+            f"{lack}, and this host lacks {', '.join(missing(chosen))}. "
+            f"Restore a sound backup's .tar, or put the cluster's keys back in {layout.KUBERNETES}."
         )
     if ENCRYPTION in present and ENCRYPTION in backed_up:
         chosen[ENCRYPTION] = merge_encryption(present[ENCRYPTION], backed_up[ENCRYPTION])

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
 
 from ..errors import Failure
 from ..record import ClusterRecord
@@ -15,6 +16,7 @@ FORMAT = 1
 SUFFIX = ".json"
 # To the microsecond, because the hosts' timers fire in the same second and share a store.
 TIME = "%Y%m%dT%H%M%S.%fZ"
+SCHEDULED, MANUAL, BEFORE_RESTORE = "scheduled", "manual", "restore"
 FILE = re.compile(r"etcd-[^/]+-(\d{8}T\d{6}\.\d{6}Z)\.tar(\.age)?")
 
 
@@ -31,6 +33,12 @@ class Label:
     size: int
     sha256: str
     scheduled: bool
+    # The operation that made it for a way back, such as "upgrade". Earlier releases wrote none.
+    purpose: str = ""
+
+    @property
+    def kind(self) -> str:
+        return SCHEDULED if self.scheduled else self.purpose or MANUAL
 
     @property
     def created(self) -> datetime:
@@ -45,6 +53,19 @@ class Label:
         return json.dumps({"format": FORMAT, **asdict(self)}, indent=1, sort_keys=True).encode() + b"\n"
 
 
+@dataclass(frozen=True)
+class Period:
+    """The shortest gap of a schedule, by the clock that the timer follows: when that is put forward, a day has 23 h."""
+
+    seconds: int
+    # Empty for the host's own.
+    time_zone: str = ""
+
+    def number_at(self, moment: datetime) -> float:
+        clock = moment.astimezone(ZoneInfo(self.time_zone) if self.time_zone else None)
+        return clock.replace(tzinfo=timezone.utc).timestamp() // self.seconds
+
+
 def file_name(cluster_name: str, created: datetime, encrypted: bool) -> str:
     name = f"etcd-{cluster_name}-{created.astimezone(timezone.utc).strftime(TIME)}.tar{'.age' if encrypted else ''}"
     if not FILE.fullmatch(name):
@@ -55,7 +76,7 @@ def file_name(cluster_name: str, created: datetime, encrypted: bool) -> str:
 def parse(file: str, data: bytes) -> Label | None:
     """The label of `file`, or None if `data` is not that. What is not understood is neither offered nor deleted."""
     try:
-        stored = json.loads(data)
+        stored = {"purpose": "", **json.loads(data)}
         label = Label(**{field.name: stored[field.name] for field in fields(Label)})
         sound = stored["format"] == FORMAT and label.file == file and FILE.fullmatch(file) and label.rank[0] >= 0
     except (ValueError, KeyError, TypeError):
@@ -74,13 +95,18 @@ def newest(labels: Iterable[Label], where: str, name: str | None, cluster_id: st
         raise Failure(f"There is no complete backup of {name or 'this cluster'} in {where}.{others} {remedy}")
     if len(clusters) > 1:
         raise Failure(f"There are backups of several clusters in {where}: {', '.join(clusters)}. {remedy}")
-    return max(ours, key=lambda each: each.rank)
+    # What a restore has replaced is the last thing that another should bring back unasked.
+    return max(ours, key=lambda each: (each.kind != BEFORE_RESTORE, each.rank))
 
 
 def expired(labels: Iterable[Label], fresh: Label, keep: int, keep_days: int) -> list[Label]:
-    """What may go now that `fresh` is verified: only its cluster's backups, and none that outranks it."""
+    """What may go now that `fresh` is verified: only its cluster's backups of its kind, and none that outranks it."""
     older = sorted(
-        (each for each in labels if each.cluster_id == fresh.cluster_id and each.rank < fresh.rank),
+        (
+            each
+            for each in labels
+            if (each.cluster_id, each.kind) == (fresh.cluster_id, fresh.kind) and each.rank < fresh.rank
+        ),
         key=lambda each: each.rank,
         reverse=True,
     )
@@ -91,23 +117,23 @@ def expired(labels: Iterable[Label], fresh: Label, keep: int, keep_days: int) ->
     ]
 
 
-def of_period(labels: Iterable[Label], label: Label, period_seconds: int) -> list[Label]:
+def of_period(labels: Iterable[Label], label: Label, period: Period) -> list[Label]:
     """The scheduled copies that serve the same period as `label`, earliest first."""
 
     def slot(each: Label) -> tuple[str, int, float]:
-        return each.cluster_id, each.generation, each.created.timestamp() // period_seconds
+        return each.cluster_id, each.generation, period.number_at(each.created)
 
     return sorted((each for each in labels if each.scheduled and slot(each) == slot(label)), key=lambda each: each.rank)
 
 
 def settle(
-    labels: Sequence[Label], sent: Label, period_seconds: int, keep: int, keep_days: int
+    labels: Sequence[Label], sent: Label, period: Period, keep: int, keep_days: int
 ) -> tuple[Label, list[Label]]:
     """After an upload to a shared store: the copy that stands for `sent`, and what may go.
 
     Hosts need no lock for this. A backup goes only for one that outranks it, so no two remove each other's.
     """
-    *rivals, kept = (of_period(labels, sent, period_seconds) if sent.scheduled else []) or [sent]
+    *rivals, kept = (of_period(labels, sent, period) if sent.scheduled else []) or [sent]
     if kept not in labels:
         return kept, []
     return kept, rivals + expired((each for each in labels if each not in rivals), kept, keep, keep_days)

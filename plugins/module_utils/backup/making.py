@@ -44,13 +44,13 @@ class Outcome:
         return [*lines, *(f"Removed {path}." for path in self.removed)]
 
 
-def back_up(config: Config, scheduled: bool = False, now: datetime | None = None) -> Outcome:
+def back_up(config: Config, scheduled: bool = False, now: datetime | None = None, purpose: str = "") -> Outcome:
     cluster = own_cluster(config)
     local = stores.Directory(Path(config.directory).absolute())
     with workspace(local.path) as work:
-        outcome = _make(config, cluster, local, work, scheduled, now or datetime.now(timezone.utc))
+        outcome = _make(config, cluster, local, work, scheduled, purpose, now or datetime.now(timezone.utc))
         outcome.removed = [
-            f"{local}/{name}" for name in stores.prune(local, outcome.label, config.keep, config.keep_days)
+            f"{local}/{name}" for name in stores.prune(local, outcome.label, *config.limits(outcome.label.kind))
         ]
         if config.store:
             try:
@@ -87,13 +87,20 @@ def await_etcd(config: Config, seconds: int) -> None:
 
 
 def _make(
-    config: Config, cluster: ClusterRecord, local: stores.Directory, work: Path, scheduled: bool, now: datetime
+    config: Config,
+    cluster: ClusterRecord,
+    local: stores.Directory,
+    work: Path,
+    scheduled: bool,
+    purpose: str,
+    now: datetime,
 ) -> Outcome:
     programs, name = config.programs, labels.file_name(cluster.name, now, bool(config.recipients))
     held = keys.read(config.kubernetes)
-    if keys.missing(held):
+    if lacking := keys.missing(keys.sound(held)):
         raise Failure(
-            f"{config.kubernetes} lacks {', '.join(keys.missing(held))}. Back up on another control-plane host."
+            f"{config.kubernetes} lacks {', '.join(lacking)}, or has it damaged. "
+            "Run cluster.yml, which mends that, or back up on another control-plane host."
         )
     endpoint = source(config, work)
     database, packed = work / "snapshot", work / "packed"
@@ -116,6 +123,7 @@ def _make(
         size=packed.stat().st_size,
         sha256=files.sha256(packed),
         scheduled=scheduled,
+        purpose=purpose,
     )
     local.add(packed, label)
     return Outcome(str(local.path / name), label, endpoint, report)
@@ -146,12 +154,12 @@ def _send(config: Config, remote: stores.Remote, outcome: Outcome) -> None:
             f"{remote} holds generation {latest} of this cluster and this host has generation {label.generation}: "
             "the cluster was restored without it. Stop or reset this host."
         )
-    earlier = labels.of_period(held, label, config.period_seconds) if label.scheduled else []
+    earlier = labels.of_period(held, label, config.period) if label.scheduled else []
     if earlier:
         outcome.remote = f"{remote}/{earlier[-1].file}"
         return
     remote.add(Path(outcome.path), label)
-    kept, gone = labels.settle(remote.labels(), label, config.period_seconds, config.keep, config.keep_days)
+    kept, gone = labels.settle(remote.labels(), label, config.period, *config.limits(label.kind))
     for each in gone:
         remote.remove(each)
     outcome.remote = f"{remote}/{kept.file}"

@@ -100,8 +100,8 @@ def prove(opened: Opened, programs: Programs, present_keys: str | Path, data_dir
     verified = snapshot.verify(programs.etcdutl, opened.snapshot)
     if data_dir:
         files.require_space(data_dir, verified.size + snapshot.WAL_BYTES, "the restored data")
-    present = keys.read(present_keys)
-    chosen = keys.choose(present, keys.read(opened.directory / archive.KEYS))
+    present = keys.sound(keys.read(present_keys))
+    chosen = keys.choose(present, keys.sound(keys.read(opened.directory / archive.KEYS)))
     keys.write(opened.directory / keys.CHOSEN, chosen)
     report = drill.run(programs, opened.snapshot, opened.directory / keys.CHOSEN, opened.directory)
     if not report.canary and not opened.manifest:

@@ -28,7 +28,7 @@ def back_up(order: dict[str, Any], outbox: str, check: bool) -> dict[str, Any]:
         config = replace(config, rclone_config=remotes.name)
         if check:
             return {"changed": True, "lines": [*(f"It would {step}." for step in changes.done), _rehearse(config)]}
-        outcome = making.back_up(config)
+        outcome = making.back_up(config, purpose=order["purpose"])
     if outbox:
         _hand_over(Path(outcome.path), Path(outbox))
     return {"changed": True, **asdict(outcome), "lines": outcome.lines()}

@@ -42,6 +42,10 @@ def report(readings: Readings, inventory: Mapping[str, str] | None = None) -> Re
     found["attention"] = [
         *_of_hosts(found, read, cluster),
         *_of_etcd(found["etcd"]),
+        *(
+            f"{name} is recorded as a server, and the inventory lacks it. Put it back, or use remove_node."
+            for name in (sorted(cluster.get("servers", {}).keys() - inventory.keys()) if inventory else ())
+        ),
         *_of_cluster(found, read, cluster),
         *_of_certificates(found["certificates"]),
     ]
@@ -93,6 +97,8 @@ def _host(reading: Reading | str, nodes: Mapping[str, Mapping[str, str]] | None)
         },
         "stopped": [unit for unit, each in {**services, **reading.timers}.items() if not each["running"]],
         "unhealthy": [unit for unit, each in services.items() if each["running"] and not each["healthy"]],
+        "crash_looping": [unit for unit, each in services.items() if each["crashing"]],
+        "damaged_keys": reading.damaged_keys,
         "pending_restarts": [unit for unit, each in services.items() if each["stale"]],
         "failed_timers": [unit for unit, each in reading.timers.items() if each["failed"]],
     }
@@ -160,6 +166,8 @@ def _of_hosts(found: Report, read: Mapping[str, Reading], cluster: Mapping[str, 
         for field, words in (
             ("stopped", "stopped"),
             ("unhealthy", "running but not healthy"),
+            ("crash_looping", "crashing again and again"),
+            ("damaged_keys", "damaged, so run cluster.yml"),
             ("pending_restarts", "to be restarted by cluster.yml"),
             ("failed_timers", "failed in its last run"),
         ):

@@ -34,7 +34,7 @@ class Reading:
     time: float
     record: dict[str, Any] | None = None
     node_name: str = ""
-    # By unit: running, healthy, stale, and the version of its program.
+    # By unit: running, healthy, stale, crashing, and the version of its program.
     services: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By unit: running, and whether the last run failed.
     timers: dict[str, dict[str, bool]] = field(default_factory=dict)
@@ -42,6 +42,7 @@ class Reading:
     certificates: dict[str, list[str]] = field(default_factory=dict)
     # The rings that hold more than one key.
     doubled: list[str] = field(default_factory=list)
+    damaged_keys: list[str] = field(default_factory=list)
     # What has begun here and not ended, in words.
     unfinished: list[str] = field(default_factory=list)
     held_by: str = ""
@@ -64,6 +65,8 @@ def read(asks_others: bool = True) -> Reading:
         services = dict(zip(daemons, pool.map(_service, (units[unit] for unit in daemons))))
     serves = asks_others and services.get("kube-apiserver.service", {}).get("healthy")
     begun = {"a restore": layout.RESTORE_RECORD, "a turn out of service": layout.TURN_RECORD}
+    held_keys = rings.read()
+    sound = rings.sound(held_keys) if cluster else held_keys
     return Reading(
         time=time.time(),
         record=cluster,
@@ -71,7 +74,8 @@ def read(asks_others: bool = True) -> Reading:
         services=services,
         timers={unit: _timer(unit) for unit in units if unit.endswith(".timer")},
         certificates=_certificates(list(parts.values())),
-        doubled=[ring for ring, keys in rings.public(rings.read()).items() if len(keys) > 1],
+        doubled=[ring for ring, keys in rings.public(sound).items() if len(keys) > 1],
+        damaged_keys=[name for name in held_keys if name not in sound],
         unfinished=[what for what, path in begun.items() if os.path.exists(path)],
         held_by=str(held or ""),
         etcd=etcd.result() if etcd else None,
@@ -82,9 +86,16 @@ def read(asks_others: bool = True) -> Reading:
 
 def _service(part: Part) -> dict[str, Any]:
     assert part.service
-    state = drift.service_state(part, systemd.unit(part.service.unit))
+    unit = systemd.unit(part.service.unit)
+    state, crashing = drift.service_state(part, unit), unit.restarts > 1 and systemd.keeps_crashing(part.service.unit)
     version = next((os.path.basename(download.directory) for download in part.downloads), "")
-    return {"running": state.running, "healthy": state.healthy, "stale": state.stale, "version": version}
+    return {
+        "running": state.running,
+        "healthy": state.healthy,
+        "stale": state.stale,
+        "crashing": crashing,
+        "version": version,
+    }
 
 
 def _timer(unit: str) -> dict[str, bool]:

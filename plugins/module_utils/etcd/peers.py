@@ -16,7 +16,11 @@ def has_data(data_dir: str) -> bool:
 
 
 def data_token() -> str:
-    return str((record.read_stored(layout.ETCD_DATA_RECORD) or {}).get("token", ""))
+    """Empty if it is unknown."""
+    try:
+        return str((record.read_stored(layout.ETCD_DATA_RECORD) or {}).get("token", ""))
+    except record.Damaged:
+        return ""
 
 
 def mark_data(token: str) -> None:
@@ -42,6 +46,11 @@ def members(peer_url: str) -> list[dict[str, Any]]:
     except NotYet:
         return []
     return [
-        {"name": entry.get("name", ""), "peer_url": entry["peerURLs"][0], "is_learner": entry.get("isLearner", False)}
+        {
+            "id": f"{entry['id']:x}",
+            "name": entry.get("name", ""),
+            "peer_url": entry["peerURLs"][0],
+            "is_learner": entry.get("isLearner", False),
+        }
         for entry in (json.loads(body) if status == 200 else ())
     ]

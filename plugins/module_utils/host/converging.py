@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import commands, layout, proxy
 from ..errors import Failure
-from ..etcd import handover
+from ..etcd import handover, peers
 from ..etcd.upgrading import OneWay
 from ..kube import approval
 from ..kube.own_node import OwnNode
@@ -66,6 +66,8 @@ class Order:
     proxy: str = ""
     # The API's url, and the applicants whose kubelets start beside this one.
     admits: dict[str, Any] | None = None
+    # For an etcd member that has lost the note of its data's token.
+    data_token: str = ""
 
 
 def gates_from(data: dict[str, Any]) -> dict[str, Gate]:
@@ -82,12 +84,14 @@ def order_from(data: dict[str, Any]) -> Order:
     member = Member(**data["member"]) if data.get("member") else None
     node = OwnNode(**data["node"]) if data.get("node") else None
     one_way = OneWay(**data["one_way"]) if data.get("one_way") else None
-    rest = (data["recertify"], data["proxy"], data["admits"])
+    rest = (data["recertify"], data["proxy"], data["admits"], data["data_token"])
     return Order(data["timeout"], staged, parts, gates, passes, dependants, member, node, one_way, *rest)
 
 
 def converge(order: Order, changes: Changes) -> None:
     proxy.take(order.proxy)
+    if order.data_token and changes.make(f"write {layout.ETCD_DATA_RECORD} again"):
+        peers.mark_data(order.data_token)
     staging.stage([*order.staged, *order.parts], changes)
     for file in order.passes:
         if changes.make(f"write {file.path}"):

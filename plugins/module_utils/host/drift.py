@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import stat
 from dataclasses import replace
+from pathlib import Path
 
 from .. import files, layout
 from ..pki import certificate
 from . import accounts, artifacts, firewall, health, kernel, packages, systemd
-from .observation import PartState
+from .observation import NOT_ENABLED, REPORTED_FLAG, PartState
 from .part import Directory, File, Part, digest_of
 
 
@@ -72,7 +73,14 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
             *(file.path for file in differing_files(part)),
             *links(part),
             *firewall.missing(part),
-            *(["not enabled"] if unit and not unit.enabled else []),
+            *([NOT_ENABLED] if unit and not unit.enabled else []),
         ],
         certificates_due=bool(due_certificates(part)),
+        flags=_flags(part),
     )
+
+
+def _flags(part: Part) -> dict[str, str]:
+    unit = Path(layout.UNITS, f"{part.name}.service")
+    is_server = part.name in layout.SERVERS and unit.exists()
+    return dict(REPORTED_FLAG.findall(unit.read_text(errors="replace"))) if is_server else {}

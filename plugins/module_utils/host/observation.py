@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..pki.rings import Key
 from ..record import ClusterRecord
+
+NOT_ENABLED = "not enabled"
+# Other flags stay on the host: they may hold what no log should.
+REPORTED_FLAG = re.compile(r'"--(etcd-prefix|service-cluster-ip-range|cluster-cidr)=([^"]*)"')
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class PartState:
     # Digests of the watched files when the process started, and whether they have changed since.
     started_from: dict[str, str] = field(default_factory=dict)
     stale: bool = False
+    # Of the API server and the controller manager, as their units have them.
+    flags: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,12 @@ class EtcdState:
     has_data: bool = False
     # The cluster token under which that data was made.
     token: str = ""
-    # Name, peer_url and is_learner of each member, if this one runs.
+    # ID, name, peer_url and is_learner of each member, if this one runs.
     members: list[dict[str, Any]] = field(default_factory=list)
     # Whether it has the alarm NOSPACE.
     is_full: bool = False
+    # Whether the controller has worked the token out, as the host has lost it.
+    token_is_inferred: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,8 +91,9 @@ class Observation:
     unpacked_backup: bool = False
     # Only a restore asks, as the directory may be a mount that hangs.
     lacks_backup_directory: bool = False
-    # Digests of those of layout.CLUSTER_KEYS that are here.
+    # Digests of those of layout.CLUSTER_KEYS that are here and sound.
     keys: dict[str, str] = field(default_factory=dict)
+    damaged_keys: list[str] = field(default_factory=list)
     # By ring, the mark and the public half of each key, with the one in use first.
     rings: dict[str, list[Key]] = field(default_factory=dict)
     # By path, in PEM.

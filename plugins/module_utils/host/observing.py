@@ -65,7 +65,9 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         states = dict(zip(parts, pool.map(state, parts.values())))
     cluster = record.load()
     etcd = _etcd(etcd_data_dir, states.get("etcd", PartState()))
-    keys = {name: Path(layout.KUBERNETES, name) for name in layout.CLUSTER_KEYS}
+    held = rings.read()
+    # Another installer's host may lack `cryptography`.
+    sound = rings.sound(held) if cluster else held
     resolv_conf = _resolv_conf()
     memory = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     routes = json.loads(commands.run(["ip", "-json", "-4", "route", "show", "default"]) or "[]")
@@ -98,8 +100,9 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         restore=record.read_stored(layout.RESTORE_RECORD),
         unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
         lacks_backup_directory=bool(backup_directory) and _is_missing(backup_directory),
-        keys={name: files.sha256(path) for name, path in keys.items() if path.exists()},
-        rings=rings.public(rings.read()),
+        keys={name: files.sha256(Path(layout.KUBERNETES, name)) for name in sound},
+        damaged_keys=[name for name in held if name not in sound],
+        rings=rings.public(sound),
         kubelet_certificates=kubelet_certificates(),
         parts=states,
         etcd=etcd,

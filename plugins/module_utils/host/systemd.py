@@ -11,6 +11,9 @@ from .. import commands, files, layout
 from .part import Service
 
 PROPERTIES = "--property=ActiveState,UnitFileState,LoadState,NRestarts,CanReload"
+# From systemd's catalogue of messages.
+RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
+CRASH_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,12 @@ def changed_since_start(service: Service) -> set[str]:
 
 def is_stale(service: Service) -> bool:
     return bool(changed_since_start(service))
+
+
+def keeps_crashing(name: str) -> bool:
+    """Between two crashes a service can look healthy: a controller does, until it has become the leader."""
+    journal = ["journalctl", f"UNIT={name}", f"MESSAGE_ID={RESTART_SCHEDULED}", f"--since=-{CRASH_SECONDS}s"]
+    return len(commands.attempt([*journal, "--output=cat", "--quiet"]).stdout.splitlines()) > 1
 
 
 def last_words(name: str, since: float) -> str:

@@ -36,7 +36,7 @@ class Recipe:
 
 def make_missing(recipe: Recipe, changes: Changes) -> None:
     """Only for a cluster that is forming."""
-    held = rings.read()
+    held = rings.sound(rings.read())
     for ring in (*rings.AUTHORITIES, rings.ENCRYPTION):
         complete = all(name in held for name in rings.FILES.get(ring, [rings.ENCRYPTION_FILE]))
         if not complete and changes.make(f"make the {ring} key"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -38,6 +39,38 @@ class Key:
 def read(directory: str = layout.KUBERNETES) -> dict[str, str]:
     paths = {name: Path(directory, name) for name in layout.CLUSTER_KEYS}
     return {name: path.read_text(errors="replace") for name, path in paths.items() if path.exists()}
+
+
+def sound(held: Mapping[str, str]) -> dict[str, str]:
+    """Without the files that do not parse, and the pairs that do not belong together."""
+    found = {name: text for name, text in held.items() if _parses(name, text)}
+    for ring, pair in FILES.items():
+        if all(name in found for name in pair):
+            # A rotation writes the two files one after the other, so only the key that signs has to be in both.
+            signer = pem.blocks(found[pair[1]], pem.PRIVATE_KEY)[0]
+            if not any(key.private == signer for key in whole(ring, found)):
+                found = {name: text for name, text in found.items() if name not in pair}
+    return found
+
+
+def _parses(name: str, text: str) -> bool:
+    try:
+        if name == ENCRYPTION_FILE:
+            secrets = [base64.b64decode(key.private, validate=True) for key in encryption_keys(text)]
+            return bool(json.loads(text) and secrets) and all(len(secret) == 32 for secret in secrets)
+        kinds = {kind: pem.blocks(text, kind) for kind in (pem.CERTIFICATE, pem.PUBLIC_KEY, pem.PRIVATE_KEY)}
+        marks = [pem.fingerprint(block) for blocks in kinds.values() for block in blocks]
+    except ValueError:
+        return False
+    needed = {"crt": pem.CERTIFICATE, "pub": pem.PUBLIC_KEY, "key": pem.PRIVATE_KEY}[name.rpartition(".")[2]]
+    if not kinds[needed] or len(marks) != text.count("-----BEGIN"):
+        return False
+    if needed != pem.PRIVATE_KEY:
+        # A worker has a certificate alone, and no `cryptography`. On a server it is parsed with its key.
+        return True
+    from . import x509
+
+    return all(x509.parse_key(block.encode()) for block in kinds[needed])
 
 
 def public(held: Mapping[str, str]) -> dict[str, list[Key]]:

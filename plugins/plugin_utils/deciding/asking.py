@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
+from . import servers
 from .draft import Steps
 
 
@@ -14,6 +15,7 @@ class Asked:
     nodes: list[str]
     confirm: str
     in_limit: frozenset[str]
+    skips_backup: bool = False
 
     def hosts(self, cluster: Cluster, problems: Problems) -> list[Host]:
         """Those that `node` names, or else all inside the limit. Some may not have answered."""
@@ -24,7 +26,10 @@ class Asked:
             elif host.name not in self.in_limit:
                 problems.refuse("node names it, but it is outside the limit. Leave out --limit.", host.name)
         wanted = {host.name for host in named.values() if host} if named else self.in_limit
-        return [host for host in cluster.hosts if host.name in wanted]
+        chosen = [host for host in cluster.hosts if host.name in wanted]
+        if len(chosen) < len(cluster.hosts):
+            servers.refuse_misnamed(cluster, chosen, problems)
+        return chosen
 
     def require_confirmation(self, name: str, deed: str, problems: Problems, *hosts: str) -> None:
         if self.confirm != name:

@@ -14,25 +14,18 @@ from .. import outputs
 from ..parts import backup
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import work
+from . import servers, work
 
 Orders = dict[str, dict[str, Any]]
-# An error that has one of these leaves it open which members are meant, or how a backup is to be protected.
-OF_MEMBERS = r"different clusters|\bip\b|kube_override_hostname|etcd_(advertise|data_dir|member_name|external)"
-OF_BACKUPS = r"etcd_backup_|rclone|download_|https?_proxy"
+# An error in one of these leaves it open which members are meant, or how a backup is to be protected.
+OF_MEMBERS = r"ip|ansible_host|kube_override_hostname|etcd_(advertise_address|data_dir|member_name|external_.*)"
+OF_BACKUPS = r"etcd_backup_.*|rclone_version|download_.*|https?_proxy.*"
 
 
 def relevant(found: Problems, operation: str) -> Problems:
     """What only cluster.yml would trip over becomes a warning: it must not stand in the way of a backup."""
-    problems, needed = Problems(), f"{OF_MEMBERS}|{OF_BACKUPS}" if operation == "backup" else OF_MEMBERS
-    for warning in found.warnings:
-        problems.warn(warning)
-    for error in found.errors:
-        if re.search(needed, error):
-            problems.refuse(error)
-        else:
-            problems.warn(f"cluster.yml would refuse this: {error}")
-    return problems
+    needed = f"{OF_MEMBERS}|{OF_BACKUPS}" if operation == "backup" else OF_MEMBERS
+    return found.excusing(lambda setting: not re.fullmatch(needed, setting), "cluster.yml would refuse this")
 
 
 class Planner:
@@ -42,23 +35,23 @@ class Planner:
         self.cluster, self.problems = cluster, problems
         if cluster.record.state != FORMED:
             problems.refuse("No host that answers belongs to a formed cluster. Run cluster.yml first.")
-        servers = [host for host in cluster.hosts if host.is_server]
-        self.node = next((host for host in servers if node.lower() in (host.name.lower(), host.node_name)), None)
+        candidates = [host for host in cluster.hosts if host.is_server]
+        self.node = next((host for host in candidates if node.lower() in (host.name.lower(), host.node_name)), None)
         if node and not self.node:
-            problems.refuse(f"node is {node}. Name one of {listed(host.name for host in servers)}.")
+            problems.refuse(f"node is {node}. Name one of {listed(host.name for host in candidates)}.")
         elif self.node and not self.node.in_reach:
             problems.refuse("It does not answer, or is outside the limit. Name another node, or none.", self.node.name)
+        servers.refuse_misnamed(cluster, [self.node] if self.node else [], problems)
         problems.stop_if_any()
         self.members = [host for host in cluster.hosts if host.is_etcd]
         self.asked = [self.node] if self.node else [host for host in self.members if host.name in in_limit]
-        self.holders = [host for host in self.members if self._holds_data(host)]
+        self.holders = [host for host in self.members if cluster.holds_data(host)]
         self.healthy = [host for host in self.holders if host.part("etcd").healthy]
-        known = next((host.seen.etcd.members for host in self.holders if host.seen.etcd.members), [])
-        self.voters = sum(not member["is_learner"] for member in known) or len(self.members)
+        self.voters = cluster.voters
         self.quorum = self.voters // 2 + 1
         # Whether the operation is done in full without the hosts that do not answer.
         self.complete = True
-        if away := [host.name for host in servers if not host.observation]:
+        if away := [host.name for host in candidates if not host.observation]:
             problems.warn("It could not be read, and takes no part.", *away)
 
     def backup(self) -> Orders:
@@ -87,13 +80,15 @@ class Planner:
             "proxy": work.sealed_proxy(host),
             "rclone_config": work.seal(host, remote.encode()) if remote else "",
             "local_store": "" if settings.remote_store else settings.etcd_backup_store,
+            "purpose": "",
         }
         return {host.name: order}
 
     def stop(self) -> Orders:
         targets = self._targets()
         left = [host for host in self.healthy if host not in targets]
-        if len(left) < self.quorum <= len(self.healthy):
+        # A healthy member has a quorum, perhaps with members that this run has not read and cannot count on.
+        if len(left) < self.quorum and len(left) < len(self.healthy):
             if self.node and self.voters > 2:
                 self.problems.refuse(
                     f"Without it, {len(left)} of {self.voters} members are healthy, and etcd loses its quorum. "
@@ -126,10 +121,6 @@ class Planner:
             "only": [host.member_name for host in self.asked] if self.asked != self.members else [],
         }
         return {able[0].name: order}
-
-    def _holds_data(self, host: Host) -> bool:
-        seen = host.observation
-        return seen is not None and seen.etcd.has_data and seen.etcd.token == self.cluster.record.etcd_token
 
     def _require_members(self) -> None:
         if not any(host.is_etcd for host in self.asked):

@@ -22,7 +22,5 @@ def of_api(cluster: Cluster, host: Host) -> dict[str, Gate]:
 
 def of_host(cluster: Cluster, host: Host) -> dict[str, Gate]:
     """For all that it runs, with etcd's members as they are now."""
-    members = max((each.seen.etcd.members for each in cluster.etcd if cluster.is_current(each)), key=len, default=[])
-    learners = {member["peer_url"] for member in members if member["is_learner"]}
-    voters = len(members) - len(learners) or len(cluster.etcd)
-    return {**of_etcd(cluster, host, voters, learners), **of_api(cluster, host)}
+    learners = {member["peer_url"] for member in cluster.members if member["is_learner"]}
+    return {**of_etcd(cluster, host, cluster.voters, learners), **of_api(cluster, host)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...module_utils.host.observation import Observation
@@ -15,6 +15,7 @@ from ..settings import kinds, kubespray, reading
 from ..settings.core import Settings
 from ..settings.declaration import Declaration, declarations, filled
 from ..spec import Host
+from . import data_tokens
 
 CONTROL_PLANE, WORKERS, ETCD = GROUPS = ("kube_control_plane", "kube_node", "etcd")
 
@@ -42,6 +43,8 @@ def all_names() -> dict[str, Declaration]:
 
 def described(entries: Iterable[Entry], found: ClusterRecord | None, problems: Problems) -> list[Host]:
     ordered = sorted(entries, key=lambda entry: entry.name)
+    vouched = data_tokens.inferred({entry.name: entry.observation for entry in ordered if entry.observation}, found)
+    ordered = [replace(entry, observation=vouched.get(entry.name, entry.observation)) for entry in ordered]
     read = reading.read(all_names(), {entry.name: kubespray.respelt(entry.variables) for entry in ordered}, problems)
     values = {name: kubespray.translated(name, each, problems) for name, each in read.items()}
     stacked = not any(ETCD in entry.groups for entry in ordered)
@@ -57,6 +60,7 @@ def _host(
         problems.refuse(
             "Its name is no node name: at most 63 letters, digits, hyphens and dots. Set kube_override_hostname.",
             entry.name,
+            setting="kube_override_hostname",
         )
     recorded = found.servers.get(entry.name, "") if found else ""
     address = _address(entry, settings, problems) if entry.observation else settings.ip or recorded
@@ -98,13 +102,15 @@ def _address6(entry: Entry, settings: Settings, address: str, problems: Problems
     own = {each.partition("/")[0]: interface for each, interface in seen.addresses6.items()}
     has = f"It has {', '.join(own) or 'none that is lasting and global'}."
     if settings.ip6 and settings.ip6 not in own:
-        problems.refuse(f"ip6 is {settings.ip6}, which is not an address of the host. {has}", entry.name)
+        problems.refuse(f"ip6 is {settings.ip6}, which is not an address of the host. {has}", entry.name, setting="ip6")
     interface = next((on for each, on in seen.addresses.items() if each.partition("/")[0] == address), "")
     built_with = seen.parts["kubelet"].facts.get("address6") if "kubelet" in seen.parts else None
     guesses = (built_with, *(each for each in own if own[each] == interface))
     found = settings.ip6 or next((str(guess) for guess in guesses if guess in own), "")
     if address and not found:
         problems.refuse(
-            f"ipv6_stack is true, but {interface} has no IPv6 address. Add one, or set ip6. {has}", entry.name
+            f"ipv6_stack is true, but {interface} has no IPv6 address. Add one, or set ip6. {has}",
+            entry.name,
+            setting="ip6",
         )
     return found

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ...module_utils import layout
 from ...module_utils.host.observation import Observation
 from ...module_utils.record import FORMED, FORMING, ClusterRecord
 from ..addons import registry
@@ -48,7 +49,8 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
         if fixed[name] != (born_with := before.fixed.get(name, usual[name])):
             problems.refuse(
                 f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change: "
-                f"{declared[name].fixed}. Set it to {born_with}."
+                f"{declared[name].fixed}. Set it to {born_with}.",
+                setting=name,
             )
     running = before.versions if formed else {}
     chosen = versions.chosen(hosts[0].values, running, problems)
@@ -57,7 +59,7 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
         name=settings.kube_cluster_name or before.name,
         versions={**chosen, **registry.versions(hosts[0].values, running, chosen["kubernetes"])},
         fixed=fixed,
-        servers={host.name: host.address for host in hosts if host.is_server and host.address},
+        servers=_servers(before.servers if formed else {}, hosts),
         # No API server has run yet, so each attempt founds etcd anew and nothing of a broken one lingers.
         etcd_token=before.etcd_token if formed else secrets.token_hex(8),
     )
@@ -65,3 +67,11 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
     idle = registry.idle_components(Cluster(list(hosts), record))
     record = replace(record, versions={name: each for name, each in record.versions.items() if name not in idle})
     return before if record == before else replace(record, revision=before.revision + 1)
+
+
+def _servers(recorded: Mapping[str, str], hosts: Sequence[Host]) -> dict[str, str]:
+    """An edit of the inventory adds or renames servers. Only remove_node or a restore takes one out."""
+    named = {host.name: host.address for host in hosts if host.is_server and host.address}
+    emptied = [host.address for host in hosts if host.observation and host.seen.parts.keys().isdisjoint(layout.SERVERS)]
+    taken = {*named.values(), *emptied}
+    return {**{name: address for name, address in recorded.items() if address not in taken}, **named}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ...module_utils import layout
 from ...module_utils.pki import rings
 from ...module_utils.record import FORMING
-from ..problems import Problems
+from ..problems import Problems, listed
 from ..spec import Cluster, Host, with_most_keys
 from .membership import RESTORE
 
@@ -27,18 +27,23 @@ def needed(host: Host) -> tuple[str, ...]:
     return (*(layout.ETCD_KEYS if host.is_etcd else ()), *(("pki/ca.crt",) if host.is_node else ()))
 
 
-def decide(cluster: Cluster, problems: Problems) -> Handover:
+def decide(cluster: Cluster, problems: Problems, etcd_is_lost: bool = False) -> Handover:
     forming = cluster.record.state == FORMING
     candidates = [host for host in cluster.control_plane if (host.in_reach if forming else cluster.is_current(host))]
     donor = with_most_keys(candidates)
     keys = donor.seen.keys if donor else {}
     complete = len(keys) == len(layout.CLUSTER_KEYS)
     if not complete and not forming:
-        if not any("etcd_restore" in error for error in problems.errors):
+        if not etcd_is_lost:
             restore = RESTORE.format(name=cluster.record.name)
             whole = next((h.name for h in cluster.etcd if cluster.is_current(h) and h.part("etcd").healthy), None)
             problems.refuse(
                 f"The cluster {cluster.record.name} exists, but no control-plane host that answers holds its keys. "
+                + "".join(
+                    f"On {h.name}, {listed(h.seen.damaged_keys)} is damaged. "
+                    for h in candidates
+                    if h.seen.damaged_keys
+                )
                 + (
                     f"Bring one back, or keep etcd's data and take the keys from a backup: {restore} "
                     f"-e etcd_restore_from_member={whole}"
@@ -63,6 +68,8 @@ def decide(cluster: Cluster, problems: Problems) -> Handover:
                 "Move the wrong one away, and run again to have it copied.",
                 host.name,
             )
+        if donor and (damaged := [name for name in names if name in host.seen.damaged_keys]):
+            problems.warn(f"Its {', '.join(damaged)} is damaged, and is replaced by that of {donor.name}.", host.name)
         if names:
             wishes[host.name] = names
     return Handover(donor, not complete, wishes)

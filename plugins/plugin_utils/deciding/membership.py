@@ -24,6 +24,8 @@ class Membership:
     blank: list[Host] = field(default_factory=list)
     # Voters in all, those that are away or not in the inventory included.
     voters: int = 0
+    # Whether the run has been refused with the advice to restore.
+    is_lost: bool = False
 
 
 def decide(cluster: Cluster, problems: Problems) -> Membership:
@@ -51,9 +53,9 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
             "The cluster's data is in an external etcd, and that cannot change here. Set etcd_external_endpoints "
             f"again or, to move to an etcd of its own: {RESTORE.format(name=cluster.record.name)}"
         )
-        return Membership()
+        return Membership(is_lost=True)
     seen = [host for host in cluster.etcd if host.observation]
-    holders = [host for host in seen if host.seen.etcd.has_data and host.seen.etcd.token == cluster.record.etcd_token]
+    holders = [host for host in seen if cluster.holds_data(host)]
     healthy = [host for host in holders if host.part("etcd").healthy]
     if any(host.seen.etcd.is_full for host in holders):
         # No refusal: this playbook is the way to a larger quota.
@@ -62,25 +64,27 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
             "ansible-playbook keelson.k8s.etcd_defrag. If the live data alone fills the quota, raise "
             "etcd_quota_backend_bytes and run cluster.yml with --tags etcd first."
         )
-    members = next((host.seen.etcd.members for host in (*healthy, *holders) if host.seen.etcd.members), [])
+    members, voters = cluster.members, cluster.voters
     learning = {member["peer_url"]: member["is_learner"] for member in members}
     if healthy and members:
         holders = [host for host in holders if host.peer_url in learning]
         _report_strangers(cluster, members, problems)
     keepers = [host for host in holders if not learning.get(host.peer_url)]
-    voters = list(learning.values()).count(False) or len(cluster.etcd)
+    is_lost = False
     if not healthy and sum(host.in_reach or host.part("etcd").running for host in keepers) <= voters // 2:
         if dropped := [host.name for host in cluster.hosts if not host.is_etcd and host.part("etcd").running]:
             problems.refuse(
                 "It is a member of etcd, which has no quorum without it. Put it in the group etcd.", *dropped
             )
         else:
+            is_lost = True
             problems.refuse(_without_quorum(cluster, keepers, voters))
     return Membership(
         keepers=keepers,
         learners=[host for host in holders if learning.get(host.peer_url)],
         blank=[host for host in seen if host.name not in {holder.name for holder in holders}],
         voters=voters,
+        is_lost=is_lost,
     )
 
 

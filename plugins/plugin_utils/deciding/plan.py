@@ -8,7 +8,7 @@ from functools import partial
 from ...module_utils.host.part import Part
 from ...module_utils.record import FORMING
 from ..addons import registry
-from ..parts import api_policy, backup, bridge, care, containerd, control_plane, etcd, external_etcd, node, pki, vip
+from ..parts import bridge, care, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -17,6 +17,7 @@ from . import (
     addressing,
     api_steps,
     causes,
+    checks,
     fencing,
     keyring,
     membership,
@@ -24,6 +25,7 @@ from . import (
     preflight,
     preview,
     server_steps,
+    servers,
     supplies,
     turns,
     upgrade_steps,
@@ -66,19 +68,15 @@ class Planner:
         self.cluster, self.roles, self.problems = cluster, roles, problems
         # For the end of the run.
         self.notes: list[str] = []
-        preflight.check(cluster, problems)
-        addressing.check(cluster, problems)
+        checks.run(cluster, roles, problems)
         if not restoring:
             version_rules.check(cluster, roles, problems)
-        external_etcd.check(cluster, problems)
+        if self.clustered and not restoring:
+            servers.refuse_unlisted(cluster, problems)
         self.members = membership.decide(cluster, problems) if self.clustered else membership.Membership()
-        self.handover = keyring.decide(cluster, problems) if self.clustered else keyring.Handover()
-        if "control_plane" in roles:
-            backup.check(cluster.settings, problems)
-            api_policy.check(cluster, problems)
-            vip.check(cluster, problems)
-        if "addons" in roles:
-            registry.check(cluster, problems)
+        self.handover = (
+            keyring.decide(cluster, problems, self.members.is_lost) if self.clustered else keyring.Handover()
+        )
 
     def plan(self, template: Callable[[str], str]) -> Steps:
         """Raises with every problem, if there is one."""

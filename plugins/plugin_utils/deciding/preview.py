@@ -21,6 +21,7 @@ OTHER_STEPS = {
     "addon_versions": ("update", "the cluster's record", "an add-on's version changes"),
     "images": ("load", "the bundle's images", ""),
     "keys_accept": ("copy", "the cluster's keys", ""),
+    "etcd_token": ("update", "the record of etcd's data", "it is missing or damaged"),
     "etcd_join": ("join", "etcd", "it is no voting member"),
     "drain": ("drain", "the node", "its kubelet goes up a minor version"),
     "migrate": ("rewrite", "the stored objects", ""),

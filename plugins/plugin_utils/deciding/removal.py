@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from ...module_utils.host.converging import Member
 from ..parts import bridge, control_plane, vip
@@ -15,6 +16,7 @@ from . import api_steps, causes, fencing, preflight, reset, unfinished_restore, 
 from .asking import Asked, Plan, find
 from .draft import Steps
 from .plan import parts_of
+from .servers import refuse_misnamed, unlisted
 
 DEED = "This drains the host, takes it out of the cluster, and removes Kubernetes from it."
 UNITS = [f"{name}.service" for name in (vip.NAME, "kubelet", *control_plane.COMPONENTS)]
@@ -28,6 +30,8 @@ class Leaver:
     node_name: str
     # As etcd lists it, if it does.
     member: dict[str, Any] | None
+    # Empty if nothing records it.
+    address: str
 
 
 def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
@@ -39,7 +43,7 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
     if not asked.nodes:
         problems.refuse("Name the host to remove, with -e node=NAME.")
     asked.require_confirmation(cluster.stored.name, DEED, problems)
-    members = next((host.seen.etcd.members for host in _healthy_members(cluster)), [])
+    members = cluster.members
     leavers = list({each.name: each for word in asked.nodes for each in [_leaver(cluster, members, word)]}.values())
     _check_names(cluster, asked, leavers, problems)
     rest = _without(cluster, leavers, problems)
@@ -67,34 +71,35 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
     return Plan(dict(steps), f"To leave {rest.record.name}: {listed(names)}.", summary, set(silent) <= set(names))
 
 
-def _healthy_members(cluster: Cluster) -> list[Host]:
-    return [host for host in cluster.hosts if cluster.is_current(host) and host.part("etcd").healthy]
-
-
 def _leaver(cluster: Cluster, members: list[dict[str, Any]], word: str) -> Leaver:
     host = find(cluster, word)
     if host:
+        address = host.address
         marks = {host.member_name.lower(), host.part("etcd").facts.get("peer_url", host.peer_url)}
         node_name = host.part("kubelet").facts.get("node_name", host.node_name)
     else:
         node_name = word.lower()
-        address = (cluster.live_nodes or {}).get(node_name, {}).get("address")
+        recorded = {name.lower(): address for name, address in unlisted(cluster).items()}
+        address = recorded.get(node_name) or (cluster.live_nodes or {}).get(node_name, {}).get("address", "")
         marks = {node_name, f"https://{address}:2380"}
     member = next((each for each in members if marks & {each["name"].lower(), each["peer_url"]}), None)
-    return Leaver(host.name if host else word, host, node_name, member)
+    address = address or (urlsplit(member["peer_url"]).hostname if member else "") or ""
+    return Leaver(host.name if host else word, host, node_name, member, address)
 
 
 def _check_names(cluster: Cluster, asked: Asked, leavers: list[Leaver], problems: Problems) -> None:
-    known = sorted({*(host.name for host in cluster.hosts), *(cluster.live_nodes or ())})
+    known = sorted({*(host.name for host in cluster.hosts), *(cluster.live_nodes or ()), *unlisted(cluster)})
+    refuse_misnamed(cluster, [each.host for each in leavers if each.host], problems)
+    staying = [host for host in cluster.hosts if all(host is not each.host for each in leavers)]
     for each in leavers:
-        if not (each.host or each.member or each.node_name in known):
+        if not (each.host or each.member or each.node_name in map(str.lower, known)):
             problems.refuse(f"node is {each.name}, which is no host, Node or etcd member. Name one of {listed(known)}.")
         elif each.host and each.name not in asked.in_limit:
             problems.refuse("node names it, but it is outside the limit. Leave out --limit.", each.name)
-        elif not each.host and each.member:
-            owner = next((host for host in cluster.etcd if host.peer_url == each.member["peer_url"]), None)
-            if owner:
-                problems.refuse(f"node is {each.name}, which is the etcd member of {owner.name}. Name that host.")
+        elif owner := next((h for h in staying if each.member and h.peer_url == each.member["peer_url"]), None):
+            problems.refuse(f"node is {each.name}, which is the etcd member of {owner.name}. Name that host.")
+        elif owner := next((h for h in staying if h.node_name == each.node_name), None):
+            problems.refuse(f"node is {each.name}, which is the Node of {owner.name}. Name that host.")
     if len(servers := [each.name for each in leavers if each.member]) > 1:
         problems.refuse("They are members of etcd, which leave one at a time. Name one in each run.", *servers)
 
@@ -108,7 +113,9 @@ def _without(cluster: Cluster, leavers: list[Leaver], problems: Problems) -> Clu
         for host in fencing.decide(cluster, problems)[0].hosts
         if host.name not in names and (cluster.is_current(host) or not host.observation)
     ]
-    servers = {name: address for name, address in stored.servers.items() if name not in names}
+    # An address that a staying host has taken over is that host's.
+    gone = {each.address for each in leavers}.difference(host.address for host in hosts)
+    servers = {name: address for name, address in stored.servers.items() if name not in names and address not in gone}
     changed = replace(stored, servers=servers, revision=stored.revision + 1)
     return Cluster(hosts, stored if servers == stored.servers else changed)
 
@@ -117,16 +124,16 @@ def _check_those_that_stay(cluster: Cluster, rest: Cluster, problems: Problems) 
     """The balancers are about to be written from this inventory."""
     for host in (host for host in rest.hosts if host.observation):
         preflight.check_settled(host, problems)
-    unlisted = rest.record.servers.keys() - {host.name for host in cluster.hosts}
+    lacking = rest.record.servers.keys() - {host.name for host in cluster.hosts}
     working = {node["address"] for node in (rest.live_nodes or {}).values() if node.get("ready") == "True"}
-    if missing := sorted(name for name in unlisted if rest.record.servers[name] in working):
+    if missing := sorted(name for name in lacking if rest.record.servers[name] in working):
         problems.refuse("It is a working server that the inventory lacks. Put it back.", *missing)
 
 
 def _check_quorum(rest: Cluster, members: list[dict[str, Any]], leavers: list[Leaver], problems: Problems) -> None:
     voters = {member["peer_url"] for member in members if not member["is_learner"]}
     for each in (each for each in leavers if each.member and each.member["peer_url"] in voters):
-        healthy = [host.name for host in _healthy_members(rest) if host.peer_url in voters]
+        healthy = [host.name for host in rest.healthy_members if host.peer_url in voters]
         if len(healthy) <= (len(voters) - 1) // 2:
             problems.refuse(
                 f"Without it, {len(healthy)} of etcd's {len(voters) - 1} members would be healthy, which is no quorum. "
@@ -153,7 +160,7 @@ def _through_the_api(cluster: Cluster, rest: Cluster, api: Host, leavers: list[L
         "url": url,
         "nodes": [each.node_name for each in leavers],
         "members": [each.member["peer_url"] for each in leavers if each.member],
-        "endpoints": [host.client_url for host in _healthy_members(rest)],
+        "endpoints": [host.client_url for host in rest.healthy_members],
         "etcdctl": rest.program("etcd", "etcdctl"),
         "timeout": rest.settings.kube_wait_timeout,
     }

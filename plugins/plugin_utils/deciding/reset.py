@@ -5,10 +5,14 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from ...module_utils import layout
 from ...module_utils.leaving.cleaning import Order
+from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
+from . import way_back
 from .asking import Asked, Plan, left_out
+from .servers import refuse_unlisted
 
 DEED = "A reset removes Kubernetes from the host, and deletes its etcd data and its pods."
 
@@ -23,9 +27,18 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
     if not any(host.seen.record for host in hosts):
         name = cluster.settings.kube_cluster_name or asked.confirm or "yes"
         asked.require_confirmation(name, DEED, problems)
+    servers = [
+        host for host in hosts if cluster.is_current(host) and not host.seen.parts.keys().isdisjoint(layout.SERVERS)
+    ]
+    if servers:
+        refuse_unlisted(cluster, problems)
     _spare_the_cluster(cluster, named, problems)
     names, silent = listed(host.name for host in hosts), left_out(named)
     steps = {"clean": {host.name: cleaning(host, deletes_data=True) for host in hosts}}
+    # Before an API server has been set up, a cluster holds nothing.
+    is_used = any(cluster.is_current(host) and host.part(APISERVER).digest for host in cluster.hosts)
+    if servers and is_used and not asked.skips_backup and _ends_it(cluster, named):
+        steps["backup"] = way_back.plan(cluster, "reset", problems)
     return Plan(steps, f"To be reset: {names}.", [f"Reset: {names}.", *silent], not silent)
 
 
@@ -37,12 +50,16 @@ def cleaning(host: Host, deletes_data: bool) -> dict[str, Any]:
     return asdict(Order(data_dir, root, settings.etcd_backup_directory, deletes_data))
 
 
+def _ends_it(cluster: Cluster, named: list[Host]) -> bool:
+    return {host.name for host in named} >= {host.name for host in cluster.hosts if host.is_server}
+
+
 def _spare_the_cluster(cluster: Cluster, named: list[Host], problems: Problems) -> None:
     """Resetting every server ends the cluster on purpose. Resetting some must not end it by accident."""
     names = {host.name for host in named}
     servers = [host for host in cluster.hosts if host.is_server and cluster.is_current(host)]
     going, staying = ([host for host in servers if (host.name in names) == goes] for goes in (True, False))
-    if not (cluster.stored and going) or names >= {host.name for host in cluster.hosts if host.is_server}:
+    if not (cluster.stored and going) or _ends_it(cluster, named):
         return
     voters = max(sum(not each["is_learner"] for each in host.seen.etcd.members) for host in servers)
     before, after = (sum(host.part("etcd").healthy for host in side) for side in (servers, staying))

@@ -19,7 +19,18 @@ from ..parts.control_plane import APISERVER, COMPONENTS, CONTROLLER_MANAGER, SCH
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
 from ..survey import Survey
-from . import causes, fencing, keyring, preflight, restore_request, restore_source, restore_versions, server_steps, work
+from . import (
+    causes,
+    fencing,
+    keyring,
+    preflight,
+    restore_request,
+    restore_source,
+    restore_versions,
+    server_steps,
+    way_back,
+    work,
+)
 from .draft import Steps
 from .membership import Membership
 from .plan import parts_of
@@ -61,6 +72,8 @@ def fresh(
     record = cluster.record
     intent = Intent(record, seed, request.words, source, lost)
     plan = _plan(cluster, intent, opened["size"], problems)
+    if restore_request.is_over_a_working_cluster(found.cluster, request) and not request.skips_backup:
+        plan["steps"]["backup"] = way_back.plan(found.cluster, labels.BEFORE_RESTORE, problems)
     plan["steps"]["prepare"][seed]["proof"] = {
         "intent": asdict(intent),
         "programs": asdict(Programs.installed(record.versions)),
@@ -89,6 +102,9 @@ def _second_member(cluster: Cluster, seed: str, parts: Mapping[str, causes.ByRol
 
 
 def _in_reach(hosts: list[Host], record: ClusterRecord) -> Cluster:
+    """The restored cluster has no other servers."""
+    staying = {host.name for host in hosts if host.is_server and host.in_reach}
+    record = replace(record, servers={name: address for name, address in record.servers.items() if name in staying})
     return fencing.without(
         Cluster(hosts, record), [host.name for host in hosts if host.is_server and not host.in_reach]
     )

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from ...module_utils.backup.intent import Intent
 from ...module_utils.record import FORMED, ClusterRecord
-from ..addons import registry
-from ..parts import backup, external_etcd
+from ..parts import external_etcd
 from ..parts.control_plane import APISERVER
 from ..problems import Problems
-from ..settings import kinds
+from ..settings.arguments import RestoreArguments
 from ..spec import Cluster
 from ..survey import Survey
-from . import addressing, preflight, unfinished_restore
+from . import checks, servers, unfinished_restore
+from .plan import ROLES
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Request:
     unfinished: Intent | None
     # The unfinished restore, if this run goes on with it.
     resumed: Intent | None
+    skips_backup: bool
 
     @property
     def words(self) -> str:
@@ -36,20 +37,19 @@ class Request:
 
 
 def read(found: Survey, in_limit: Collection[str]) -> Request:
-    cluster, given = found.cluster, found.given
+    cluster = found.cluster
     if outside := [host.name for host in cluster.hosts if host.name not in in_limit]:
         found.problems.refuse("A restore concerns every host. Leave out --limit.", *outside)
         found.problems.stop_if_any()
-    name, file, member = (
-        given(variable, kinds.text, "").strip() for variable in ("confirm", "etcd_backup", "etcd_restore_from_member")
-    )
-    fenced = [each.strip() for each in given("etcd_restore_fenced", kinds.list_of(kinds.text), [])]
+    given = found.arguments(RestoreArguments)
+    name, file, member = (each.strip() for each in (given.confirm, given.etcd_backup, given.etcd_restore_from_member))
+    fenced = [each.strip() for each in given.etcd_restore_fenced]
     begun = unfinished_restore.find(cluster)
     records = [host.seen.record for host in cluster.hosts if host.observation and host.seen.record]
     records = [record for record in records if record.state == FORMED] + ([begun.record] if begun else [])
     known = max(records, key=lambda record: (record.generation, record.revision), default=None)
     goes_on = begun and _words(file, member) in ("", begun.request) and unfinished_restore.seed_is_there(cluster, begun)
-    return Request(name.lower(), file, member, fenced, known, begun, begun if goes_on else None)
+    return Request(name.lower(), file, member, fenced, known, begun, begun if goes_on else None, given.skip_backup)
 
 
 def check(found: Survey, request: Request) -> None:
@@ -57,16 +57,15 @@ def check(found: Survey, request: Request) -> None:
     cluster, problems = found.cluster, found.problems
     external_etcd.refuse_to_manage(cluster, "etcd_restore", problems)
     _confirmed(cluster, request, problems)
-    preflight.check(cluster, problems)
-    addressing.check(cluster, problems)
-    backup.check(cluster.settings, problems)
-    registry.check(cluster, problems)
+    checks.run(cluster, ROLES, problems)
     for job, hosts in (("etcd", cluster.etcd), ("control-plane", cluster.control_plane)):
         if not any(host.in_reach for host in hosts):
             problems.refuse(f"No {job} host answers. Bring one back, or put a blank one in the inventory.")
     if not request.resumed:
         _check_source(cluster, request, problems)
-    fenced(cluster, request, request.known.servers if request.known else {}, problems)
+    lost = fenced(cluster, request, request.known.servers if request.known else {}, problems)
+    if lost and not request.unfinished:
+        _check_they_are_off(cluster, lost, problems)
     problems.stop_if_any()
 
 
@@ -74,8 +73,11 @@ def fenced(cluster: Cluster, request: Request, old: Mapping[str, str], problems:
     """The servers, of `old` or of the inventory, that this run cannot stop. The operator has to vouch for each."""
     answering = {host.address for host in cluster.hosts if host.in_reach}
     away = {host.name: host.address for host in cluster.hosts if host.is_server and not host.in_reach}
+    unlisted = {} if request.unfinished else servers.unlisted(cluster)
     earlier = request.unfinished.fenced if request.unfinished else {}
-    lost = {name: address for name, address in {**away, **earlier, **old}.items() if address not in answering}
+    lost = {
+        name: address for name, address in {**away, **earlier, **unlisted, **old}.items() if address not in answering
+    }
     if undeclared := sorted(set(lost) - {*request.fenced, *earlier}):
         problems.refuse(
             "This run cannot stop them. If they came back with their old data, they could form a second cluster with "
@@ -84,6 +86,21 @@ def fenced(cluster: Cluster, request: Request, old: Mapping[str, str], problems:
             *undeclared,
         )
     return lost
+
+
+def _check_they_are_off(cluster: Cluster, lost: Collection[str], problems: Problems) -> None:
+    """A member is healthy only within a quorum. If those that answer are too few for one, the others run."""
+    running = [host for host in cluster.hosts if cluster.holds_data(host) and host.part("etcd").running]
+    if len(running) <= cluster.voters // 2 and cluster.healthy_members:
+        problems.refuse(
+            "etcd has a quorum, so at least one of them is running, and would go on as a second cluster. "
+            "Put them in the inventory and within reach, or switch them off.",
+            *sorted(lost),
+        )
+
+
+def is_over_a_working_cluster(cluster: Cluster, request: Request) -> bool:
+    return bool(cluster.healthy_members) and not (request.member or request.unfinished or keys_are_lost(cluster))
 
 
 def keys_are_lost(cluster: Cluster) -> bool:
@@ -96,7 +113,8 @@ def _words(file: str, member: str) -> str:
 
 
 def _confirmed(cluster: Cluster, request: Request, problems: Problems) -> None:
-    name = cluster.settings.kube_cluster_name or (request.known.name if request.known else "")
+    # The inventory may be another cluster's.
+    name = request.known.name if request.known else cluster.settings.kube_cluster_name or ""
     if request.name and name in ("", request.name):
         return
     wrong = f"confirm is {request.name}, but this cluster is {name}. " if request.name else ""

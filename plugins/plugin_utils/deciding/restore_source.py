@@ -19,11 +19,13 @@ from ..settings import kinds
 from ..spec import Cluster, Host
 from . import work
 from .draft import Steps
-from .restore_request import Request, keys_are_lost
+from .restore_request import Request, is_over_a_working_cluster, keys_are_lost
 
 # By host, the result of the step `look`, if it was taken there.
 Seen = Mapping[str, Mapping[str, Any]]
 LARGEST_IDENTITY = 1 << 20
+LATEST = "latest"
+MOST_LISTED = 30
 
 
 @dataclass(frozen=True)
@@ -92,18 +94,29 @@ def choose(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -
 
 def _backup(cluster: Cluster, request: Request, seen: Seen, problems: Problems) -> Source:
     seed, sources = _usual_seed(cluster), offered(cluster, request, seen)
+    is_named = request.file and (request.file.lower() != LATEST or os.path.isfile(request.file))
     if cluster.settings.remote_store and (error := seen[seed.name]["store_error"]):
-        if not request.file:
+        if not is_named:
             raise Failure(
                 f"Nothing was changed, because the store cannot be read, and may hold the newest backup. {error} "
                 "Mend that, or name a backup with -e etcd_backup=FILE."
             )
         problems.warn(f"The store cannot be read. {error}")
-    if request.file:
+    if is_named:
         return _named(request.file, sources, seed)
     servers = [host.name for host in cluster.hosts if host.is_server and host.in_reach]
     where = f"{cluster.settings.etcd_backup_store} or on {listed(servers)}"
     newest = labels.newest((each.label for each in sources if each.label), where, **_identity(request))
+    if not request.file and is_over_a_working_cluster(cluster, request):
+        ours = {
+            each.label.file: each.label for each in sources if each.label and each.label.cluster_id == newest.cluster_id
+        }
+        ranked = sorted(ours.values(), key=lambda label: label.rank, reverse=True)[:MOST_LISTED]
+        raise Failure(
+            "Nothing was changed, because the cluster works, and its newest backup may hold what you want undone. "
+            f"Pass -e etcd_backup={LATEST} for {newest.file}, or -e etcd_backup=NAME with one of these:\n"
+            + "\n".join(f"- {label.file} ({label.kind})" for label in ranked)
+        )
     return next(source for source in sources if source.label == newest)
 
 
@@ -162,8 +175,9 @@ def _named(file: str, sources: list[Source], seed: Host) -> Source:
 
 def _donor(cluster: Cluster, known: ClusterRecord | None) -> Host | None:
     """The server whose keys count as the present ones. Those of a cluster that never formed do not."""
+    held = [host.seen.keys for host in cluster.hosts if host.is_server and host.in_reach]
     ranks = {
-        host.name: (host.is_control_plane, record.generation, len(host.seen.keys))
+        host.name: (host.is_control_plane, record.generation, len(host.seen.keys), held.count(host.seen.keys))
         for host in cluster.hosts
         if host.is_server and host.in_reach and host.seen.keys and (record := host.seen.record)
         if known and record.id == known.id

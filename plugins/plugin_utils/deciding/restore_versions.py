@@ -17,12 +17,7 @@ SETTINGS = {"kubernetes": "kube_version", "etcd": "etcd_version"}
 
 def set_aside(found: Survey) -> Survey:
     """The survey as if the inventory named neither version. The hosts keep its values, for `fitting`."""
-    problems = Problems()
-    for error in found.problems.errors:
-        if not any(setting in error for setting in SETTINGS.values()):
-            problems.refuse(error)
-    for warning in found.problems.warnings:
-        problems.warn(warning)
+    problems = found.problems.excusing(lambda setting: setting in SETTINGS.values())
     hosts = found.cluster.hosts
     stored = identity.found({host.name: host.seen for host in hosts if host.observation}, Problems())
     record = pinned(stored, hosts, stored.versions, Problems()) if stored else found.cluster.record

@@ -10,7 +10,7 @@ from ...module_utils.record import DROP, PHASES, SWITCH, TRUST, ClusterRecord, R
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import given_keys, keyring, plan, unfinished_restore, upgrade_steps
+from . import given_keys, keyring, plan, servers, unfinished_restore, upgrade_steps
 from .draft import Steps
 
 WORDS = {
@@ -84,6 +84,7 @@ def _check(cluster: Cluster, wish: Wish, chosen: list[str], problems: Problems) 
             "Pass -e rotate_pause=true, and have it join again during the pause.",
             *strangers,
         )
+    servers.refuse_unlisted(cluster, problems)
     given_keys.check(cluster, problems, rotating=chosen)
     problems.stop_if_any()
 
@@ -166,4 +167,4 @@ def _members(cluster: Cluster) -> list[Host]:
 
 def _backups(cluster: Cluster) -> dict[str, dict[str, object]]:
     holders = [host for host in _members(cluster) if host.has_all_keys]
-    return {host.name: upgrade_steps.backup_on_host(cluster, host) for host in holders}
+    return {host.name: upgrade_steps.backup_on_host(cluster, host, "rotation") for host in holders}

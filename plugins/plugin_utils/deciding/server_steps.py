@@ -69,6 +69,10 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
     if not any(host.part("etcd").healthy for host in members.keepers):
         # There is no quorum to protect, and a member that is mended alone would wait for the others in vain.
         steps["etcd_start"].update(steps.pop("etcd_roll", {}))
+    for host in (host for host in (*members.keepers, *members.learners) if host.in_reach):
+        if host.seen.etcd.token_is_inferred:
+            steps["etcd_token"][host.name] = {}
+            steps["etcd_start"].setdefault(host.name, work.converging(host, []))["data_token"] = host.seen.etcd.token
     sick = [host.name for host in members.keepers if host.name in steps["etcd_roll"] and not host.part("etcd").healthy]
     steps["etcd_in_turn"] = dict.fromkeys([*sick, *steps["etcd_join"], *steps["etcd_roll"]])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
+from typing import Any
 
 from ...module_utils.etcd.upgrading import OneWay
 from ..catalogue import minor, minors_between
@@ -22,7 +23,7 @@ def plan(draft: Draft) -> None:
     if moves and answers and any(steps[step] for step in ("claim", "etcd_roll", "control_plane_roll")):
         # By each host's own record, which takes the new versions right after: so a second run makes no second backup.
         steps["upgrade_backup"] = {
-            h.name: backup_on_host(cluster, h) for h in cluster.control_plane if _is_news(cluster, h)
+            h.name: backup_on_host(cluster, h, "upgrade") for h in cluster.control_plane if _is_news(cluster, h)
         }
     if "control_plane" not in draft.roles:
         return
@@ -52,10 +53,10 @@ def _is_news(cluster: Cluster, host: Host) -> bool:
     return any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)
 
 
-def backup_on_host(cluster: Cluster, host: Host) -> dict[str, object]:
-    """It stays on the host: an upgrade or a rotation is not to hang on a store."""
+def backup_on_host(cluster: Cluster, host: Host, purpose: str) -> dict[str, Any]:
+    """It stays on the host: an operation is not to hang on a store."""
     assert host.seen.record
     config = replace(backup.config(cluster, host, host.seen.record.versions), store="", drill=False)
     tools = replace(backup.tools(cluster, host), downloads=[])
     order = {"config": asdict(config), "tools": asdict(tools), "proxy": work.sealed_proxy(host)}
-    return {**order, "rclone_config": "", "local_store": ""}
+    return {**order, "rclone_config": "", "local_store": "", "purpose": purpose}

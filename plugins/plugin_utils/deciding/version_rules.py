@@ -125,12 +125,6 @@ def _servers_take_part(cluster: Cluster, roles: Collection[str], problems: Probl
             )
         if all(minor(version) == minor(target) for version in behind):
             continue
-        if strangers := _unlisted_servers(cluster):
-            problems.refuse(
-                f"It is a server that the inventory lacks, and would stay behind as {change}. "
-                "Put it in the inventory, or take it out with remove_node.",
-                *strangers,
-            )
         if cluster.stored and minor(cluster.stored.versions[component]) != minor(target) and not cluster.serving:
             problems.refuse(f"{change}, but no API server is ready. Mend that first, with the version as it was.")
         if not (set(SERVER_ROLES) <= set(roles) and all(host.in_reach for host in servers if host.observation)):
@@ -138,11 +132,3 @@ def _servers_take_part(cluster: Cluster, roles: Collection[str], problems: Probl
                 f"{change}, and a new minor version has to reach all servers before anything else. Put every etcd "
                 f"and control-plane host inside the limit, and {', '.join(SERVER_ROLES)} among the tags."
             )
-
-
-def _unlisted_servers(cluster: Cluster) -> list[str]:
-    known = {mark for host in cluster.hosts for mark in (host.node_name, host.member_name, host.peer_url)}
-    members = (each for host in cluster.etcd if cluster.is_current(host) for each in host.seen.etcd.members)
-    nodes = (name for name, node in (cluster.live_nodes or {}).items() if node.get("role") == "control-plane")
-    names = {*nodes, *(each["name"] or each["peer_url"] for each in members if each["peer_url"] not in known)}
-    return sorted(names - known)

@@ -20,7 +20,9 @@ def setting_of(component: str) -> str:
 def chosen(values: Mapping[str, Any], running: Mapping[str, str], problems: Problems) -> dict[str, str]:
     kubernetes = values.get("kube_version") or running.get("kubernetes") or catalogue.DEFAULT_KUBERNETES
     if minor(kubernetes) not in catalogue.COMPANIONS:
-        problems.refuse(f"kube_version is {kubernetes}. Use a patch of {', '.join(catalogue.COMPANIONS)}.")
+        problems.refuse(
+            f"kube_version is {kubernetes}. Use a patch of {', '.join(catalogue.COMPANIONS)}.", setting="kube_version"
+        )
         kubernetes = running.get("kubernetes") or catalogue.DEFAULT_KUBERNETES
     companions = catalogue.COMPANIONS[minor(kubernetes)]
     kept = {**companions, **catalogue.TOOLS, **running}
@@ -30,12 +32,15 @@ def chosen(values: Mapping[str, Any], running: Mapping[str, str], problems: Prob
     versions["kubernetes"] = kubernetes
     _check_etcd(versions["etcd"], bool(values.get("etcd_skip_version_check")), problems)
     if numbers(versions["containerd"]) < catalogue.OLDEST_CONTAINERD:
-        problems.refuse(f"containerd_version is {versions['containerd']}. Use 2.1 or later.")
+        problems.refuse(
+            f"containerd_version is {versions['containerd']}. Use 2.1 or later.", setting="containerd_version"
+        )
     versions[RELEASE] = release = this_run.release()
     if numbers(running.get(RELEASE, release)) > numbers(release):
         problems.refuse(
             f"This is release {release} of keelson.k8s, but {running[RELEASE]} has already changed the cluster, "
-            "and an older one would undo its work. Update your checkout or the installed collection."
+            "and an older one would undo its work. Update your checkout or the installed collection.",
+            setting=RELEASE,
         )
     return versions
 
@@ -56,4 +61,4 @@ def _check_etcd(version: str, lenient: bool, problems: Problems) -> None:
     if lenient:
         problems.warn(sentence)
     else:
-        problems.refuse(f"{sentence} To go on regardless, set etcd_skip_version_check.")
+        problems.refuse(f"{sentence} To go on regardless, set etcd_skip_version_check.", setting="etcd_version")

@@ -75,6 +75,8 @@ def config(cluster: Cluster, host: Host, versions: Mapping[str, str]) -> Config:
         allow_unencrypted=settings.etcd_backup_allow_unencrypted,
         keep=settings.etcd_backup_keep,
         keep_days=settings.etcd_backup_keep_days,
+        keep_manual=settings.etcd_backup_keep_manual,
+        time_zone=schedule.time_zone(settings.etcd_backup_schedule),
         period_seconds=schedule.shortest_gap(settings.etcd_backup_schedule) if scheduled else schedule.DAY,
         drill=settings.etcd_backup_drill,
     )

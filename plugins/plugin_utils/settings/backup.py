@@ -89,8 +89,11 @@ class BackupSettings:
     etcd_backup_schedule: str = setting(
         schedule.calendar, "daily", "When each control-plane host makes a backup. `never` removes the timer."
     )
-    etcd_backup_keep: int = setting(integer(), 7, "Backups that each host and the store keep. 0 sets no limit.")
+    etcd_backup_keep: int = setting(
+        integer(), 7, "Scheduled backups that each host and the store keep. 0 sets no limit."
+    )
     etcd_backup_keep_days: int = setting(integer(0, 36500), 0, "Days for which they keep one. 0 sets no limit.")
+    etcd_backup_keep_manual: int = setting(integer(), 0, "Backups made by hand that they keep. 0 sets no limit.")
     etcd_backup_directory: str = setting(
         kinds.host_path, config.DIRECTORY, "Where a control-plane host makes and keeps backups.", per_host=True
     )

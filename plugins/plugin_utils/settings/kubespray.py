@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ..problems import Problems
@@ -231,7 +232,7 @@ def translated(host: str, values: Values, problems: Problems) -> Values:
         if each.verdict == HONOURED:
             ours.update({key: _under(new, ours[key]) if key in ours else new for key, new in effect.items()})
         elif effect:
-            tell = problems.refuse if each.verdict == REFUSED else problems.warn
+            tell = partial(problems.refuse, setting=name) if each.verdict == REFUSED else problems.warn
             said = f"{name} is {json.dumps(value)}, which is {each.verdict}. {each.words}"
             tell(said.replace("`", ""), *([host] if each.per_host else []))
     for name in ("kube_vip_enabled", "kube_vip_controlplane_enabled"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -53,7 +54,10 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
             sides = "; ".join(
                 f"{_shown(declaration, values[hosts[0]][name])} on {listed(hosts)}" for hosts in holders.values()
             )
-            problems.refuse(f"{name} holds for the whole cluster, but is {sides}. Give it one value, in the group all.")
+            problems.refuse(
+                f"{name} holds for the whole cluster, but is {sides}. Give it one value, in the group all.",
+                setting=name,
+            )
         for hosts in list(holders.values())[:1]:
             for parsed in values.values():
                 parsed[name] = values[hosts[0]][name]
@@ -83,12 +87,14 @@ def _parse(declared: Declared, host: str, given: Values, problems: Problems) -> 
                     raise ValueError(f"It is larger than the limit of {LARGEST_VALUE >> 20} MiB.")
                 parsed = declaration.kind.parse(value)
             except ValueError as remedy:
-                problems.refuse(f"{spelling} is {_shown(declaration, value)}. {remedy}", host)
+                problems.refuse(f"{spelling} is {_shown(declaration, value)}. {remedy}", host, setting=name)
                 continue
             if name in values and isinstance(parsed, dict):
                 parsed = layered(values[name], parsed)
             elif name in values and values[name] != parsed:
-                problems.refuse(f"{name} and its alias {declaration.aliases[0]} differ. Set one of them.", host)
+                problems.refuse(
+                    f"{name} and its alias {declaration.aliases[0]} differ. Set one of them.", host, setting=name
+                )
             values[name] = parsed
     return values
 
@@ -103,5 +109,7 @@ def layered(base: Any, over: Any) -> Any:
 def _shown(declaration: Declaration, value: Any) -> str:
     if declaration.secret:
         return "(hidden)"
-    written = shown(json.dumps(value, default=repr, ensure_ascii=False)[:10_000])
+    written = json.dumps(value, default=repr, ensure_ascii=False)[:10_000]
+    # What looks like a URL may carry a password or a token.
+    written = shown(written) if re.search(r"//|\?.*=", written) else written
     return written[:200] + ("..." if len(written) > 200 else "")

@@ -36,6 +36,12 @@ def calendar(value: Any) -> str:
     return written
 
 
+def time_zone(schedule: str) -> str:
+    """Empty for the host's own."""
+    found = CALENDAR.fullmatch(schedule)
+    return (found["zone"] if found else "") or ""
+
+
 def shortest_gap(schedule: str) -> int:
     return min(_gaps(schedule))
 

@@ -132,12 +132,17 @@ argument_specs:
       etcd_backup_keep:
         type: raw
         description:
-          - Backups that each host and the store keep. 0 sets no limit.
+          - Scheduled backups that each host and the store keep. 0 sets no limit.
           - 'Type: integer. Default: `7`.'
       etcd_backup_keep_days:
         type: raw
         description:
           - Days for which they keep one. 0 sets no limit.
+          - 'Type: integer. Default: `0`.'
+      etcd_backup_keep_manual:
+        type: raw
+        description:
+          - Backups made by hand that they keep. 0 sets no limit.
           - 'Type: integer. Default: `0`.'
       etcd_backup_directory:
         type: raw

@@ -50,6 +50,11 @@
       when: inventory_hostname in keelson_restore.steps.prepare
       register: keelson_restore_proved
 
+    - name: Back up on the host what the restore replaces
+      keelson.k8s.etcd_backup:
+        order: "{{ keelson_restore.steps.backup[inventory_hostname] }}"
+      when: inventory_hostname in keelson_restore.steps.backup | default([])
+
     - name: Renew the hold, as a large backup takes long to prove
       ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
 

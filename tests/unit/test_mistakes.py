@@ -1,0 +1,234 @@
+"""What a hurried operator does to an inventory, and a power cut to a file."""
+
+from dataclasses import replace
+
+import pytest
+
+from ansible_collections.keelson.k8s.plugins.module_utils import layout
+from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import NOT_ENABLED
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import etcd_care, removal, reset, rotation
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding.asking import Asked
+from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import arguments
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
+from tests.unit import test_restore
+from tests.unit.fleet import SERVERS, Fleet, running
+from tests.unit.test_leaving import planned, refusal, shop
+
+LACKS = "It is a server of the cluster and may be running, but the inventory lacks it."
+
+
+def drop(fleet, *names):
+    for name in names:
+        del fleet.groups[name], fleet.seen[name]
+    return fleet
+
+
+def restore(fleet, **given):
+    return test_restore.asked(fleet, **{"confirm": "shop", **given})
+
+
+@pytest.mark.parametrize("forgotten", [False, True], ids=["recorded", "known only to etcd"])
+def test_nothing_changes_keys_data_or_members_without_a_server_that_may_run(forgotten):
+    fleet = drop(shop(), "cp2", "cp3")
+    if forgotten:
+        fleet.finds_record(*fleet.seen, servers={"cp1": "192.0.2.11"})
+    assert fleet.refusal().startswith(f"cp2, cp3: {LACKS}")
+    assert f"cp2, cp3: {LACKS}" in refusal(reset, fleet)
+    with pytest.raises(Failure, match=f"cp2, cp3: {LACKS}"):
+        rotation.decide(fleet.cluster(Problems()), rotation.Wish(("encryption",), [], False, True), Problems())
+    with pytest.raises(Failure, match="cp2, cp3: This run cannot stop them"):
+        restore(fleet)
+    with pytest.raises(Failure, match="cp2, cp3: etcd has a quorum, so at least one of them is running"):
+        restore(fleet, etcd_restore_fenced="cp2,cp3")
+    with pytest.raises(Failure, match="loses its quorum"):
+        etcd_care.Planner(fleet.cluster(problems := Problems()), "cp1", fleet.seen, problems).stop()
+        problems.stop_if_any()
+
+
+def test_servers_that_are_off_can_be_fenced_and_the_restored_record_lacks_them():
+    fleet = drop(shop(), "cp2", "cp3").finds_part("etcd", "cp1", healthy=False)
+    given = {"confirm": "shop", "etcd_restore_fenced": "cp2,cp3"}
+    _, intent = test_restore.planned(fleet, fleet.seen["w1"].record, **given)
+    assert list(intent["record"]["servers"]) == ["cp1"] and list(intent["fenced"]) == ["cp2", "cp3"]
+
+
+@pytest.mark.parametrize("name", ["CP3.Example.com", "etcd3"])
+def test_the_command_in_the_refusal_takes_the_server_out(name):
+    others = ("cp1", "etcd1", "etcd2") if name == "etcd3" else ("cp1", "cp2")
+    fleet = drop(shop(*others, name), name)
+    assert f"remove_node -e node={name} -e confirm=shop" in fleet.refusal()
+    steps = planned(removal, fleet, name).steps
+    assert len(steps["forget"]["cp1"]["members"]) == 1 and list(steps["claim"]["cp1"]["servers"]) == list(others)
+
+
+def test_a_server_that_is_renamed_in_the_inventory_is_still_the_same():
+    fleet = shop()
+    seen = fleet.seen["cp3"]
+    drop(fleet, "cp3").add("third", "kube_control_plane", address="192.0.2.13", kube_override_hostname="cp3")
+    fleet.seen["third"] = seen
+    assert list(fleet.plan().record.servers) == ["cp1", "cp2", "third"]
+
+
+def test_a_server_that_is_moved_out_of_its_group_stays_in_the_record_until_it_is_blank():
+    fleet = shop()
+    fleet.groups["cp3"] = frozenset(["kube_node"])
+    assert sorted(fleet.plan().record.servers) == SERVERS
+    assert sorted(fleet.wipe("cp3").plan().record.servers) == ["cp1", "cp2"]
+
+
+@pytest.mark.parametrize("operation", [removal, reset])
+def test_a_name_that_leads_to_another_machine_is_refused(operation):
+    fleet = shop().add("old1", "kube_node", address="192.0.2.13")
+    fleet.seen["old1"] = fleet.seen["cp3"]
+    assert "old1: The machine that answers under this name, at 192.0.2.13, is cp3." in refusal(operation, fleet, "old1")
+    fleet = shop()
+    fleet.seen["w1"], fleet.seen["w2"] = fleet.seen["w2"], fleet.seen["w1"]
+    assert "w1: The machine that answers under this name, at 192.0.2.15, is w2." in refusal(operation, fleet, "w1")
+
+
+def test_a_dead_entry_cannot_take_another_hosts_member_or_node_with_it():
+    fleet = shop().add("old1", "kube_node", ip="192.0.2.13").switch_off("old1")
+    assert "which is the etcd member of cp3" in refusal(removal, fleet, "old1")
+    fleet = shop().add("old1", "kube_node", kube_override_hostname="w2").switch_off("old1")
+    assert "which is the Node of w2" in refusal(removal, fleet, "old1")
+
+
+def test_a_restore_is_confirmed_by_the_name_that_the_hosts_have():
+    fleet = shop()
+    fleet.settings["kube_cluster_name"] = "staging"
+    with pytest.raises(Failure, match="confirm is staging, but this cluster is shop"):
+        restore(fleet, confirm="staging")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"kube_oidc_auth": True},
+        {"kube_vip_address": "198.51.100.9"},
+        {"kube_apiserver_extra_args": {"etcd-prefix": "/b"}},
+    ],
+)
+def test_a_restore_refuses_at_once_what_cluster_yml_would(settings):
+    fleet = shop()
+    fleet.settings.update(settings)
+    with pytest.raises(Failure) as stop:
+        restore(fleet)
+    assert fleet.refusal() in str(stop.value)
+
+
+def near_misses(group, *typed):
+    arguments.refuse_near_misses(declarations(group), typed, problems := Problems())
+    return problems.errors
+
+
+@pytest.mark.parametrize("typed", ["nodes", "Node", "ndoe", "nod", "node_name", "host", "hosts", "limit"])
+def test_a_near_miss_of_an_argument_is_refused(typed):
+    (error,) = near_misses(arguments.HostArguments, typed, "confirm")
+    assert error.startswith(f"{typed} is no argument of this playbook. Did you mean node?")
+
+
+def test_other_variables_are_no_near_misses():
+    assert not near_misses(arguments.HostArguments, "node", "mode", "env", "config", "ansible_host", "node_pool_size")
+    assert len(near_misses(arguments.RestoreArguments, "etcd_backup_file", "etcd_snapshot", "etcd_restore_fence")) == 3
+
+
+def without_token(fleet, *names):
+    for name in names:
+        fleet.finds(name, etcd=replace(fleet.seen[name].etcd, token=""))
+    return fleet
+
+
+@pytest.mark.parametrize("names", [["cp2"], ["cp1", "cp2"]])
+@pytest.mark.parametrize("generation", [0, 1])
+def test_a_member_that_has_lost_the_note_of_its_token_runs_on_and_gets_it_again(names, generation):
+    fleet = running()
+    outcome = without_token(fleet.finds_record(*fleet.seen, generation=generation).switch_off("cp3"), *names).plan()
+    assert outcome.work == {"etcd_start": names}
+    order = outcome.steps["etcd_start"]["cp2"]
+    assert (order["parts"], order["data_token"]) == ([], outcome.record.etcd_token)
+
+
+def test_old_data_is_not_taken_for_the_present_because_its_note_is_lost():
+    halted = without_token(running(), "cp2").finds_part(
+        "etcd", "cp2", running=False, healthy=False, drift=[NOT_ENABLED]
+    )
+    halted.finds("cp2", etcd=replace(halted.seen["cp2"].etcd, members=[]))
+    started = without_token(running(), "cp2")
+    old = [{**member, "id": f"old {member['id']}"} for member in started.seen["cp2"].etcd.members]
+    started.finds("cp2", etcd=replace(started.seen["cp2"].etcd, members=old))
+    for fleet in (halted, started):
+        assert list(fleet.plan().steps["etcd_join"]) == ["cp2"] and "etcd_token" not in fleet.plan().steps
+
+
+def damage(fleet, key, *names):
+    for name in names:
+        sound = {each: digest for each, digest in fleet.seen[name].keys.items() if each != key}
+        fleet.finds(name, keys=sound, damaged_keys=[key])
+    return fleet
+
+
+@pytest.mark.parametrize("key", layout.CLUSTER_KEYS)
+def test_a_damaged_key_is_mended_from_the_last_sound_copy_and_never_handed_on(key):
+    outcome = damage(running(), key, "cp1", "cp2").plan()
+    assert outcome.steps["keys_offer"]["cp1"]["donor"] == "cp3"
+    assert outcome.steps["keys_accept"] == {"cp1": [key], "cp2": [key]}
+    assert f"cp1, cp2: Its {key} is damaged, and is replaced by that of cp3." in outcome.warnings
+    assert f"On cp3, {key} is damaged" in damage(running(), key, *SERVERS).refusal()
+
+
+@pytest.mark.parametrize(
+    ("setting", "flag", "same", "other"),
+    [
+        ("kube_apiserver_extra_args", "etcd-prefix", "/registry/", "/other"),
+        ("kube_apiserver_extra_args", "service-cluster-ip-range", "10.233.0.0/18", "10.96.0.0/12"),
+        ("kube_controller_extra_args", "service-cluster-ip-range", "10.233.0.0/18", "10.96.0.0/12"),
+        ("kube_controller_extra_args", "cluster-cidr", "10.233.64.0/18", "10.244.0.0/16"),
+    ],
+)
+def test_no_flag_gets_round_a_setting_that_cannot_change(setting, flag, same, other):
+    assert f"to {other}, and that cannot change" in running().refusal(**{setting: {flag: other}})
+    running().plan(**{setting: {flag: same}})
+    born = Fleet().converge(**{setting: {flag: other}})
+    assert born.plan().work == {}
+    assert f"would change {flag} from {other}" in born.refusal(**{setting: {flag: same}})
+
+
+def test_a_cluster_keeps_the_prefix_that_it_was_born_with():
+    born = Fleet().converge(kube_apiserver_extra_args={"etcd-prefix": "/other"})
+    assert "from /other to /registry" in born.refusal(kube_apiserver_extra_args={})
+
+
+@pytest.mark.parametrize("name", ["w9", "ip-10-0-0-7", "rclone"])
+def test_a_hosts_name_does_not_decide_whether_a_bad_setting_stops_a_backup(name):
+    found = Problems()
+    running().add(name, "kube_node", kubelet_max_pods="many").cluster(found)
+    problems = etcd_care.relevant(found, "backup")
+    assert not problems.errors and problems.warnings[0].startswith(
+        f"{name}: cluster.yml would refuse this: kubelet_max"
+    )
+
+
+def test_a_bad_value_is_shown_whole_unless_it_may_hold_a_token():
+    assert 'kube_cluster_name is "what?ever"' in Fleet().refusal(kube_cluster_name="what?ever")
+    assert "hunter2" not in Fleet().refusal(download_mirror="example.com/files?token=hunter2")
+
+
+def test_only_a_reset_that_ends_a_cluster_makes_a_backup_and_it_stops_if_it_cannot():
+    (order,) = planned(reset, shop().finds_part("etcd", "cp1", healthy=False)).steps["backup"].values()
+    assert (order["purpose"], len(order["config"]["endpoints"])) == ("reset", 2)
+    assert not any("backup" in planned(reset, shop(), name).steps for name in ("w1", "cp1"))
+    down = shop().finds_part("etcd", *SERVERS, healthy=False)
+    assert "no member of etcd is healthy. To go on without a backup, add -e skip_backup=true" in refusal(reset, down)
+    reset.plan(down.cluster(problems := Problems()), Asked([], "shop", frozenset(down.seen), True), problems)
+    assert not problems.errors
+
+
+@pytest.mark.parametrize(
+    ("healthy", "given", "backs_up"), [(True, {}, True), (True, {"skip_backup": "yes"}, False), (False, {}, False)]
+)
+def test_a_restore_over_a_working_cluster_backs_it_up(healthy, given, backs_up):
+    fleet = shop().finds_part("etcd", *SERVERS, healthy=healthy)
+    steps, _ = test_restore.planned(fleet, fleet.seen["w1"].record, confirm="shop", **given)
+    assert ("backup" in steps) == backs_up
