@@ -29,8 +29,7 @@ def main() -> int:
     lifecycle.down()
     lifecycle.up(TOPOLOGY, contents.Selection(contents.SOURCE))
     try:
-        for image in needed:
-            mirror.push(image)
+        mirror.push(*needed)
         if _on_workstation("ansible-playbook", "cluster.yml"):
             raise LabError("cluster.yml failed, so no test was run.")
         status = _on_workstation(*suite.command(version, focus, layout.KUBECONFIG, REPORT))

@@ -63,12 +63,12 @@ def up(topology: Topology, selection: Selection = Selection(), copy: Path | None
         network.create()
         mirror.create(served.directories)
         mirror.start()
-        by_name = {name: image for image in served.images for name in image.names}
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda host: hosts.create(host, copy), topology.hosts()))
-            pushes = pool.map(mirror.push, by_name.values(), by_name)
+            # One after another: the registry can lose a blob that two clients upload at once.
+            pushes = pool.submit(mirror.push, *served.images)
             hosts.start(*topology.hosts())
-            list(pushes)
+            pushes.result()
     except BaseException:
         down()
         raise

@@ -61,13 +61,13 @@ def stop() -> None:
         run(*_daemon(name, program), "--stop", "--retry", "KILL/30", "--remove-pidfile")
 
 
-def push(image: Image | ImageFile, *names: str) -> None:
-    """Under these names, or else under all of its own."""
+def push(*images: Image | ImageFile) -> None:
     crane = (*network.INSIDE, conda.utilities() / "crane", "--insecure")
-    with tempfile.TemporaryDirectory(dir=STATE) as scratch:
-        source = image.pushable(Path(scratch))
-        for name in names or image.names:
-            run(*crane, "push", source, f"{REGISTRY}/{name}", env={"PATH": "/usr/bin:/bin"})
+    for image in images:
+        with tempfile.TemporaryDirectory(dir=STATE) as scratch:
+            source = image.pushable(Path(scratch))
+            for name in image.names:
+                run(*crane, "push", source, f"{REGISTRY}/{name}", env={"PATH": "/usr/bin:/bin"})
 
 
 def _commands() -> dict[str, list[str]]:

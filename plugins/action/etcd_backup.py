@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils import files
 from ..module_utils.backup import making, stores
 from ..module_utils.backup.labels import Label
+from ..module_utils.errors import Failure
 from ..plugin_utils.actions import Result
 from ..plugin_utils.bundle.delivery import Delivering
 
@@ -22,8 +23,10 @@ class ActionModule(Delivering):
         try:
             arguments = {"order": order, "outbox": outbox}
             result = self.supplied("keelson.k8s.etcd_backup", arguments, task_vars, not self._task.check_mode)
+            if result.get("failed") and "remedy" in order:
+                raise Failure(f"The backup failed: {str(result.get('msg')).rstrip('.')}. {order['remedy']}")
             if result.get("failed"):
-                return {**result, "msg": f"{result.get('msg')} {order.get('remedy', '')}".strip()}
+                return result
             lines = [f"{task_vars['inventory_hostname']}: {line}" for line in result.pop("lines")]
             if outbox:
                 store, label = stores.Directory(Path(local)), Label(**result["label"])
