@@ -9,6 +9,7 @@ from lab.layout import NETWORK, STATE, USER, address
 from lab.shell import run
 
 DIRECTORY = STATE / "ssh"
+EXIT_SECONDS = 5
 # Ansible adds a ControlPath of its own unless the command line has one.
 OPTIONS = ("-F", str(DIRECTORY / "config"), "-o", f"ControlPath={DIRECTORY}/%r@%h")
 CONFIG = f"""\
@@ -48,5 +49,6 @@ def command(host: str, line: str = "") -> list[str]:
 def disconnect(host: str) -> None:
     """Close shared connections, which would hang once the host is off."""
     for socket in DIRECTORY.glob(f"*@{address(host)}"):
-        run("ssh", "-F", "none", "-S", socket, "-O", "exit", address(host), check=False)
+        # A master may never answer. Without its socket, nothing uses it again.
+        run("timeout", str(EXIT_SECONDS), "ssh", "-F", "none", "-S", socket, "-O", "exit", address(host), check=False)
         socket.unlink(missing_ok=True)
