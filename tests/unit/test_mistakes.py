@@ -195,6 +195,11 @@ def test_no_flag_gets_round_a_setting_that_cannot_change(setting, flag, same, ot
     assert f"would change {flag} from {other}" in born.refusal(**{setting: {flag: same}})
 
 
+def test_the_last_sound_copy_of_a_key_is_neither_reset_nor_removed():
+    fleet = damage(shop(), "pki/sa.key", "cp1", "cp2")
+    assert "last copy" in refusal(reset, fleet, "cp3") and refusal(removal, fleet, "cp3")
+
+
 def test_a_cluster_keeps_the_prefix_that_it_was_born_with():
     born = Fleet().converge(kube_apiserver_extra_args={"etcd-prefix": "/other"})
     assert "from /other to /registry" in born.refusal(kube_apiserver_extra_args={})

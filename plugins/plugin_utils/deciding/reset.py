@@ -61,11 +61,10 @@ def _spare_the_cluster(cluster: Cluster, named: list[Host], problems: Problems) 
     going, staying = ([host for host in servers if (host.name in names) == goes] for goes in (True, False))
     if not (cluster.stored and going) or _ends_it(cluster, named):
         return
-    voters = max(sum(not each["is_learner"] for each in host.seen.etcd.members) for host in servers)
     before, after = (sum(host.part("etcd").healthy for host in side) for side in (servers, staying))
-    keys_before, keys_after = (any("pki/ca.key" in host.seen.keys for host in side) for side in (servers, staying))
+    keys_before, keys_after = ({key for host in side for key in host.seen.keys} for side in (servers, staying))
     data_before, data_after = (any(host.seen.etcd.has_data for host in side) for side in (servers, staying))
-    if after <= voters // 2 < before or keys_before > keys_after or data_before > data_after:
+    if after <= cluster.voters // 2 < before or keys_before > keys_after or data_before > data_after:
         problems.refuse(
             "Without it the cluster loses etcd's quorum, or the last copy of its data or keys. "
             "Take it out with remove_node or, to end the cluster, reset every etcd and control-plane host.",
