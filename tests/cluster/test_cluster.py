@@ -166,7 +166,9 @@ def test_the_cluster_returns_by_itself_after_a_power_cut(cluster):
     hosts.start(*ALL)
     eventually("the API", lambda: cluster.kubectl("get", "--raw=/readyz"))
     cluster.web_pod("afterwards", "w2")
-    assert cluster.fetch_from("afterwards", "http://lasting.default.svc.cluster.local:8080") == "lasting"
+    # A node deals out its pods' addresses anew. Until it has reported them, a Service may lead to another pod.
+    url = "http://lasting.default.svc.cluster.local:8080"
+    eventually("the Service to lead to its pod", lambda: cluster.fetch_from("afterwards", url) == "lasting", 60)
     assert not cluster.play().changed_hosts
 
 
