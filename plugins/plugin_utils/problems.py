@@ -56,4 +56,4 @@ class Problems:
 
 
 def _lines(said: Said) -> list[str]:
-    return [f"{listed(hosts)}: {sentence}" if hosts else sentence for (sentence, _), hosts in said.items()]
+    return [f"{listed(hosts)}: {sentence}" if hosts else sentence for (sentence, _setting), hosts in said.items()]
