@@ -21,6 +21,16 @@
         - name: Make, verify and store the backup
           keelson.k8s.etcd_backup:
             order: "{{ keelson_plan.orders[inventory_hostname] }}"
+          register: keelson_backup
+
+        - name: Note that a backup has left the hosts
+          keelson.k8s.offsite_copy:
+            label: "{{ keelson_backup.label }}"
+          delegate_to: "{{ item }}"
+          loop: "{{ [] if ansible_check_mode else keelson_plan.orders[inventory_hostname].witnesses }}"
+          # The backup is safe by now, whatever becomes of a host.
+          ignore_unreachable: true
+          failed_when: false
       always:
         - name: Release
           ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}

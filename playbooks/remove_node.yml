@@ -69,6 +69,16 @@
     - name: Kubeconfig
       ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: kubeconfig}
 
+- name: Back up the cluster as it is now
+  hosts: "{{ hostvars.localhost.keelson_plays.backup | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Back up on a host that stays
+      keelson.k8s.etcd_backup:
+        order: "{{ keelson_plan.steps.backup[inventory_hostname] }}"
+      register: keelson_newer_backup
+
 - name: Clean the hosts
   ansible.builtin.import_playbook: plays/clean.yml
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from ..plugin_utils import outputs, survey, this_run
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding import given_keys, hold, joining, plan, summary, turns, unfinished_restore
+from ..plugin_utils.deciding import checks, hold, joining, plan, summary, turns
 from ..plugin_utils.problems import listed
+from ..plugin_utils.settings import kinds
 
 ROLLING = ("fence", "upgrade_backup", "containerd_roll", "etcd_in_turn", "control_plane_roll", "node_roll", "turn")
 
@@ -18,13 +19,11 @@ class ActionModule(Action):
         alone = self._task.args.get("role")
         roles = [alone] if alone else _tagged(task_vars, self._task.tags)
         found = survey.take(self, task_vars, needs_cluster=not plan.MACHINE_ROLES.issuperset(roles))
-        restoring = bool(task_vars.get("keelson_restoring"))
-        if not restoring:
-            unfinished_restore.refuse(found.cluster, found.problems)
-            given_keys.check(found.cluster, found.problems)
+        operation = checks.AFTER_RESTORE if task_vars.get("keelson_restoring") else checks.CLUSTER
+        confirm = found.given("confirm", kinds.text, "").strip().lower() if "confirm" in found.variables.typed else ""
         if "addons" in roles:
             outputs.check_artifacts(found.cluster.settings, task_vars, bool(self._task.check_mode), found.problems)
-        planner = plan.Planner(found.cluster, roles, found.problems, restoring)
+        planner = plan.Planner(found.cluster, roles, found.problems, operation, confirm)
         steps = planner.plan(found.variables.render)
         for step in ROLLING if alone else ():
             if step in steps:

@@ -6,8 +6,7 @@ from typing import Any
 
 from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
-from ..plugin_utils.deciding.etcd_care import Planner, relevant
-from ..plugin_utils.parts import external_etcd
+from ..plugin_utils.deciding.etcd_care import Planner
 from ..plugin_utils.settings import arguments
 
 OPERATIONS = {"backup": Planner.backup, "stop": Planner.stop, "start": Planner.start, "defrag": Planner.defrag}
@@ -18,10 +17,8 @@ class ActionModule(Action):
         found, node = survey.take(self, task_vars), str(self._task.args["node"]).strip()
         if self._task.args["operation"] == "stop":
             arguments.refuse_near_misses(["node"], found.variables.typed, found.problems)
-        problems = relevant(found.problems, operation := self._task.args["operation"])
-        if operation != "backup":
-            external_etcd.refuse_to_manage(found.cluster, f"etcd_{operation}", problems)
-        planner = Planner(found.cluster, node, task_vars["ansible_play_hosts_all"], problems)
+        operation, problems = self._task.args["operation"], found.problems
+        planner = Planner(f"etcd_{operation}", found.cluster, node, task_vars["ansible_play_hosts_all"], problems)
         orders = OPERATIONS[operation](planner)
         problems.stop_if_any()
         self.warn(problems.warnings)

@@ -25,6 +25,9 @@ class ActionModule(Delivering):
             result = self.supplied("keelson.k8s.etcd_backup", arguments, task_vars, not self._task.check_mode)
             if result.get("failed") and "remedy" in order:
                 raise Failure(f"The backup failed: {str(result.get('msg')).rstrip('.')}. {order['remedy']}")
+            if result.get("failed") and "caution" in order:
+                self.warn([f"The backup failed: {str(result.get('msg')).rstrip('.')}. {order['caution']}"])
+                return {}
             if result.get("failed"):
                 return result
             lines = [f"{task_vars['inventory_hostname']}: {line}" for line in result.pop("lines")]

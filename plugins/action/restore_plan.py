@@ -37,7 +37,7 @@ class ActionModule(Action):
         for setting, version in result.get("versions", {}).items():
             given = found.cluster.hosts[0].values.get(setting)
             if setting in self._task.get_variable_manager().extra_vars and given != version:
-                found.problems.refuse(f"This restore has to run {version}. Leave out -e {setting}.")
+                found.problems.refuse(f"This restore has to run {version}. Leave out -e {setting}.", setting=setting)
         found.problems.stop_if_any()
         self.warn(found.problems.warnings)
         return result

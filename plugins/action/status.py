@@ -27,13 +27,14 @@ class ActionModule(Action):
             raise Failure("The inventory has no host in the cluster's groups. Name an inventory that has, with -i.")
         style = variables[asked[0]].given("status_format", kinds.choice("text", "json"), "text", problems)
         path = variables[asked[0]].given("status_file", kinds.local_path, "", problems)
+        offsite = all(variables[name].given("etcd_backup_offsite", kinds.boolean, True, problems) for name in asked)
         problems.stop_if_any()
         readings = {name: _reading(variables[name].value("keelson_reading")) for name in asked}
         names = {
             n: each.given("kube_override_hostname", kinds.dns_name, n.lower(), problems)
             for n, each in variables.items()
         }
-        report = judging.report(readings, names)
+        report = judging.report(readings, names, offsite)
         report["newer"] = catalogue.newer_than(report["cluster"]["versions"] or {})
         self.say(*([json.dumps(report)] if style == "json" else showing.lines(report)))
         if path:

@@ -33,10 +33,15 @@ def make_directory(path: str | Path, mode: int = 0o755) -> None:
         path.chmod(mode)
 
 
+def free_space(directory: str | Path) -> int:
+    """Also of one that is yet to be made."""
+    directory = Path(directory).absolute()
+    return shutil.disk_usage(next(path for path in (directory, *directory.parents) if path.exists())).free
+
+
 def require_space(directory: str | Path, needed: int, what: str) -> None:
     directory = Path(directory).absolute()
-    free = shutil.disk_usage(next(path for path in (directory, *directory.parents) if path.exists())).free
-    if free < needed:
+    if (free := free_space(directory)) < needed:
         raise Failure(f"{directory} has {free >> 20} MiB free; {(needed >> 20) + 1} MiB are needed for {what}.")
 
 

@@ -19,6 +19,7 @@ SYSCTL_RECORD = f"{STATE}/sysctls.json"
 TURN_RECORD = f"{STATE}/turn.json"
 # Beside the cluster's record.
 DRILL_RECORD = "drill.json"
+BACKUP_RECORD = "backups.json"
 LOCK = f"{RUNTIME}/lock"
 TRANSPORT_KEY = f"{RUNTIME}/transport.key"
 STARTED = f"{RUNTIME}/started"

@@ -15,12 +15,8 @@ FORMING = "forming"
 FORMED = "formed"
 # The phases of a rotation: the new key is accepted, then used, and then the old one goes.
 TRUST, SWITCH, DROP = PHASES = ("trust", "switch", "drop")
-# Left out of the stored record while they are empty, so that the `keelson` command of release 0.1.0 can read it.
-OPTIONAL = ("rotation", "retired")
-
-
-class Damaged(Failure):
-    pass
+# Among the settings that cannot change, the API servers' flag of that name.
+ETCD_PREFIX, USUAL_PREFIX = "etcd-prefix", "/registry"
 
 
 @dataclass(frozen=True)
@@ -53,19 +49,14 @@ class ClusterRecord:
     # By ring, the marks of all keys that rotations have taken or are taking out.
     retired: dict[str, list[str]] = field(default_factory=dict)
 
-    def stored(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value or name not in OPTIONAL}
-
 
 def read_stored(path: str | Path) -> dict[str, Any] | None:
-    """A stored JSON record without its format number, or None if there is none."""
+    """A stored JSON record without its format number. None if it is missing or damaged: both mean unknown."""
     try:
         stored: dict[str, Any] = json.loads(Path(path).read_bytes())
         found = stored.pop("format")
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
         return None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise Damaged(f"{path} is damaged. Copy it from another host of the same groups.") from None
     if found != FORMAT:
         raise Failure(f"{path} has format {found}, from a newer release of keelson.k8s. Use that release.")
     return stored
@@ -81,4 +72,4 @@ def load() -> ClusterRecord | None:
 
 
 def save(record: ClusterRecord) -> None:
-    store(layout.CLUSTER_RECORD, record.stored())
+    store(layout.CLUSTER_RECORD, asdict(record))

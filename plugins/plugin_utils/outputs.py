@@ -26,4 +26,7 @@ def check_artifacts(settings: Settings, task_vars: Mapping[str, Any], check: boo
 def check_writable(setting: str, directory: Path, problems: Problems) -> None:
     nearest = next(path for path in (directory, *directory.parents) if os.path.lexists(path))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        problems.refuse(f"{setting} is {directory}, but {nearest} is no directory that you can write to. Name another.")
+        problems.refuse(
+            f"{setting} is {directory}, but {nearest} is no directory that you can write to. Name another.",
+            setting=setting,
+        )

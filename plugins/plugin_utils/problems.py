@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from ..module_utils.errors import Failure
 
 MOST_HOSTS_NAMED = 8
-# By sentence and the setting that it is about, the hosts.
-Said = dict[tuple[str, str], list[str]]
+
+
+@dataclass(frozen=True)
+class Problem:
+    sentence: str
+    # The setting that it is about, if any, and the hosts, unless it is the whole cluster's.
+    setting: str
+    hosts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{listed(self.hosts)}: {self.sentence}" if self.hosts else self.sentence
 
 
 def listed(names: Iterable[str]) -> str:
@@ -21,39 +31,35 @@ class Problems:
     """The same sentence about several hosts is said once."""
 
     def __init__(self) -> None:
-        self._errors: Said = {}
-        self._warnings: Said = {}
+        # By sentence and setting, the hosts.
+        self._errors: dict[tuple[str, str], list[str]] = {}
+        self._warnings: dict[tuple[str, str], list[str]] = {}
 
     def refuse(self, sentence: str, *hosts: str, setting: str = "") -> None:
-        """With its `setting`, a playbook that does not use that can excuse the error."""
         self._errors.setdefault((sentence, setting), []).extend(hosts)
 
-    def warn(self, sentence: str, *hosts: str) -> None:
-        self._warnings.setdefault((sentence, ""), []).extend(hosts)
+    def warn(self, sentence: str, *hosts: str, setting: str = "") -> None:
+        self._warnings.setdefault((sentence, setting), []).extend(hosts)
 
-    def excusing(self, is_unused: Callable[[str], bool], warning: str = "") -> Problems:
-        """A copy without the errors about unused settings. Given a `warning`, that is said with each."""
-        kept = Problems()
-        kept._warnings = {key: list(hosts) for key, hosts in self._warnings.items()}
-        for (sentence, setting), hosts in self._errors.items():
-            if not (setting and is_unused(setting)):
-                kept.refuse(sentence, *hosts, setting=setting)
-            elif warning:
-                kept.warn(f"{warning}: {sentence}", *hosts)
-        return kept
+    def excuse(self, is_unused: Callable[[str], bool], warning: str = "") -> None:
+        """Drops the errors about unused settings. Given a `warning`, that is said with each."""
+        for problem in (each for each in self.refusals if each.setting and is_unused(each.setting)):
+            del self._errors[problem.sentence, problem.setting]
+            if warning:
+                self.warn(f"{warning}: {problem.sentence}", *problem.hosts, setting=problem.setting)
+
+    @property
+    def refusals(self) -> list[Problem]:
+        return [Problem(*about, tuple(hosts)) for about, hosts in self._errors.items()]
 
     @property
     def errors(self) -> list[str]:
-        return _lines(self._errors)
+        return list(map(str, self.refusals))
 
     @property
     def warnings(self) -> list[str]:
-        return _lines(self._warnings)
+        return [str(Problem(*about, tuple(hosts))) for about, hosts in self._warnings.items()]
 
     def stop_if_any(self) -> None:
         if self._errors:
             raise Failure("Nothing was changed, because:\n" + "\n".join(f"- {line}" for line in self.errors))
-
-
-def _lines(said: Said) -> list[str]:
-    return [f"{listed(hosts)}: {sentence}" if hosts else sentence for (sentence, _setting), hosts in said.items()]

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from ..module_utils import layout
-from ..module_utils.host.observation import Observation, PartState
+from ..module_utils.etcd.quorum import Quorum
+from ..module_utils.host.observation import EtcdState, Observation, PartState
 from ..module_utils.host.part import Download
 from ..module_utils.pki.rings import Key
-from ..module_utils.record import FORMED, ClusterRecord
+from ..module_utils.record import ETCD_PREFIX, FORMED, ClusterRecord
 from . import catalogue
 from .settings.core import Settings
 from .settings.declaration import filled
@@ -156,9 +157,9 @@ class Cluster:
         return [host for host in self.control_plane if self.is_current(host) and host.seen.nodes is not None]
 
     def holds_data(self, host: Host) -> bool:
-        """Whether its member has the present data, and not what a restore has undone."""
-        seen = host.observation
-        return seen is not None and seen.etcd.has_data and seen.etcd.token == self.record.etcd_token
+        """Whether its member has the present data whole, and not what a restore has undone."""
+        etcd = host.seen.etcd if host.observation else EtcdState()
+        return etcd.has_data and not etcd.is_damaged and etcd.token == self.record.etcd_token
 
     @cached_property
     def healthy_members(self) -> list[Host]:
@@ -172,9 +173,18 @@ class Cluster:
         return next((host.seen.etcd.members for host in holders if host.seen.etcd.members), [])
 
     @property
-    def voters(self) -> int:
-        """Those that are away or not in the inventory included."""
-        return sum(not member["is_learner"] for member in self.members) or len(self.etcd)
+    def quorum(self) -> Quorum:
+        return Quorum(sum(not member["is_learner"] for member in self.members) or len(self.etcd))
+
+    @property
+    def etcd_prefix(self) -> str:
+        return str(self.record.fixed[ETCD_PREFIX])
+
+    @property
+    def backup_makers(self) -> list[Host]:
+        """Those that this run can have a backup made on."""
+        current = (host for host in self.hosts if host.in_reach and self.is_current(host))
+        return [host for host in current if host.has_all_keys and not host.seen.record_is_lost]
 
     @cached_property
     def key_holder(self) -> Host | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -72,13 +72,21 @@ def take(
         for name, groups in grouped.items()
     ]
     reading.warn_of_typos(declared, {name for each in variables.values() for name in each.raw}, problems)
+    cluster = cluster_of(entries, problems, needs_hosts)
+    exists = any(each.record for each in seen.values())
+    return Survey(cluster, problems, variables[(cluster.control_plane or cluster.hosts)[0].name], exists)
+
+
+def cluster_of(entries: Sequence[hosts.Entry], problems: Problems, needs_hosts: bool = True) -> Cluster:
+    """The one view that every operation decides from."""
+    seen = {entry.name: entry.observation for entry in entries if entry.observation}
     found = identity.found(seen, problems)
     described = hosts.described(entries, found, problems)
     cluster = Cluster(described, identity.wanted(found, described, problems))
     if needs_hosts and not seen:
         problems.refuse("No host of the cluster has answered.")
         problems.stop_if_any()
-    return Survey(cluster, problems, variables[(cluster.control_plane or described)[0].name], found is not None)
+    return cluster
 
 
 def _observations(

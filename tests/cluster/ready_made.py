@@ -47,6 +47,9 @@ def provide(site, name, settings=None, **topology):
     copy = copies.find(name)
     if not copy:
         site.boot(**topology).play(**(settings or {}))
+        # Or each host would make its first backup in the midst of some test.
+        for host in servers:
+            site.on(host, "systemctl start keelson-backup && rm -r /var/backups/keelson")
         # Or every boot would wait for the old leaders' terms to run out.
         for host in servers:
             site.on(host, f"systemctl stop {' '.join(ELECTED)}")

@@ -135,6 +135,19 @@ class Site:
         assert "Nothing was changed" in run.errors[-1] and not run.changed_hosts, run.output[-12000:]
         return run.errors[-1]
 
+    def troubles(self, host):
+        """What `keelson status` names, but for the lack of a backup off the hosts."""
+        report = json.loads(self.on(host, "keelson status --json", status=None))
+        return [each for each in report["attention"] if "etcd_backup_offsite" not in each]
+
+    def await_well(self, *hosts):
+        def is_well(host):
+            assert not (found := self.troubles(host)), found
+            return True
+
+        for host in hosts:
+            eventually(f"{host} to be well", lambda host=host: is_well(host))
+
     def smoke(self):
         """The verdict of each check that was run."""
         return {name: said for name, said in verdicts(self.play("smoke").output).items() if said != "not run"}

@@ -35,7 +35,8 @@ def test_the_defaults_build_a_cluster_that_a_rerun_leaves_alone_and_that_passes_
     before = site.processes(*ALL)
     assert not site.play().changed_hosts and site.processes(*ALL) == before
     assert site.smoke() == dict.fromkeys(("nodes", "pods", "exec", "logs", "traffic", "service", "dns"), "ok")
-    site.on("cp1", "keelson backup --drill && keelson status")
+    site.on("cp1", "keelson backup --drill")
+    assert not site.troubles("cp1")
 
 
 @pytest.mark.slow
@@ -50,4 +51,5 @@ def test_no_client_notices_the_upgrade_to_the_next_minor(site):
     assert_runs(site, NEXT_MINOR, given()["etcd_version"])
     assert not cordoned(site) and not site.play().changed_hosts
     assert set(site.smoke().values()) == {"ok"}
-    site.on("cp1", "keelson backup --drill && keelson status")
+    site.on("cp1", "keelson backup --drill")
+    assert not site.troubles("cp1")

@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
 ETCD = f"https://{layout.WORKSTATION}:12379"
 VIP, BALANCER = "10.77.0.222", layout.address("spare1")
 SERVERS = ("cp1", "cp2")
+MARK = "/registry/keelson.k8s/cluster"
 
 
 @contextmanager
@@ -81,7 +82,10 @@ def test_a_cluster_on_an_external_etcd_is_reached_by_a_balancer_and_an_address_t
         assert site.on("cp1", "cat /run/kube-apiserver/etcd-client.crt") == renewed
 
         before = site.processes(*SERVERS)
-        elsewhere = site.play(kube_apiserver_extra_args={"etcd-prefix": "/other"}, status=2)
+        mark = site.etcdctl("cp1", f"get --print-value-only {MARK}")
+        site.etcdctl("cp1", f"del {MARK}")
+        elsewhere = site.play(kube_apiserver_extra_args={"v": 1}, status=2)
+        site.etcdctl("cp1", f"put {MARK} {mark}")
         assert "does not hold this cluster's data" in elsewhere.errors[0] and site.processes(*SERVERS) == before
 
         (holder,) = holders(site, *SERVERS)

@@ -75,7 +75,10 @@ def test_every_control_plane_host_is_replaced_by_a_spare_and_the_cluster_lives_o
     site.kubectl("create", "secret", "generic", "old", "--from-literal=key=value")
     with Traffic(site, through="w1") as traffic:
         join("spare1", "cp1", "cp2", "cp3")
+        site.on("cp1", "keelson backup")
         run = site.play("remove_node", node="cp1", confirm="lab")
+        assert site.on("cp1", "ls /var/backups/keelson") == "" and "Its backups are deleted" in run.output
+        assert "removal" in [each["purpose"] for each in json.loads(site.on("cp2", "keelson backups --json"))]
         assert "Its etcd data is set aside in /var/lib/etcd/member.set-aside" in run.output
         assert site.on("cp1", "ls -d /etc/kubernetes /opt/keelson /var/lib/keelson 2>/dev/null", status=2) == ""
         join("spare2", "spare1", "cp2", "cp3")

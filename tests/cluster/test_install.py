@@ -10,9 +10,10 @@ import pytest
 import yaml
 
 from lab import layout
-from tests.cluster.site import CHECKOUT
+from tests.cluster.site import CHECKOUT, eventually
 
-FIRST_RELEASE = "58e9926d941e57ad1f5455cbd87cce027590e423"
+LAST_RELEASE = "275311a305d8dae42b4a1a2f930574d2038a5d4d"
+SERVERS = ("cp1", "cp2", "cp3")
 
 
 def installed(site, source):
@@ -98,34 +99,51 @@ def test_the_tarball_builds_a_cluster_and_no_secret_is_seen_on_the_way(site):
 
 
 @pytest.mark.slow
-def test_a_host_built_by_the_first_release_from_a_git_url_is_taken_over_restored_and_grown_to_three(site):
+def test_a_cluster_of_the_last_release_from_a_git_url_is_taken_over_and_its_backup_restored(site):
+    site.boot(control_planes=3, workers=0)
+    play = installed(site, git_url(site, LAST_RELEASE))
+    # That release did not record the prefix.
+    site.set(kube_apiserver_extra_args={"etcd-prefix": "/shop"})
+    play()
+    site.web_pod("web", "cp1")
+    backup = json.loads(site.on("cp2", "keelson backup --json"))["label"]["file"]
+    pod, processes = site.on("cp1", "ps -C httpd -o pid=,lstart="), site.processes(*SERVERS)
+
+    site.play()
+    assert site.on("cp1", "ps -C httpd -o pid=,lstart=") == pod and site.processes(*SERVERS) == processes
+    assert not site.troubles("cp1") and not site.play().changed_hosts
+    assert json.loads(site.on("cp3", "keelson backup --drill --json"))["drill"]["canary"]
+
+    site.kubectl("create", "configmap", "after-the-backup")
+    site.play("etcd_restore", confirm="lab", etcd_backup=backup)
+    assert "after-the-backup" not in site.kubectl("get", "configmaps")
+    assert site.etcdctl("cp3", "member list").count(", false") == 3 and site.kubectl("logs", "web") == "web"
+
+
+@pytest.mark.slow
+def test_an_odd_single_host_rotates_and_grows_to_three_and_a_new_host_soon_has_a_backup(site):
     site.boot(control_planes=1, workers=0, spare=2)
-    play = installed(site, git_url(site, FIRST_RELEASE))
     checksums = yaml.safe_load((layout.INVENTORY / "group_vars/all/lab.yml").read_text())["download_checksums"]
     # The catalogue has no digest of this etcd, so it is verified by the published one.
     others = {url: digest for url, digest in checksums.items() if "etcd-io" not in url}
-    site.set(kube_version="v1.33.4", etcd_version="3.5.16", download_checksums=others)
+    prefix = {"kube_apiserver_extra_args": {"etcd-prefix": "shop/"}}
+    site.set(kube_version="v1.33.4", etcd_version="3.5.16", download_checksums=others, **prefix)
     site.regroup(kube_control_plane=[("One.Example.com", "cp1")], kube_node=[("One.Example.com", "cp1")])
     site.on("cp1", "ip route flush default")
-    play()
+    assert "Backups stay on the hosts until" in site.play().output
     site.web_pod("web", "one.example.com")
     assert site.get("node", "one.example.com")["status"]["nodeInfo"]["kubeletVersion"].startswith("v1.33.4")
     assert "SHA256SUMS" in (layout.LOGS / "mirror.log").read_text()
 
-    site.on("cp1", "keelson backup")
-    pod = site.on("cp1", "ps -C httpd -o pid=,lstart=")
-    site.play()
-    assert site.on("cp1", "ps -C httpd -o pid=,lstart=") == pod
-    site.on("cp1", "keelson status")
     others = site.on("cp1", "cd /etc/kubernetes/pki; cat etcd/ca.crt sa.pub")
+    assert "Rotated: encryption." in site.play("rotate_encryption_key").output
     assert "Rotated: kubernetes." in site.play("rotate_ca", rotate_only="Kubernetes").output
     assert site.on("cp1", "cd /etc/kubernetes/pki; cat etcd/ca.crt sa.pub") == others
-    site.kubectl("create", "configmap", "after-the-backup")
-    site.play("etcd_restore", confirm="lab", etcd_backup="latest")
-    assert "after-the-backup" not in site.kubectl("get", "configmaps")
 
     site.regroup(kube_control_plane=["spare1", "spare2", ("One.Example.com", "cp1")], kube_node=["spare1"])
     site.play()
     assert site.ready_nodes() == {"one.example.com", "spare1", "spare2"}
     assert site.etcdctl("spare2", "member list").count(", false") == 3
     assert site.kubectl("--context=lab-spare2", "logs", "web") == "web"
+    (first,) = eventually("a first backup", lambda: json.loads(site.on("spare2", "keelson backups --json")), 180)
+    assert first["scheduled"] and "- Backups exist only on the hosts." in site.play("status", status=2).output

@@ -90,7 +90,7 @@ def test_rotations_that_are_killed_and_rerun_lose_nothing_and_older_backups_rest
     assert site.on("w1", "cat /etc/kubernetes/pki/ca.crt") == own.pem.strip()
     assert_works(site, "rotated")
     assert not site.play().changed_hosts
-    site.play("status")
+    site.play("status", etcd_backup_offsite=False)
 
     # The hosts' keys stay.
     site.play("etcd_restore", confirm="lab", etcd_backup=str(backup))

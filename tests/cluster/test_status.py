@@ -33,8 +33,11 @@ def near_its_end(site, host):
 def test_status_names_a_stopped_member_a_certificate_near_its_end_and_a_stale_backup(cluster):
     site = cluster
     for host in SERVERS:
-        site.on(host, f"rm -rf {BACKUPS}")
+        site.on(host, f'rm -rf {BACKUPS}; echo \'{{"format": 1, "offsite": null}}\' >/var/lib/keelson/backups.json')
     site.on("cp1", "keelson backup --drill")
+    assert "- Backups exist only on the hosts." in site.on("cp1", "keelson status", status=1)
+    site.play("etcd_backup", node="cp1")
+    assert "only on the hosts" not in site.on("cp3", "keelson status", status=None)
     sound = eventually("a sound cluster", lambda: site.play("status", status_file="status.json"), 90)
     print(sound.output)
     report = json.loads((site.directory / "status.json").read_text())
@@ -78,5 +81,4 @@ def test_status_names_a_stopped_member_a_certificate_near_its_end_and_a_stale_ba
     assert "etcd has no quorum" in alone and "No API server that was asked is ready" in alone, alone
     for host in SERVERS:
         site.on(host, f"systemctl start etcd; rm -rf {BACKUPS}")
-    for host in SERVERS:
-        eventually(f"{host} to be well", lambda host=host: site.on(host, "keelson status"))
+    site.await_well(*SERVERS)

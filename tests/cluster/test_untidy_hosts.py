@@ -114,7 +114,7 @@ def test_a_kubespray_inventory_builds_on_hardened_hosts_through_a_bastion_and_a_
     assert asked == {f"{layout.WORKSTATION}:{port}" for port in BEHIND_PROXY}
 
     assert not play("cluster", "--limit=10.77.0.101").changed_hosts
-    play("status")
+    play("status", etcd_backup_offsite=False)
     assert "open-sesame" in stored_secret(site, "before")
     play(kube_encrypt_secret_data=True)
     assert "k8s:enc:secretbox" in stored_secret(site, "after")

@@ -1,6 +1,7 @@
 """From Kubernetes 1.33 to 1.34, with an etcd patch."""
 
 import json
+import re
 
 import pytest
 
@@ -14,6 +15,19 @@ ALL = (*SERVERS, "w1", "w2")
 NEW = {"kube_version": "1.34.3", "etcd_version": "3.5.30"}
 # Served by 1.33 on request, and gone in 1.34.
 BETA = "admissionregistration.k8s.io/v1beta1"
+# In 1.33 and no longer in 1.34.
+GONE = {"kube_feature_gates": {"PodDisruptionConditions": True}, "kubelet_extra_args": {"register-schedulable": True}}
+UNREADABLE = "/registry/podtemplates/default/unreadable"
+
+
+def untouched(site):
+    return site.processes("cp1"), site.on("cp1", "cat /var/lib/keelson/cluster.json /etc/systemd/system/kube*.service")
+
+
+def stopped(site, **variables):
+    (error,) = site.play(status=2, **variables).errors
+    assert "The rehearsal of Kubernetes 1.34.3 with etcd 3.5.30 failed" in error, error
+    return error
 
 
 def assert_runs(site, kube_version, etcd_version, servers=SERVERS):
@@ -48,7 +62,17 @@ def test_a_single_host_is_upgraded_without_a_drain_and_its_backup_leads_back(sit
     pod = site.get("pod", "web")["metadata"]["uid"]
 
     site.set(**NEW, **beta)
+    before = untouched(site)
+    error = stopped(site, **GONE)
+    assert "feature gate: PodDisruptionConditions" in error
+    assert "--register-schedulable): see kubelet_extra_args" in error
+    site.etcdctl("cp1", f"put {UNREADABLE} neither-json-nor-protobuf")
+    assert "The stored podtemplates cannot be read" in stopped(site)
+    site.etcdctl("cp1", f"del {UNREADABLE}")
+    assert untouched(site) == before
+
     run = site.play()
+    assert re.search(r"Rehearsed: Kubernetes 1.34.3 with etcd 3.5.30 .* read \d{3} objects of \d\d kinds", run.output)
     assert f"no longer serves validatingadmissionpolicies in {BETA}" in " ".join(run.output.split())
     assert_runs(site, **NEW, servers=["cp1"])
     assert site.get("pod", "web")["metadata"]["uid"] == pod and site.kubectl("logs", "web") == "web"
@@ -82,7 +106,7 @@ def test_no_client_notices_an_upgrade_nor_the_step_to_the_newest_etcd_and_contai
     newest = site.offer_newest()
     site.set(**{**NEW, **newest})
     with Traffic(site, through="w1") as traffic:
-        site.play()
+        assert f"Rehearsed: Kubernetes 1.34.3 with etcd {newest['etcd_version']}" in site.play().output
     print(f"To etcd 3.6 and containerd 2.3: {traffic.counts}")
     traffic.assert_unharmed()
     assert_runs(site, NEW["kube_version"], newest["etcd_version"])

@@ -46,8 +46,9 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(
     # Pipelining is what our ansible.cfg might have been needed for.
     assert not again.changed_hosts and "keelson/k8s/plugins/modules/observe.py" in again.output
     assert not re.findall(r"PUT .*AnsiballZ_(?!kube_apply)\w+", again.output)
-    site.on("cp1", "keelson backup --drill && keelson status")
-    play("keelson.k8s.status")
+    site.on("cp1", "keelson backup --drill")
+    assert not site.troubles("cp1")
+    play("keelson.k8s.status", "-e", "etcd_backup_offsite=false")
 
     confined = ("unshare", "--mount", "sh", "-ec", READ_ONLY, "sh", programs / "ansible-playbook", "site.yml")
     assert "artifacts_dir is" in site.run(*confined, env=env, status=2).output

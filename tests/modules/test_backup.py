@@ -21,11 +21,19 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from ansible_collections.keelson.k8s.plugins.module_utils import layout, record
-from ansible_collections.keelson.k8s.plugins.module_utils.backup import keys, labels, making, opening, stores
+from ansible_collections.keelson.k8s.plugins.module_utils import layout, record, sealing
+from ansible_collections.keelson.k8s.plugins.module_utils.backup import (
+    keys,
+    labels,
+    making,
+    note,
+    opening,
+    rehearsal,
+    stores,
+)
 from ansible_collections.keelson.k8s.plugins.module_utils.backup.config import Config, Programs
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.module_utils.etcd import snapshot
+from ansible_collections.keelson.k8s.plugins.module_utils.etcd import snapshot, storage
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from ansible_collections.keelson.k8s.plugins.plugin_utils import zipapp
 from tests import seaweed
@@ -37,6 +45,7 @@ NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 MORE_SECRETS = 105
 # A mirror pod needs no service account, which no controller is there to make.
 MIRROR = {"kubernetes.io/config.mirror": "test"}
+NAMESPACE = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "kube-system"}}
 POD = {"spec": {"nodeName": "w1", "containers": [{"name": "app", "image": "app"}]}}
 
 
@@ -230,12 +239,87 @@ def test_keys_rotated_since_the_backup_are_merged_and_do_not_open_a_bare_snapsho
 def test_an_etcd_without_the_canary_fails_the_drill_and_is_no_bare_snapshot_of_ours(live, tmp_path):
     with Cluster(tmp_path / "other") as other:
         config = config_for(other.start(), live.directory / "kubernetes", tmp_path)
+        with pytest.raises(Failure, match="holds no cluster under /registry"):
+            making.back_up(replace(config, drill=True))
+        other.ctl.run("put", "/registry/namespaces/kube-system", json.dumps(NAMESPACE))
         with pytest.raises(Failure, match="found no Secret kube-system/keelson-canary"):
             making.back_up(replace(config, drill=True))
         assert visible(config) == []
         snapshot.save(other.ctl, tool("etcdutl"), tmp_path / "other.db")
     with pytest.raises(Failure, match="nothing shows that it is of this cluster"):
         opening.prove(open_backup(tmp_path / "other.db", tmp_path), config.programs, config.kubernetes)
+
+
+def definition(plural, conversion):
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    names = {"plural": plural, "singular": plural[:-1], "kind": plural[:-1].title(), "listKind": plural.title()}
+    spec = {"group": "example.com", "names": names, "scope": "Cluster", "versions": [version], "conversion": conversion}
+    conditions = [{"type": each, "status": "True"} for each in ("NamesAccepted", "Established")]
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.example.com", "uid": plural},
+        "spec": spec,
+        "status": {"acceptedNames": names, "conditions": conditions, "storedVersions": ["v1"]},
+    }
+
+
+def test_a_rehearsal_takes_the_clusters_flags_and_files_and_reads_custom_resources_too(live, tmp_path, monkeypatch):
+    kubernetes, log = live.directory / "kubernetes", tmp_path / "the real audit.log"
+    policy = json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [{"level": "Metadata"}]})
+    flags = {
+        "etcd-servers": "https://192.0.2.1:2379",
+        "encryption-provider-config": kubernetes / "encryption.yaml",
+        "service-account-key-file": kubernetes / "pki/sa.pub",
+        "service-account-signing-key-file": kubernetes / "pki/sa.key",
+        "service-account-issuer": "https://kubernetes.default.svc",
+        "enable-admission-plugins": "NodeRestriction,ValidatingAdmissionWebhook",
+        "audit-policy-file": "/etc/not yet written.yaml",
+        "audit-log-path": log,
+    }
+    words = [f"--{name}={value}" for name, value in flags.items()]
+    command_lines = [([tool("kube-apiserver"), *words], "its setting")]
+    order = rehearsal.Order({}, "the new version", command_lines, words, {flags["audit-policy-file"]: policy})
+    webhook = {"clientConfig": {"url": "https://127.0.0.1:9"}, "conversionReviewVersions": ["v1"]}
+    objects = {
+        "namespaces/kube-system": NAMESPACE,
+        "example.com/widgets/one": {"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "one"}},
+        **{
+            f"apiextensions.k8s.io/customresourcedefinitions/{plural}.example.com": definition(plural, conversion)
+            for plural, conversion in (
+                ("widgets", {"strategy": "None"}),
+                ("gadgets", {"strategy": "Webhook", "webhook": webhook}),
+            )
+        },
+    }
+    with Cluster(tmp_path / "other") as other:
+        config = replace(config_for(other.start(), kubernetes, tmp_path), etcd_prefix="/shop")
+        monkeypatch.setattr(Programs, "installed", lambda versions: config.programs)
+        monkeypatch.setattr(sealing, "received", str.encode)
+        for key, value in objects.items():
+            other.ctl.run("put", f"/shop/{key}", json.dumps(value))
+
+        said = making.back_up(config, upgrade=order).rehearsed
+        assert said.endswith("Not read, as a webhook converts them: gadgets.example.com.") and not log.exists()
+        made = visible(config)
+
+        other.ctl.run("put", "/shop/example.com/widgets/two", "no JSON")
+        with pytest.raises(Failure, match=r"The stored widgets\.example\.com cannot be read"):
+            making.back_up(config, upgrade=order)
+        gone = [([tool("kube-apiserver"), *words, "--insecure-port=0"], "its setting")]
+        with pytest.raises(Failure, match=r"refuses its flags \(unknown flag: --insecure-port\): see its setting"):
+            making.back_up(config, upgrade=replace(order, command_lines=gone))
+        assert visible(config) == made
+
+
+def test_a_database_is_whole_until_it_loses_a_page_that_is_in_use(live, tmp_path):
+    assert storage.is_database_whole(str(live.data_dir()))
+    database = tmp_path / "member/snap/db"
+    snapshot.save(live.ctl, tool("etcdutl"), database)
+    whole = database.read_bytes()[: -snapshot.TRAILER_BYTES]
+    for content in (whole, whole[:-1], whole[:40000], whole[:100], b"", bytes(len(whole))):
+        database.write_bytes(content)
+        assert storage.is_database_whole(str(tmp_path)) == (content == whole)
 
 
 def test_an_encrypted_backup_that_is_damaged_or_wrongly_keyed_is_refused(host, tmp_path):
@@ -290,6 +374,7 @@ def test_hosts_whose_timers_fire_together_leave_one_copy_a_period(host, s3):
     (first,) = remote.labels()
     assert first in [outcome.label for outcome in made]
     assert making.back_up(hosts[1], True, NOON + timedelta(hours=1)).remote == f"{remote}/{first.file}"
+    assert note.offsite(hosts[1].record) == NOON.timestamp()
     second = making.back_up(hosts[2], True, NOON + timedelta(days=1)).label
     assert rclone(s3, "lsf", str(remote)).stdout.decode().split() == [second.file, f"{second.file}.json"]
 
@@ -305,7 +390,7 @@ def test_a_store_that_refuses_is_reported_and_the_local_copy_stays(host, s3):
     assert done.returncode == 1
     assert "is saved, but the store" in done.stderr
     assert "StatusCode: 403" in done.stderr
-    assert len(visible(config)) == 2
+    assert len(visible(config)) == 2 and note.offsite(config.record) is None
     with pytest.raises(Failure, match="no complete backup of lab"):
         labels.newest(stores.Remote(tool("rclone"), s3, "s3:absent", "lab").labels(), "s3:absent", "lab", None)
 

@@ -9,17 +9,17 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, sealing
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.host import drift
 from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import (
-    REPORTED_FLAG,
     EtcdState,
     Observation,
     PartState,
 )
-from ansible_collections.keelson.k8s.plugins.module_utils.host.part import digest_of
+from ansible_collections.keelson.k8s.plugins.module_utils.host.part import DAEMONS, digest_of, salvaged
 from ansible_collections.keelson.k8s.plugins.module_utils.record import FORMED
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, identity, plan, summary
+from ansible_collections.keelson.k8s.plugins.plugin_utils import survey
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, plan, summary
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
-from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster
 
 SERVERS = ["cp1", "cp2", "cp3"]
 EVERYONE = [*SERVERS, "w1", "w2"]
@@ -86,6 +86,7 @@ class Fleet:
 
     def __init__(self, *names, **settings):
         self.settings, self.groups, self.variables, self.seen, self.addresses = settings, {}, {}, {}, {}
+        self.units = {}
         for name in names or EVERYONE:
             self.add(name)
 
@@ -129,20 +130,27 @@ class Fleet:
             self.finds(name, transport_key=sealing.public(key))
         return keys
 
-    def cluster(self, problems, limit=None, **settings):
+    def cluster(self, problems, limit=None, needs_hosts=True, **settings):
         common = {**self.settings, **settings}
         entries = [
             hosts.Entry(name, groups, {**common, **self.variables[name]}, name in (limit or self.seen), self.seen[name])
             for name, groups in self.groups.items()
         ]
-        found = identity.found({name: seen for name, seen in self.seen.items() if seen}, problems)
-        described = hosts.described(entries, found, problems)
-        return Cluster(described, identity.wanted(found, described, problems))
+        return survey.cluster_of(entries, problems, needs_hosts)
 
-    def plan(self, limit=None, roles=plan.ROLES, **settings):
+    def plan(self, limit=None, roles=plan.ROLES, confirm="", **settings):
         problems = Problems()
-        planner = plan.Planner(self.cluster(problems, limit, **settings), roles, problems)
+        planner = plan.Planner(self.cluster(problems, limit, **settings), roles, problems, confirm=confirm)
         return Outcome(planner, planner.plan(template=str))
+
+    def loses_parts(self, name, *parts):
+        """Their records, so that the host goes by the units of its last run."""
+        for part in parts:
+            salvage = salvaged(part, self.units[name][part])
+            programs = [path for download in salvage.downloads for path in download.paths]
+            fields = {"digest": salvage.digest(), "certificates_digest": digest_of([]), "facts": salvage.facts}
+            self.finds_part(part, name, **fields, programs=programs)
+        return self
 
     def refusals(self, **arguments):
         with pytest.raises(Failure) as stop:
@@ -168,13 +176,14 @@ class Fleet:
         nodes = {h.node_name: {"address": h.address, "pod_range": ranges.get(h.node_name, "")} for h in cluster.nodes}
         for host in (host for host in cluster.hosts if host.in_reach):
             parts = [part for own in planner.parts[host.name].values() for part in own]
+            self.units[host.name] = {part.name: _unit(part) for part in parts}
             keys = [*(layout.ETCD_KEYS if host.is_etcd else ()), *(["pki/ca.crt"] if host.is_node else ())]
             self.finds(
                 host.name,
                 record=replace(cluster.record, state=FORMED),
                 keys={name: f"digest of {name}" for name in (layout.CLUSTER_KEYS if host.is_control_plane else keys)},
                 parts={part.name: _in_place(part, parts) for part in parts},
-                etcd=EtcdState(True, token, members) if host.is_etcd else EtcdState(),
+                etcd=EtcdState(True, token, members, free_bytes=1 << 30) if host.is_etcd else EtcdState(),
                 programs=[path for part in parts for download in part.downloads for path in download.paths],
                 enrolled=host.is_node,
                 nodes=nodes if host.is_control_plane else None,
@@ -192,11 +201,15 @@ def _built(*names, **settings):
     return Fleet(*names, **settings).converge()
 
 
+def _unit(part):
+    path = f"{layout.UNITS}/{DAEMONS.get(part.name)}"
+    return "".join(base64.b64decode(file.data).decode() for file in part.files if file.path == path)
+
+
 def _in_place(part, neighbours):
     digests = {file.path: file.digest for each in neighbours for file in each.files}
-    units = [base64.b64decode(file.data).decode() for file in part.files if file.path.endswith(f"/{part.name}.service")]
     return PartState(
-        flags=dict(REPORTED_FLAG.findall("".join(units))),
+        flags=drift.lasting_flags(_unit(part)),
         digest=part.digest(),
         certificates_digest=digest_of(part.certificates),
         facts=part.facts,

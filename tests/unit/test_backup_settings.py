@@ -97,6 +97,6 @@ def test_bad_settings_and_arguments_are_refused(tmp_path):
     (tmp_path / "backup").touch()
     cluster = fleet.cluster(Problems(), etcd_backup_store=str(tmp_path / "backup"))
     with pytest.raises(Failure, match="no directory that you can write to"):
-        etcd_care.Planner(cluster, "", fleet.seen, Problems()).backup()
+        etcd_care.Planner("etcd_backup", cluster, "", fleet.seen, Problems()).backup()
     with pytest.raises(Failure, match="Name one of cp1, cp2, cp3"):
-        etcd_care.Planner(cluster, "w1", fleet.seen, Problems())
+        etcd_care.Planner("etcd_backup", cluster, "w1", fleet.seen, Problems())

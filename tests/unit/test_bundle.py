@@ -67,9 +67,9 @@ def test_each_architecture_that_was_read_or_given_is_gathered(fleet):
     assert PAUSE in read.images and {"haproxy", "python3-cryptography"} < read.packages
 
     problems = Problems()
-    needs.of(fleet.switch_off("cp1", "w1").cluster(problems), problems)
+    needs.of(fleet.switch_off("cp1", "w1").cluster(problems, needs_hosts=False), problems)
     assert problems.errors == ["cp1, w1: It was not read, so its architecture is unknown. Set bundle_architectures."]
-    assumed = needs.of(fleet.cluster(problems, bundle_architectures="ARM64"), problems)
+    assumed = needs.of(fleet.cluster(problems, needs_hosts=False, bundle_architectures="ARM64"), problems)
     assert all("arm64" in url and download.url == url for url, download in assumed.downloads.items())
 
 

@@ -19,7 +19,8 @@ def shop(*names):
 
 def planned(operation, fleet, *nodes, confirm="shop", limit=None, **settings):
     problems = Problems()
-    cluster = fleet.cluster(Problems(), limit, **settings)
+    cluster = fleet.cluster(Problems() if operation is reset else problems, limit, **settings)
+    problems.stop_if_any()
     plan = operation.plan(cluster, Asked(list(nodes), confirm, frozenset(limit or fleet.seen)), problems)
     problems.stop_if_any()
     return plan
@@ -72,6 +73,7 @@ def test_a_removal_applies_nothing_else_of_the_inventory():
         "balancer",
         "bridge",
         "command",
+        "first-backup",
         "renewal",
         "approval",
     ]

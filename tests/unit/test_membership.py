@@ -151,7 +151,7 @@ def test_a_member_whose_host_has_left_the_group_is_reported_and_kept():
     fleet = running().switch_off("cp1")
     fleet.groups["cp1"] = frozenset(["kube_node"])
     outcome = fleet.add("cp4").plan()
-    assert f"cp1 at {PEER['cp1']} is not in the inventory" in outcome.warnings
+    assert f"cp1 at {PEER['cp1']} is no longer in the group" in outcome.warnings
     assert PEER["cp1"] not in outcome.steps["etcd_join"]["cp4"]["blank"]
 
 

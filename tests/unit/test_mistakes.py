@@ -1,5 +1,6 @@
 """What a hurried operator does to an inventory, and a power cut to a file."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -7,7 +8,15 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils import layout
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import NOT_ENABLED
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import etcd_care, removal, reset, rotation
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
+    checks,
+    etcd_care,
+    maintenance,
+    removal,
+    reset,
+    restore_source,
+    rotation,
+)
 from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding.asking import Asked
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import arguments
@@ -42,9 +51,9 @@ def test_nothing_changes_keys_data_or_members_without_a_server_that_may_run(forg
         restore(fleet)
     with pytest.raises(Failure, match="cp2, cp3: etcd has a quorum, so at least one of them is running"):
         restore(fleet, etcd_restore_fenced="cp2,cp3")
-    with pytest.raises(Failure, match="loses its quorum"):
-        etcd_care.Planner(fleet.cluster(problems := Problems()), "cp1", fleet.seen, problems).stop()
-        problems.stop_if_any()
+    with pytest.raises(Failure, match=f"cp2, cp3: {LACKS}"):
+        etcd_care.Planner("etcd_stop", fleet.cluster(problems := Problems()), "cp1", fleet.seen, problems)
+    assert f"cp2, cp3: {LACKS}" in refusal(maintenance, fleet)
 
 
 def test_servers_that_are_off_can_be_fenced_and_the_restored_record_lacks_them():
@@ -162,6 +171,117 @@ def test_old_data_is_not_taken_for_the_present_because_its_note_is_lost():
         assert list(fleet.plan().steps["etcd_join"]) == ["cp2"] and "etcd_token" not in fleet.plan().steps
 
 
+def without_record(fleet, *names):
+    return fleet.finds(*names, record=None, record_is_lost=True)
+
+
+@pytest.mark.parametrize("generation", [0, 1])
+def test_a_host_that_has_lost_every_record_is_known_by_what_it_holds_and_nothing_stops(generation):
+    fleet = running()
+    fleet.finds_record(*fleet.seen, generation=generation).loses_parts("cp2", *fleet.seen["cp2"].parts)
+    outcome = without_record(without_token(fleet, "cp2"), "cp2", "w1").plan()
+    assert list(outcome.steps["claim"]) == ["cp2", "w1"] and outcome.record == fleet.seen["cp1"].record
+    assert not {"fence", "etcd_join", "keys_accept", "upgrade_backup", "drain"} & outcome.steps.keys()
+    assert outcome.steps["etcd_roll"]["cp2"]["gates"] and outcome.steps["control_plane_roll"]["cp2"]["gates"]
+    assert {item["action"] for item in outcome.planner.preview["cp2"] if item["what"] in layout.SERVERS} == {"update"}
+
+
+def test_a_lost_record_hides_neither_a_missed_restore_nor_another_cluster():
+    fleet = running()
+    fleet.finds_record(*fleet.seen, generation=1).finds("cp2", etcd=replace(fleet.seen["cp2"].etcd, token="old"))
+    assert list(without_record(fleet, "cp2").plan().steps["fence"]) == ["cp2"]
+    stray = without_record(running().finds("w1", keys={"pki/ca.crt": "another"}), "w1")
+    assert stray.refusal().startswith("w1: It holds a cluster, but its /var/lib/keelson/cluster.json is missing")
+
+
+def test_hosts_that_have_all_lost_their_record_are_neither_built_anew_nor_reset_without_a_backup():
+    fleet = without_record(shop("cp1"), "cp1")
+    assert "take the record from the newest backup" in fleet.refusal()
+    assert "has lost its record, so it cannot be backed up" in refusal(reset, fleet)
+
+
+def sick_member(fleet, *names, **fields):
+    for name in names:
+        fleet.finds(name, etcd=replace(fleet.seen[name].etcd, members=[], **fields), nodes=None)
+    return fleet.finds_part("etcd", *names, running=False, healthy=False)
+
+
+@pytest.mark.parametrize("sign", ["is_damaged", "is_crashing"])
+def test_a_member_that_fails_on_its_data_joins_again_while_the_others_have_a_quorum(sign):
+    outcome = sick_member(running(), "cp2", **{sign: True}).plan()
+    assert outcome.work == {"etcd_in_turn": ["cp2"], "etcd_join": ["cp2"]}
+    assert "cp2: Its etcd data is damaged, and is set aside." in outcome.warnings
+
+
+def test_data_is_kept_if_a_crash_may_have_another_cause_or_there_is_no_quorum():
+    def crashing(*names):
+        return sick_member(running(), *names, is_crashing=True)
+
+    for fleet in (
+        crashing("cp2").finds_part("etcd", "cp2", drift=["/etc/systemd/system/etcd.service"]),
+        crashing("cp2").finds("cp2", listening={"2380": "nginx"}),
+        crashing(*SERVERS),
+    ):
+        assert "etcd_join" not in fleet.plan().steps
+    full = sick_member(running(), "cp2", is_crashing=True, free_bytes=1 << 20)
+    assert full.refusal().startswith("cp2: The disk under /var/lib/etcd is full: it has 1 MiB left")
+    two = sick_member(running(), "cp1", "cp2", is_damaged=True).finds_part("etcd", "cp3", healthy=False).refusal()
+    assert "etcd's database is damaged on cp1, cp2" in two and "etcd_restore_from_member=cp3" in two
+
+
+def test_another_clusters_inventory_is_refused_and_a_new_name_has_to_be_confirmed():
+    fleet = shop()
+    assert "but these hosts are the cluster shop" in fleet.refusal(kube_cluster_name="staging")
+    assert "these hosts are the cluster shop" in fleet.refusal(kube_cluster_name="staging", confirm="staging")
+    assert fleet.plan(kube_cluster_name="staging", confirm="shop").record.name == "staging"
+
+
+def test_maintain_does_not_drain_one_node_and_reboot_another():
+    fleet = shop()
+    fleet.seen["w1"], fleet.seen["w2"] = fleet.seen["w2"], fleet.seen["w1"]
+    assert "w1: The machine that answers under this name, at 192.0.2.15, is w2." in refusal(maintenance, fleet)
+
+
+def test_a_server_that_is_moved_out_of_its_group_keeps_its_gates():
+    fleet = shop()
+    fleet.groups["cp1"] = frozenset(["kube_node"])
+    gates = planned(maintenance, fleet).steps["turn"]["cp1"]["order"]["gates"]
+    assert {name: gate["needed"] for name, gate in gates.items()} == {"etcd": 2, "kube-apiserver": 1}
+
+
+def test_a_record_without_the_prefix_serves_every_operation():
+    fleet = shop()
+    fixed = {name: value for name, value in fleet.seen["w1"].record.fixed.items() if name != "etcd-prefix"}
+    steps = planned(removal, fleet.finds_record(*fleet.seen, fixed=fixed), "w1").steps
+    assert steps["claim"]["cp1"]["fixed"] == {**fixed, "etcd-prefix": "/registry"}
+    assert planned(reset, fleet).steps["backup"]["cp1"]["config"]["etcd_prefix"] == "/registry"
+
+
+def test_backups_of_the_cluster_that_was_here_before_lead_to_the_commands_that_bring_it_back(tmp_path):
+    fleet = shop()
+    fleet.settings["etcd_backup_store"] = str(tmp_path)
+    record = fleet.seen["w1"].record
+    old = replace(record, id="01d", name="old")
+
+    def said(*held):
+        found, request = restore(fleet)
+        with pytest.raises(Failure) as stop:
+            restore_source.choose(found.cluster, request, test_restore.looked(found, cp1=held), found.problems)
+        return str(stop.value)
+
+    earlier, ours = test_restore.label(old, 2), test_restore.label(record, 3)
+    commands = f"reset -e confirm=shop\n.*etcd_restore -e confirm=old -e etcd_backup=cp1:.*/{earlier.file}$"
+    assert re.search(commands, said(earlier)) and re.search(commands, said(earlier, ours))
+    # Two clusters that share a directory.
+    assert "reset" not in said(earlier, ours, test_restore.label(record, 1))
+
+
+def test_only_a_control_plane_host_that_leaves_gives_up_backups_for_a_newer_one():
+    ((maker, order),) = planned(removal, shop(), "cp1").steps["backup"].items()
+    assert (maker, order["purpose"]) == ("cp2", "removal") and "192.0.2.11" not in str(order["config"]["endpoints"])
+    assert "backup" not in planned(removal, shop(), "w1").steps
+
+
 def damage(fleet, key, *names):
     for name in names:
         sound = {each: digest for each, digest in fleet.seen[name].keys.items() if each != key}
@@ -203,13 +323,22 @@ def test_the_last_sound_copy_of_a_key_is_neither_reset_nor_removed():
 def test_a_cluster_keeps_the_prefix_that_it_was_born_with():
     born = Fleet().converge(kube_apiserver_extra_args={"etcd-prefix": "/other"})
     assert "from /other to /registry" in born.refusal(kube_apiserver_extra_args={})
+    assert '"etcd_prefix": "/other"' in born.plan().text("cp1", "backup.json")
+    recorded = born.seen["w1"].record
+    born.finds_record(*born.seen, fixed={name: each for name, each in recorded.fixed.items() if name != "etcd-prefix"})
+    assert born.plan().record.fixed == recorded.fixed
+    assert "from /other to /registry" in born.refusal(kube_apiserver_extra_args={}, roles=["pki"])
+    with pytest.raises(Failure, match="from /other to /registry"):
+        test_restore.planned(Fleet(kube_cluster_name=recorded.name), recorded, confirm=recorded.name)
+    split = Fleet().set("cp2", kube_apiserver_extra_args={"etcd-prefix": "/b"}).refusal()
+    assert split.startswith("cp2: kube_apiserver_extra_args has the etcd-prefix /b here, and /registry on cp1")
 
 
 @pytest.mark.parametrize("name", ["w9", "ip-10-0-0-7", "rclone"])
 def test_a_hosts_name_does_not_decide_whether_a_bad_setting_stops_a_backup(name):
-    found = Problems()
-    running().add(name, "kube_node", kubelet_max_pods="many").cluster(found)
-    problems = etcd_care.relevant(found, "backup")
+    cluster = running().add(name, "kube_node", kubelet_max_pods="many").cluster(problems := Problems())
+    assert [(each.hosts, each.setting) for each in problems.refusals] == [((name,), "kubelet_max_pods")]
+    checks.run(checks.BACKUP, cluster, problems)
     assert not problems.errors and problems.warnings[0].startswith(
         f"{name}: cluster.yml would refuse this: kubelet_max"
     )

@@ -9,14 +9,20 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils import layout
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import rings
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import etcd_care, removal, reset, rotation
+from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
+    etcd_care,
+    maintenance,
+    removal,
+    reset,
+    rotation,
+)
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit import test_restore
 from tests.unit.fleet import EVERYONE, SERVERS
 from tests.unit.test_leaving import planned, shop
-from tests.unit.test_mistakes import damage, drop, without_token
+from tests.unit.test_mistakes import damage, drop, sick_member, without_record, without_token
 
-CASES = 120
+CASES = 100
 
 
 class Case:
@@ -26,17 +32,21 @@ class Case:
         self.random, self.fleet, self.story = random.Random(seed), shop(), []
         self.addresses = dict(self.fleet.addresses)
         self.machine = {name: name for name in EVERYONE}
-        self.fleet.finds(*SERVERS, rings={rings.ENCRYPTION: [rings.Key("mark", "name")]})
+        self.fleet.finds(*SERVERS, rings={ring: [rings.Key("mark", "name")] for ring in rings.PLAYBOOKS})
         self.fleet.finds_record(*EVERYONE, generation=self.random.randrange(2))
-        for _ in range(self.random.randrange(3)):
-            self.do(self.random.choice([self.damage_a_key, self.lose_a_token]), SERVERS)
-        self.dead = set(self.random.sample(EVERYONE, self.random.choice([0, 0, 1, 1, 2])))
-        self.members = set(SERVERS) - self.dead
+        self.cut = set()
+        damages = [self.damage_a_key, self.lose_a_token, self.lose_the_record, self.lose_parts, self.cut_the_database]
+        for damage_files in self.random.sample(damages, self.random.randrange(4)):
+            for name in self.random.sample(SERVERS, self.random.choice([1, 1, 1, 2, 3])):
+                self.do(damage_files, [name])
+        self.dead = set(self.random.sample(EVERYONE, self.random.choice([0, 0, 0, 1, 1, 2])))
+        self.members = set(SERVERS) - self.dead - self.cut
         if len(self.members) < 2:
             self.fleet.finds_part("etcd", *SERVERS, healthy=False).finds(*SERVERS, nodes=None)
         self.fleet.switch_off(*self.dead)
-        for _ in range(self.random.randrange(3)):
-            mistakes = [self.drop, self.add_twin, self.rename, self.move, self.swap, self.stray]
+        self.is_foreign = False
+        for _ in range(self.random.choice([0, 0, 1, 2])):
+            mistakes = [self.drop, self.add_twin, self.rename, self.move, self.swap, self.stray, self.other_inventory]
             self.do(self.random.choice(mistakes), sorted(self.machine))
         self.named = self.random.choice(sorted(self.machine))
 
@@ -52,6 +62,24 @@ class Case:
 
     def lose_a_token(self, name):
         without_token(self.fleet, name)
+
+    def lose_the_record(self, name):
+        without_record(self.fleet, name)
+
+    def lose_parts(self, name):
+        self.fleet.loses_parts(name, *self.random.sample(sorted(self.fleet.seen[name].parts), 4))
+
+    def cut_the_database(self, name):
+        sick_member(self.fleet, name, is_damaged=True)
+        self.cut.add(name)
+
+    def other_inventory(self, name):
+        """Its hosts have the same names and addresses, as behind another VPN, and the operator confirms its name."""
+        self.fleet.settings["kube_cluster_name"], self.is_foreign = "staging", True
+
+    @property
+    def confirm(self):
+        return self.fleet.settings["kube_cluster_name"]
 
     def drop(self, name):
         drop(self.fleet, name)
@@ -88,7 +116,9 @@ def converge(case):
     outcome = case.fleet.plan()
     steps = outcome.steps
     assert not {"etcd_found", "fence"} & steps.keys()
-    assert not case.machines(steps.get("etcd_join", ())) & set(SERVERS)
+    assert case.machines(steps.get("etcd_join", ())) & set(SERVERS) <= case.cut
+    assert len(case.members) >= 2 or not case.cut
+    assert not case.machines(steps.get("etcd_start", ())) & case.cut
     assert all(order["gates"] for order in steps.get("etcd_roll", {}).values())
     assert set(outcome.record.servers.values()) >= {case.addresses[name] for name in SERVERS}
     for offer in steps.get("keys_offer", {}).values():
@@ -96,7 +126,7 @@ def converge(case):
 
 
 def remove(case):
-    steps = planned(removal, case.fleet, case.named).steps
+    steps = planned(removal, case.fleet, case.named, confirm=case.confirm).steps
     (forgotten,) = steps["forget"].values()
     assert case.machines(steps.get("clean", ())) <= {case.named} and forgotten["nodes"] == [case.named]
     assert forgotten["members"] == ([f"https://{case.addresses[case.named]}:2380"] if case.named in SERVERS else [])
@@ -107,42 +137,76 @@ def remove(case):
 
 
 def reset_one(case):
-    cleaned = case.machines(planned(reset, case.fleet, case.named).steps["clean"])
+    cleaned = case.machines(planned(reset, case.fleet, case.named, confirm=case.confirm).steps["clean"])
     assert cleaned <= {case.named}
     left = case.members - cleaned
     assert left == case.members or len(left) >= min(2, len(case.members))
 
 
 def reset_all(case):
-    steps = planned(reset, case.fleet).steps
+    steps = planned(reset, case.fleet, confirm=case.confirm).steps
     if case.machines(steps["clean"]) & set(SERVERS):
         (maker,) = steps["backup"]
         assert not case.fleet.seen[maker].damaged_keys and case.machines(steps["clean"]) >= case.members
 
 
-def stop(case):
-    cluster = case.fleet.cluster(found := Problems())
-    problems = etcd_care.relevant(found, "stop")
-    stopped = case.machines(etcd_care.Planner(cluster, case.named, case.fleet.seen, problems).stop())
+def of_etcd(operation, case, node=""):
+    cluster = case.fleet.cluster(problems := Problems())
+    orders = getattr(etcd_care.Planner(f"etcd_{operation}", cluster, node, case.fleet.seen, problems), operation)()
     problems.stop_if_any()
+    return orders
+
+
+def stop(case):
+    stopped = case.machines(of_etcd("stop", case, case.named))
     assert stopped <= {case.named} and (len(case.members - stopped) >= 2 or len(case.members) < 2)
+
+
+def start(case):
+    assert case.machines(of_etcd("start", case)) <= case.members
+
+
+def defrag(case):
+    (order,) = of_etcd("defrag", case).values()
+    assert set(order["endpoints"]) <= {f"https://{case.addresses[name]}:2379" for name in case.members}
+
+
+def back_up(case):
+    """It harms no cluster, even another than was meant, but a bad one would push out a good one."""
+    case.is_foreign = False
+    ((maker, order),) = of_etcd("backup", case).items()
+    assert not case.fleet.seen[maker].damaged_keys and case.fleet.seen[maker].record
+    assert set(order["config"]["endpoints"]) <= {f"https://{case.addresses[name]}:2379" for name in case.members}
+
+
+def maintain(case):
+    steps = planned(maintenance, case.fleet).steps
+    assert len(case.machines(steps["turn"])) == len(steps["turn"])
+    assert all(order["node"] == case.machine[name] for name, order in steps["drain"].items())
+    for name, turn in steps["turn"].items():
+        assert case.machine[name] not in case.members or turn["order"]["gates"]["etcd"]["needed"] == 2
 
 
 def rotate(case):
     cluster = case.fleet.cluster(problems := Problems())
-    steps = rotation.decide(cluster, rotation.Wish((rings.ENCRYPTION,), [], False, True), problems).steps
+    offered = case.random.choice([(rings.ENCRYPTION,), rings.AUTHORITIES])
+    steps = rotation.decide(cluster, rotation.Wish(offered, [], False, True), problems).steps
     assert case.machines(steps["claim"]) >= set(SERVERS)
 
 
 def restore(case):
     """By an operator who vouches for exactly the dead."""
-    record = next((seen.record for seen in case.fleet.seen.values() if seen and seen.record.name == "shop"), None)
+    record = next(
+        (seen.record for seen in case.fleet.seen.values() if seen and seen.record and seen.record.name == "shop"), None
+    )
     dead = [name for name in {*SERVERS, *case.machine} if case.machine.get(name, name) in case.dead]
-    steps, _ = test_restore.planned(case.fleet, record, confirm="shop", etcd_restore_fenced=dead)
+    steps, _ = test_restore.planned(case.fleet, record, confirm=case.confirm, etcd_restore_fenced=dead)
     assert case.machines(steps["halt"]) >= case.members
 
 
-@pytest.mark.parametrize("operation", [converge, remove, reset_one, reset_all, stop, rotate, restore])
+@pytest.mark.parametrize(
+    "operation", [converge, remove, reset_one, reset_all, stop, start, defrag, back_up, maintain, rotate, restore]
+)
 def test_an_operation_is_refused_or_does_no_harm(operation):
     ends = Counter()
     for case in (Case(f"{operation.__name__} {number}") for number in range(CASES)):
@@ -152,6 +216,7 @@ def test_an_operation_is_refused_or_does_no_harm(operation):
         ):
             try:
                 operation(case)
+                assert not case.is_foreign
                 ends["planned"] += 1
             except Failure:
                 ends["refused"] += 1

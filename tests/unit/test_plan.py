@@ -162,7 +162,13 @@ def test_of_many_workers_outside_a_limit_few_are_read(inside, workers, servers_r
 
 
 def test_any_ready_api_server_serves_for_the_cluster():
-    steps = running().switch_off("cp1").finds("cp2", nodes=None).plan(kube_cluster_name="shop").steps
+    steps = (
+        running()
+        .switch_off("cp1")
+        .finds("cp2", nodes=None)
+        .plan(kube_cluster_name="shop", confirm=running().seen["w1"].record.name)
+        .steps
+    )
     assert steps["api"] == {"cp3": "cp3"}
     assert steps["kubeconfig"]["cp3"]["servers"]["shop"] == "https://192.0.2.13:6443"
 

@@ -72,5 +72,5 @@ def test_another_encryption_key_is_refused():
     fleet = running().finds(*SERVERS, rings={"encryption": [Key(digest_of(own), "name")]})
     for key, refused in ((own, False), (None, False), (other, True)):
         problems = Problems()
-        given_keys.check(fleet.plan(kube_encryption_key=key).planner.cluster, problems)
+        given_keys.check(fleet.cluster(problems, kube_encryption_key=key), problems)
         assert bool(problems.errors) == refused

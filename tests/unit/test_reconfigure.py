@@ -42,7 +42,7 @@ STEERING = """
     kube_fail_on_drift kube_hold_take_over kube_hold_timeout kube_wait_timeout kubeconfig_localhost
     minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
     kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
-    kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage kube_ca_lifetime
+    kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage kube_upgrade_rehearsal kube_ca_lifetime
     dl_k8s_io_url github_url bundle_architectures bundle_static_containerd bundle_images
 """.split()  # noqa: SIM905
 
@@ -114,6 +114,7 @@ CHANGES = {
     "etcd_backup_rclone_config": ("[s3]\ntype = sftp", "backup", REMOTE),
     "etcd_backup_recipients": (RECIPIENT, "backup"),
     "etcd_backup_schedule": ("hourly", "backup command"),
+    "etcd_backup_offsite": (False, "command"),
     "etcd_backup_keep": (3, "backup"),
     "etcd_backup_keep_manual": (3, "backup"),
     "etcd_backup_keep_days": (3, "backup"),
@@ -290,7 +291,7 @@ def test_no_setting_is_forgotten():
 def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(name):
     value, concerns, others = (*CHANGES[name], needs(name))[:3]
     fleet, before = cluster_with(others)
-    changed = fleet.plan(**{name: value})
+    changed = fleet.plan(**{name: value}, confirm=fleet.seen["cp1"].record.name)
     assert touched(changed, before) == set(concerns.split())
     for item in changed.planner.preview.get("cp1", ()):
         # A switch brings the settings that it governs into play.

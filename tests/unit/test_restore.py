@@ -10,9 +10,8 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils.backup import labels
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
-    etcd_care,
-    hosts,
-    identity,
+    checks,
+    fencing,
     restore_plan,
     restore_request,
     restore_source,
@@ -20,7 +19,6 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
     unfinished_restore,
 )
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
-from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster
 from ansible_collections.keelson.k8s.plugins.plugin_utils.survey import Survey
 from ansible_collections.keelson.k8s.plugins.plugin_utils.variables import Variables
 from tests.unit.fleet import SERVERS, Fleet, running
@@ -35,15 +33,10 @@ def fleet(tmp_path):
 
 def survey(fleet, **given):
     problems = Problems()
-    entries = [
-        hosts.Entry(name, groups, fleet.settings, True, fleet.seen[name]) for name, groups in fleet.groups.items()
-    ]
-    found = identity.found({name: seen for name, seen in fleet.seen.items() if seen}, problems)
-    described = hosts.described(entries, found, problems)
-    cluster = Cluster(described, identity.wanted(found, described, problems))
+    cluster = fleet.cluster(problems)
     variables = SimpleNamespace(raw=given, value=given.get, typed=set(given))
     variables.given = partial(Variables.given, variables)
-    return Survey(cluster, problems, variables, found is not None)
+    return Survey(cluster, problems, variables, any(seen and seen.record for seen in fleet.seen.values()))
 
 
 def asked(fleet, limit=None, **given):
@@ -272,10 +265,11 @@ def test_a_whole_etcd_keeps_its_data_and_a_backup_brings_the_lost_keys(tmp_path)
 )
 def test_only_errors_that_concern_it_stop_the_care_of_etcd(fleet, settings, stopped):
     fleet.settings.update(settings)
-    found = survey(fleet).problems
-    assert found.errors
     for operation in ("backup", "defrag"):
-        problems = etcd_care.relevant(found, operation)
+        found = survey(fleet)
+        problems = found.problems
+        assert problems.errors
+        checks.run(f"etcd_{operation}", found.cluster, problems)
         assert (bool(problems.errors), bool(problems.warnings)) == (operation in stopped, operation not in stopped)
 
 
@@ -320,7 +314,8 @@ def test_a_server_that_is_merely_down_stays_in_the_balancers(fleet):
 def test_what_a_restore_left_is_cleared_only_once_it_is_over(fleet):
     _, intent = after_a_restore_without(fleet)
     assert fleet.finds("cp1", restore=intent).plan().work["restore_leftovers"] == ["cp1"]
-    assert "restore_leftovers" not in fleet.finds(*SERVERS, restore=intent).plan(limit=["cp2"]).work
+    assert "is not finished" in fleet.finds(*SERVERS, restore=intent).refusal(limit=["cp2"])
+    assert not fencing.decide(fleet.cluster(Problems()), Problems())[1]["restore_leftovers"]
 
 
 def test_a_backup_that_a_killed_attempt_unpacked_is_cleared(fleet):

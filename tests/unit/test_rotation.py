@@ -1,7 +1,7 @@
 """The keys of each phase, the operator's own CA, and when a rotation may go on."""
 
 import base64
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -175,9 +175,3 @@ def test_what_would_mix_a_rotation_with_something_else_is_refused():
     ):
         with pytest.raises(Failure, match=words):
             decide(fleet, **arguments)
-
-
-def test_a_record_of_a_cluster_that_never_rotated_has_only_the_first_releases_fields():
-    record = running().seen["cp1"].record
-    assert not {"rotation", "retired"} & record.stored().keys()
-    assert replace(record, retired={"etcd": ["a"]}).stored()["retired"] == {"etcd": ["a"]}

@@ -21,7 +21,7 @@ SOUND = Reading(
     timers={"keelson-renew.timer": {"running": True, "failed": False}},
     certificates={"/pki/ca.crt": [Issued("CN=ca").pem]},
     etcd={"quota": 100, "urls": {"cp1": "url"}, "members": {"cp1": MEMBER}, "listed": [LISTED]},
-    backups={"newest": NOW - DAY, "drilled": None, "due": NOW + DAY},
+    backups={"newest": NOW - DAY, "drilled": None, "due": NOW + DAY, "offsite": NOW - DAY, "offsite_due": 2 * DAY},
     nodes={"cp1": {"ready": "True", "cordon": ""}},
     addons={"kube-system/coredns": [2, 2]},
 )
@@ -44,7 +44,12 @@ def test_a_sound_cluster_of_any_size_fits_one_screen():
         ({"timers": {"a.timer": {"running": True, "failed": True}}}, "failed in its last run: a.timer"),
         ({"certificates": {"/pki/ca.crt": [Issued("CN=ca", days=(-3400, 250)).pem]}}, "near its end, so run rotate_ca"),
         ({"certificates": {"/pki/a.crt": []}}, "missing or unreadable"),
-        ({"backups": {"newest": None, "drilled": None, "due": NOW - 1}}, "There is no backup"),
+        ({"backups": {**SOUND.backups, "newest": None, "due": NOW - 1}}, "There is no backup"),
+        ({"backups": {**SOUND.backups, "offsite": None}}, "Backups exist only on the hosts"),
+        ({"backups": {**SOUND.backups, "offsite": NOW - 3 * DAY}}, "The last backup off the hosts is 3 days old"),
+        ({"lost_records": ["parts/etcd.json"]}, "missing or damaged, so run cluster.yml: parts/etcd.json"),
+        ({"record": None, "lost_records": ["cluster.json"]}, "missing or damaged, so run cluster.yml: cluster.json"),
+        ({"free_bytes": 5 << 20}, "etcd's disk is full, with 5 MiB left"),
         ({"addons": {"kube-system/coredns": [1, 2]}}, "has 1 of 2 pods"),
         ({"nodes": {"cp1": {"ready": "Unknown", "cordon": ""}}}, "cp1 is not Ready"),
         ({"nodes": {}}, "cp1 has no Node"),
@@ -59,6 +64,13 @@ def test_a_sound_cluster_of_any_size_fits_one_screen():
 def test_each_trouble_is_named_once(fields, sentence):
     report = judging.report({"cp1": replace(SOUND, **fields)}, {"cp1": "cp1"})
     assert len(report["attention"]) == 1 and sentence in showing.lines(report)[-1]
+
+
+def test_no_copy_off_the_hosts_is_missed_if_none_is_wanted_or_another_host_knows_of_one():
+    alone = replace(SOUND, backups={**SOUND.backups, "offsite": None})
+    assert not judging.report({"cp1": alone}, {"cp1": "cp1"}, wants_offsite=False)["attention"]
+    assert not judging.report({"cp1": replace(alone, backups={**alone.backups, "offsite_due": 0})})["attention"]
+    assert not judging.report({"cp1": alone, "cp2": SOUND}, {"cp1": "cp1", "cp2": "cp1"})["attention"]
 
 
 def test_there_is_a_report_when_no_host_answers_or_all_are_blank():

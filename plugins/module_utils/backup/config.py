@@ -11,6 +11,7 @@ from pathlib import Path
 from .. import layout
 from ..errors import Failure
 from ..etcd.ctl import Etcdctl
+from ..record import USUAL_PREFIX
 from . import labels
 
 FORMAT = 1
@@ -63,6 +64,7 @@ class Config:
     # That of the schedule. Empty for the host's own.
     time_zone: str = ""
     drill: bool = False
+    etcd_prefix: str = USUAL_PREFIX
     kubernetes: str = layout.KUBERNETES
     record: str = layout.CLUSTER_RECORD
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import http.client
 import json
+import re
 import secrets
-import ssl
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from .. import files
+from .. import files, https
 from ..errors import Failure
-from ..etcd import scratch, snapshot
+from ..etcd import scratch, snapshot, storage
+from ..kube.migration import Resource
+from ..kube.reencryption import SECRETS
 from ..waiting import NotYet, wait_for
 from .config import Programs
 from .keys import ENCRYPTION
@@ -31,6 +33,21 @@ COUNTED = {
     "/apis/apiextensions.k8s.io/v1": ("customresourcedefinitions",),
 }
 
+# Of the cluster's own flags, those that would lead a scratch server to the real etcd, log or network.
+LEFT_OUT = ("etcd-", "tls-cert-file", "tls-private-key-file", "tls-sni", "audit-webhook", "egress-selector", "peer-")
+WEBHOOKS = ("MutatingAdmissionWebhook", "ValidatingAdmissionWebhook")
+# For which a list that is answered with 500 is asked for again.
+LIST_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """The cluster's own, for a scratch server that is to resemble the real one."""
+
+    flags: Sequence[str] = ()
+    # By their real paths, which they need not have yet.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -39,9 +56,17 @@ class Report:
     counts: dict[str, int]
 
 
-def run(programs: Programs, snapshot_file: Path, keys: Path, parent: Path) -> Report:
+def run(programs: Programs, snapshot_file: Path, keys: Path, parent: Path, prefix: str) -> Report:
+    with serving(programs, snapshot_file, keys, parent, prefix, Configuration()) as api:
+        return _inspect(api)
+
+
+@contextmanager
+def serving(
+    programs: Programs, snapshot_file: Path, keys: Path, parent: Path, prefix: str, own: Configuration
+) -> Iterator[Api]:
     """`keys` is laid out like /etc/kubernetes. Works in a private directory below `parent`. Needs root."""
-    files.require_space(parent, snapshot_file.stat().st_size + snapshot.WAL_BYTES, "the scratch etcd")
+    files.require_space(parent, snapshot_file.stat().st_size + storage.WAL_BYTES, "the scratch etcd")
     with tempfile.TemporaryDirectory(dir=parent.absolute(), prefix=".drill-") as name:
         work, token = Path(name), secrets.token_hex()
         peer = scratch.PEER_URL
@@ -50,78 +75,114 @@ def run(programs: Programs, snapshot_file: Path, keys: Path, parent: Path) -> Re
         files.write(work / "tokens.csv", f"{token},drill,drill,system:masters\n".encode(), 0o600)
         with scratch.etcd(programs.etcd, programs.etcdctl, work / "etcd") as ctl:
             ctl.run("alarm", "disarm")
-            with scratch.running(_api_server(programs.kube_apiserver, keys.absolute(), work)) as require_alive:
-                return _inspect(_Api(work / "tls/apiserver.crt", token, require_alive))
+            if not ctl.run("get", f"{prefix}/namespaces/kube-system", "--keys-only").strip():
+                raise Failure(
+                    f"The snapshot holds no cluster under {prefix}. If its API servers had another etcd-prefix, "
+                    "set that in kube_apiserver_extra_args."
+                )
+            flags = _flags(_with_files(own, work / "files"), keys.absolute(), work, prefix)
+            with scratch.running([programs.kube_apiserver, *flags]) as require_alive:
+                yield Api(work / "tls/apiserver.crt", token, require_alive)
 
 
-def _api_server(program: str, keys: Path, work: Path) -> list[str]:
-    flags = {
-        "etcd-servers": scratch.CLIENT_URL,
+def _with_files(own: Configuration, directory: Path) -> list[str]:
+    """The flags, naming copies of the files. One file may name another."""
+
+    def moved(text: bytes) -> bytes:
+        paths = "|".join(map(re.escape, own.files)) or "(?!)"
+        return re.sub(rf"(?:{paths})(?![\w.-])".encode(), lambda path: bytes(directory) + path[0], text)
+
+    for path, content in own.files.items():
+        files.write(f"{directory}{path}", moved(content), 0o600)
+    return [moved(flag.encode()).decode() for flag in own.flags]
+
+
+def _flags(own: list[str], keys: Path, work: Path, prefix: str) -> list[str]:
+    given = [(name, value) for name, _equals, value in (flag[2:].partition("=") for flag in own)]
+
+    def plugins(switch: str) -> list[str]:
+        named = (each for name, value in given if name == f"{switch}-admission-plugins" for each in value.split(","))
+        return [each for each in named if each and each not in WEBHOOKS]
+
+    usual = {
         "encryption-provider-config": keys / ENCRYPTION,
         "service-account-key-file": keys / "pki/sa.pub",
         "service-account-signing-key-file": keys / "pki/sa.key",
         "service-account-issuer": "https://drill.invalid",
+        "authorization-mode": "RBAC",
+    }
+    forced = {
+        "etcd-servers": scratch.CLIENT_URL,
+        "etcd-prefix": prefix,
         # It makes itself a certificate there.
         "cert-dir": work / "tls",
         "token-auth-file": work / "tokens.csv",
-        "authorization-mode": "RBAC",
         "bind-address": "127.0.0.1",
         "advertise-address": "127.0.0.1",
         "secure-port": PORT,
         "endpoint-reconciler-type": "none",
-        "disable-admission-plugins": "MutatingAdmissionWebhook,ValidatingAdmissionWebhook",
+        "enable-admission-plugins": ",".join(plugins("enable")),
+        "disable-admission-plugins": ",".join([*plugins("disable"), *WEBHOOKS]),
         "enable-priority-and-fairness": "false",
         # The cache would hold the whole cluster in memory, beside the real API server's.
         "watch-cache": "false",
+        **({"audit-log-path": work / "audit.log"} if "audit-log-path" in dict(given) else {}),
     }
-    return [program, *(f"--{name}={value}" for name, value in flags.items())]
+    kept = [(name, value) for name, value in given if name not in forced and not name.startswith(LEFT_OUT)]
+    return [f"--{name}={value}" for name, value in (*(kept or usual.items()), *forced.items())]
 
 
 @dataclass(frozen=True)
-class _Api:
+class Api:
     certificate: Path
     token: str
     require_alive: Callable[[], None]
 
-    def get(self, path: str, timeout: float = 60) -> dict[str, Any] | None:
+    def get(self, path: str, timeout: float = 60, accept: str = "*/*") -> dict[str, Any] | None:
         """None if there is no such object."""
-        return wait_for(f"the scratch API server to answer {path}", lambda: self._attempt(path), timeout)
+        return wait_for(f"the scratch API server to answer {path}", lambda: self._attempt(path, accept), timeout)
 
-    def _attempt(self, path: str) -> dict[str, Any] | None:
+    def pages(self, resource: Resource, whole: bool = False) -> Iterator[list[dict[str, Any]]]:
+        """The server decrypts and decodes each object, even if it sends only the metadata."""
+        query = {"limit": str(PAGE)}
+        while True:
+            path = f"{resource.base}/{resource.plural}?{urlencode(query)}"
+            try:
+                page = self.get(path, LIST_SECONDS, "*/*" if whole else METADATA_ONLY)
+            except Failure as error:
+                raise Failure(f"The stored {resource.name} cannot be read. {error}") from None
+            if page is None:
+                raise Failure(f"The scratch API server does not serve {resource.name}.")
+            yield page["items"] or []
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    def count(self, resource: Resource) -> int:
+        return sum(map(len, self.pages(resource)))
+
+    def _attempt(self, path: str, accept: str) -> dict[str, Any] | None:
         self.require_alive()
-        headers = {"Authorization": f"Bearer {self.token}", "Accept": METADATA_ONLY if "?" in path else "*/*"}
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        connection = http.client.HTTPSConnection("127.0.0.1", PORT, context=context, timeout=90)
-        try:
-            context.load_verify_locations(self.certificate)
-            connection.request("GET", path, headers=headers)
-            response = connection.getresponse()
-            body: dict[str, Any] = json.load(response)
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            raise NotYet(str(error)) from None
-        finally:
-            connection.close()
-        if response.status in (200, 404):
-            return body if response.status == 200 else None
+        headers = {"Authorization": f"Bearer {self.token}", "Accept": accept}
+        status, answer = https.request(
+            f"https://127.0.0.1:{PORT}{path}", str(self.certificate), headers=headers, timeout=90
+        )
+        body: dict[str, Any] = json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode()}
+        if status in (200, 404):
+            return body if status == 200 else None
         said = str(body.get("message"))[:500]
-        if response.status == 500 and "/secrets" in path:
+        if status == 500 and path.startswith(("/api/v1/secrets", CANARY_PATH)):
             raise Failure(f"The snapshot's Secrets cannot be decrypted with these encryption keys: {said}")
-        raise NotYet(f"status {response.status}: {said}")
+        raise NotYet(f"status {status}: {said}")
 
 
-def _inspect(api: _Api) -> Report:
+def _inspect(api: Api) -> Report:
     canary = api.get(CANARY_PATH, timeout=300) is not None
-    counts = {"secrets": 0}
-    # Page by page, so that each one is decrypted: after a rotation the canary may not speak for the others.
-    query = {"limit": PAGE}
-    while page := api.get(f"/api/v1/secrets?{urlencode(query)}"):
-        counts["secrets"] += len(page["items"] or ())
-        if not page["metadata"].get("continue"):
-            break
-        query["continue"] = page["metadata"]["continue"]
+    # Every one: after a rotation the canary may not speak for the others.
+    counts = {"secrets": api.count(SECRETS)}
     for group, kinds in COUNTED.items():
         for kind in kinds:
-            first = api.get(f"{group}/{kind}?limit=1")
+            first = api.get(f"{group}/{kind}?limit=1", accept=METADATA_ONLY)
             if first is None:
                 raise Failure(f"The scratch API server does not serve {kind}.")
             counts[kind] = len(first["items"] or ()) + first["metadata"].get("remainingItemCount", 0)

@@ -12,11 +12,12 @@ from typing import Any
 
 from .. import files, layout, sealing
 from ..errors import Failure
-from ..etcd import snapshot
+from ..etcd import snapshot, storage
 from ..etcd.ctl import Etcdctl, as_root
 from ..host import converging, systemd
 from ..host.changes import Changes
-from . import archive, intent, keys, opening, stores
+from ..record import ETCD_PREFIX, ClusterRecord
+from . import archive, intent, keys, labels, opening, stores
 from .config import Programs
 from .labels import Label
 from .noting import ATTEMPT, OPENED, WORK, Order, discard
@@ -58,9 +59,18 @@ def open_source(order: Order, changes: Changes) -> dict[str, Any]:
     opened = opening.Opened(OPENED)
     if order["path"] or order["remote"]:
         source = _obtain(order)
+
+        def way_on(other: ClusterRecord) -> str:
+            return labels.way_to_another(order["present"], other.name, order["source"]) if order["present"] else ""
+
         try:
             opening.open_backup(
-                source, OPENED, name=order["name"], cluster_id=order["cluster_id"], identity=unsealed(order["identity"])
+                source,
+                OPENED,
+                name=order["name"],
+                cluster_id=order["cluster_id"],
+                identity=unsealed(order["identity"]),
+                way_on=way_on,
             )
         except Failure as error:
             raise Failure(str(error).replace(str(source), order["source"], 1)) from None
@@ -77,14 +87,15 @@ def prepare(order: Order, changes: Changes) -> dict[str, Any]:
     """All that can fail for want of a download or of space. The seed also proves the backup."""
     converging.converge(converging.order_from(order["converge"]), changes)
     if order["data_dir"]:
-        files.require_space(order["data_dir"], order["size"] + snapshot.WAL_BYTES, "the restored data")
+        files.require_space(order["data_dir"], order["size"] + storage.WAL_BYTES, "the restored data")
     if not order["proof"]:
         return {}
     wish, present = order["proof"], ATTEMPT / "present-keys"
     keys.write(present, {name: text.encode() for name, text in json.loads(unsealed(order["keys"]) or "{}").items()})
     wanted = intent.parsed(wish["intent"])
     try:
-        proof = opening.prove(opening.Opened(OPENED), Programs(**wish["programs"]), present)
+        prefix = wanted.record.fixed[ETCD_PREFIX]
+        proof = opening.prove(opening.Opened(OPENED), Programs(**wish["programs"]), present, prefix=prefix)
     except Failure as error:
         raise Failure(str(error).replace(str(OPENED / archive.SNAPSHOT), wanted.source)) from None
     bump = opening.revision_bump(proof.snapshot.revision, wish["revisions"])

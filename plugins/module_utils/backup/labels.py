@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta, timezone
@@ -33,7 +34,7 @@ class Label:
     size: int
     sha256: str
     scheduled: bool
-    # The operation that made it for a way back, such as "upgrade". Earlier releases wrote none.
+    # The operation that made it for a way back, such as "upgrade".
     purpose: str = ""
 
     @property
@@ -97,6 +98,20 @@ def newest(labels: Iterable[Label], where: str, name: str | None, cluster_id: st
         raise Failure(f"There are backups of several clusters in {where}: {', '.join(clusters)}. {remedy}")
     # What a restore has replaced is the last thing that another should bring back unasked.
     return max(ours, key=lambda each: (each.kind != BEFORE_RESTORE, each.rank))
+
+
+def way_to_another(present: str, other: str, source: str) -> str:
+    """For hosts that were reinstalled, and on which cluster.yml has then built a new cluster."""
+    return (
+        f"If the hosts' present cluster was built by mistake in place of that one, end it and then restore:\n"
+        f"  ansible-playbook keelson.k8s.reset -e confirm={present}\n"
+        f"  ansible-playbook keelson.k8s.etcd_restore -e confirm={other} -e {_argument('etcd_backup', source)}"
+    )
+
+
+def _argument(name: str, value: str) -> str:
+    """Ansible splits NAME=VALUE at spaces."""
+    return f"{name}={value}" if shlex.quote(value) == value else shlex.quote(json.dumps({name: value}))
 
 
 def expired(labels: Iterable[Label], fresh: Label, keep: int, keep_days: int) -> list[Label]:

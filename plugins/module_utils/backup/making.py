@@ -16,7 +16,7 @@ from ..errors import Failure
 from ..etcd import snapshot
 from ..record import ClusterRecord
 from ..waiting import NotYet, wait_for
-from . import age, archive, drill, keys, labels, stores
+from . import age, archive, drill, keys, labels, note, rehearsal, stores
 from .config import Config
 from .labels import Label
 
@@ -33,22 +33,33 @@ class Outcome:
     # Where the store holds this backup or, if another host was first, this period's. None without a store.
     remote: str | None = None
     removed: list[str] = field(default_factory=list)
+    # What the rehearsal of an upgrade has read, in words.
+    rehearsed: str = ""
 
     def lines(self) -> list[str]:
         lines = [f"Saved {self.path} ({self.label.size / (1 << 20):.1f} MiB, revision {self.label.revision})."]
         if self.drill:
             counts = ", ".join(f"{kind}: {count}" for kind, count in self.drill.counts.items())
             lines.append(f"The drill read {counts}.")
+        if self.rehearsed:
+            lines.append(self.rehearsed)
         if self.remote:
             lines.append(f"The store holds {self.remote}.")
         return [*lines, *(f"Removed {path}." for path in self.removed)]
 
 
-def back_up(config: Config, scheduled: bool = False, now: datetime | None = None, purpose: str = "") -> Outcome:
+def back_up(
+    config: Config,
+    scheduled: bool = False,
+    now: datetime | None = None,
+    purpose: str = "",
+    upgrade: rehearsal.Order | None = None,
+) -> Outcome:
     cluster = own_cluster(config)
     local = stores.Directory(Path(config.directory).absolute())
     with workspace(local.path) as work:
-        outcome = _make(config, cluster, local, work, scheduled, purpose, now or datetime.now(timezone.utc))
+        outcome = _make(config, cluster, local, work, scheduled, purpose, now or datetime.now(timezone.utc), upgrade)
+        note.write(None, config.record)
         outcome.removed = [
             f"{local}/{name}" for name in stores.prune(local, outcome.label, *config.limits(outcome.label.kind))
         ]
@@ -63,7 +74,7 @@ def back_up(config: Config, scheduled: bool = False, now: datetime | None = None
 def own_cluster(config: Config) -> ClusterRecord:
     stored = record.read_stored(config.record)
     if stored is None or stored.get("state") == record.FORMING:
-        raise Failure("This host belongs to no formed cluster. Run cluster.yml first.")
+        raise Failure("This host has no record of a formed cluster. Run cluster.yml first.")
     return ClusterRecord(**stored)
 
 
@@ -94,6 +105,7 @@ def _make(
     scheduled: bool,
     purpose: str,
     now: datetime,
+    upgrade: rehearsal.Order | None,
 ) -> Outcome:
     programs, name = config.programs, labels.file_name(cluster.name, now, bool(config.recipients))
     held = keys.read(config.kubernetes)
@@ -108,6 +120,8 @@ def _make(
     if keys.read(config.kubernetes) != held:
         raise Failure("The cluster's keys changed while the snapshot was taken. Back up again.")
     archive.write(packed, cluster, now, held, database, saved)
+    # Here, as the host cannot open the backup once it is encrypted.
+    rehearsed = rehearsal.run(upgrade, database, Path(config.kubernetes), work, config.etcd_prefix) if upgrade else ""
     database.unlink()
     report = _verify(config, packed, work)
     if config.recipients:
@@ -126,7 +140,7 @@ def _make(
         purpose=purpose,
     )
     local.add(packed, label)
-    return Outcome(str(local.path / name), label, endpoint, report)
+    return Outcome(str(local.path / name), label, endpoint, report, rehearsed=rehearsed)
 
 
 def _verify(config: Config, packed: Path, work: Path) -> drill.Report | None:
@@ -137,7 +151,7 @@ def _verify(config: Config, packed: Path, work: Path) -> drill.Report | None:
         raise Failure(f"The new backup failed its check: {error}") from None
     if not config.drill:
         return None
-    report = drill.run(config.programs, unpacked / archive.SNAPSHOT, unpacked / archive.KEYS, work)
+    report = drill.run(config.programs, unpacked / archive.SNAPSHOT, unpacked / archive.KEYS, work, config.etcd_prefix)
     if not report.canary:
         raise Failure(f"The drill found no Secret {drill.CANARY} in the snapshot. Run cluster.yml, which makes it.")
     shutil.rmtree(unpacked)
@@ -157,8 +171,10 @@ def _send(config: Config, remote: stores.Remote, outcome: Outcome) -> None:
     earlier = labels.of_period(held, label, config.period) if label.scheduled else []
     if earlier:
         outcome.remote = f"{remote}/{earlier[-1].file}"
+        note.write(earlier[-1].created, config.record)
         return
     remote.add(Path(outcome.path), label)
+    note.write(label.created, config.record)
     kept, gone = labels.settle(remote.labels(), label, config.period, *config.limits(label.kind))
     for each in gone:
         remote.remove(each)

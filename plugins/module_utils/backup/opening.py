@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import files
 from ..errors import Failure
-from ..etcd import snapshot
-from ..record import ClusterRecord
+from ..etcd import snapshot, storage
+from ..record import USUAL_PREFIX, ClusterRecord
 from . import age, archive, drill, keys
 from .config import Programs
 
@@ -61,10 +61,12 @@ def open_backup(
     cluster_id: str | None,
     identity: str = "",
     age_program: str = "age",
+    way_on: Callable[[ClusterRecord], str] = lambda other: "",
 ) -> Opened:
     """Decrypt, check and unpack a backup or bare snapshot. `name` and `cluster_id` are checked where known.
 
     `directory` is replaced, and is gone after a refusal. `identity` is the text of an age identity file.
+    `way_on` says what to do about a backup of another cluster.
     """
     if not source.is_file():
         raise Failure(f"There is no backup file at {source}.")
@@ -74,11 +76,17 @@ def open_backup(
     files.make_directory(directory, 0o700)
     try:
         manifest = _unpack(source, directory, identity, age_program)
-        if manifest:
-            _require_same_cluster(manifest.cluster, name, cluster_id)
     except (Failure, OSError) as error:
         shutil.rmtree(directory)
         raise Failure(f"{source} cannot be restored: {str(error).rstrip('.')}.") from None
+    other = manifest.cluster if manifest else None
+    if other and (name not in (None, other.name) or cluster_id not in (None, other.id)):
+        shutil.rmtree(directory)
+        wanted = " ".join(filter(None, (name, cluster_id and f"(ID {cluster_id})")))
+        raise Failure(
+            f"{source} cannot be restored: it is of another cluster, {other.name} (ID {other.id}), and this one is "
+            f"{wanted}. {way_on(other)}".rstrip()
+        )
     return Opened(directory)
 
 
@@ -92,18 +100,24 @@ def require_fit(cluster: ClusterRecord, fixed: Mapping[str, Any]) -> None:
         raise Failure(f"The backup does not fit: {'; '.join(problems)}. Set the backup's values in the inventory.")
 
 
-def prove(opened: Opened, programs: Programs, present_keys: str | Path, data_dir: str | Path | None = None) -> Proof:
+def prove(
+    opened: Opened,
+    programs: Programs,
+    present_keys: str | Path,
+    data_dir: str | Path | None = None,
+    prefix: str = USUAL_PREFIX,
+) -> Proof:
     """Choose the keys to restore with, and read every Secret with them through a scratch API server. Needs root.
 
     `present_keys` is the host's /etc/kubernetes. `data_dir`, if the host is to run etcd, is checked for space.
     """
     verified = snapshot.verify(programs.etcdutl, opened.snapshot)
     if data_dir:
-        files.require_space(data_dir, verified.size + snapshot.WAL_BYTES, "the restored data")
+        files.require_space(data_dir, verified.size + storage.WAL_BYTES, "the restored data")
     present = keys.sound(keys.read(present_keys))
     chosen = keys.choose(present, keys.sound(keys.read(opened.directory / archive.KEYS)))
     keys.write(opened.directory / keys.CHOSEN, chosen)
-    report = drill.run(programs, opened.snapshot, opened.directory / keys.CHOSEN, opened.directory)
+    report = drill.run(programs, opened.snapshot, opened.directory / keys.CHOSEN, opened.directory, prefix)
     if not report.canary and not opened.manifest:
         raise Failure(f"The snapshot holds no Secret {drill.CANARY}, so nothing shows that it is of this cluster.")
     changed = [name for name, data in chosen.items() if present.get(name) != data]
@@ -137,9 +151,3 @@ def _unpack(source: Path, directory: Path, identity: str, age_program: str) -> a
         manifest = archive.read(source, directory)
     decrypted.unlink(missing_ok=True)
     return manifest
-
-
-def _require_same_cluster(cluster: ClusterRecord, name: str | None, cluster_id: str | None) -> None:
-    if name not in (None, cluster.name) or cluster_id not in (None, cluster.id):
-        wanted = " ".join(filter(None, (name, cluster_id and f"(ID {cluster_id})")))
-        raise Failure(f"it is of another cluster, {cluster.name} (ID {cluster.id}), and this one is {wanted}")

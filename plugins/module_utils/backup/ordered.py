@@ -12,7 +12,7 @@ from typing import Any
 from .. import files, layout, proxy, sealing
 from ..host import part, staging
 from ..host.changes import changing
-from . import making, stores
+from . import making, rehearsal, stores
 from .config import Config, Programs
 
 
@@ -27,14 +27,15 @@ def back_up(order: dict[str, Any], outbox: str, check: bool) -> dict[str, Any]:
             remotes.write(sealing.received(order["rclone_config"]))
         config = replace(config, rclone_config=remotes.name)
         if check:
-            return {"changed": True, "lines": [*(f"It would {step}." for step in changes.done), _rehearse(config)]}
-        outcome = making.back_up(config, purpose=order["purpose"])
+            return {"changed": True, "lines": [*(f"It would {step}." for step in changes.done), _predict(config)]}
+        upgrade = rehearsal.Order(**order["rehearsal"]) if order.get("rehearsal") else None
+        outcome = making.back_up(config, purpose=order["purpose"], upgrade=upgrade)
     if outbox:
         _hand_over(Path(outcome.path), Path(outbox))
     return {"changed": True, **asdict(outcome), "lines": outcome.lines()}
 
 
-def _rehearse(config: Config) -> str:
+def _predict(config: Config) -> str:
     cluster = making.own_cluster(config)
     endpoint = making.source(config, Path(config.directory))
     if config.store and os.path.exists(config.programs.rclone):

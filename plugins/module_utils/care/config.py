@@ -23,6 +23,8 @@ class Config:
     etcd_quota: int
     # The seconds after which a backup is overdue. 0 without a schedule.
     backup_due: int
+    # Likewise for a copy off the hosts. 0 if none is wanted.
+    offsite_due: int = 0
 
     def etcd(self) -> Etcdctl:
         return as_root(self.etcdctl, list(self.members.values()))
@@ -34,5 +36,5 @@ class Config:
 def load() -> Config:
     stored = record.read_stored(PATH)
     if stored is None:
-        raise Failure(f"{PATH} is missing. cluster.yml writes it on etcd and control-plane hosts.")
+        raise Failure(f"{PATH} is missing or damaged. cluster.yml writes it on etcd and control-plane hosts.")
     return Config(**stored)

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..etcd.quorum import Quorum
+from ..etcd.storage import WAL_BYTES
 from ..pki import rings
 from .reading import Reading
 
@@ -18,7 +20,7 @@ Report = dict[str, Any]
 Readings = Mapping[str, "Reading | str"]
 
 
-def report(readings: Readings, inventory: Mapping[str, str] | None = None) -> Report:
+def report(readings: Readings, inventory: Mapping[str, str] | None = None, wants_offsite: bool = True) -> Report:
     """`inventory` has the node name of every host. Without it, the report is that of one host."""
     read = {name: each for name, each in readings.items() if isinstance(each, Reading)}
     records = [each.record for each in read.values() if each.record]
@@ -26,6 +28,8 @@ def report(readings: Readings, inventory: Mapping[str, str] | None = None) -> Re
     serving = next((each for each in read.values() if each.nodes is not None), None)
     nodes = serving.nodes if serving else None
     known = {(read[name].node_name if name in read else "") or node for name, node in (inventory or {}).items()}
+    # A server that the inventory has renamed still knows the name under which it was recorded.
+    listed = {*(inventory or ()), *(each.name for each in read.values())}
     found: Report = {
         "format": FORMAT,
         "cluster": {name: cluster.get(name) for name in ("name", "id", "versions")},
@@ -33,7 +37,7 @@ def report(readings: Readings, inventory: Mapping[str, str] | None = None) -> Re
         "nodes": nodes and {name: node["ready"] == "True" for name, node in sorted(nodes.items())},
         "etcd": _etcd([each.etcd for each in read.values() if each.etcd]),
         "certificates": [entry for name, each in sorted(read.items()) for entry in certificates(name, each)],
-        "backups": _backups(list(read.values())),
+        "backups": _backups(list(read.values()), wants_offsite),
         "addons": serving and {name: {"available": n, "wanted": m} for name, (n, m) in (serving.addons or {}).items()},
         "strangers": sorted(set(nodes or ()) - known) if inventory else [],
         "held_by": next((each.held_by for each in read.values() if each.held_by), None),
@@ -44,7 +48,7 @@ def report(readings: Readings, inventory: Mapping[str, str] | None = None) -> Re
         *_of_etcd(found["etcd"]),
         *(
             f"{name} is recorded as a server, and the inventory lacks it. Put it back, or use remove_node."
-            for name in (sorted(cluster.get("servers", {}).keys() - inventory.keys()) if inventory else ())
+            for name in (sorted(cluster.get("servers", {}).keys() - listed) if inventory else ())
         ),
         *_of_cluster(found, read, cluster),
         *_of_certificates(found["certificates"]),
@@ -99,6 +103,7 @@ def _host(reading: Reading | str, nodes: Mapping[str, Mapping[str, str]] | None)
         "unhealthy": [unit for unit, each in services.items() if each["running"] and not each["healthy"]],
         "crash_looping": [unit for unit, each in services.items() if each["crashing"]],
         "damaged_keys": reading.damaged_keys,
+        "lost_records": reading.lost_records,
         "pending_restarts": [unit for unit, each in services.items() if each["stale"]],
         "failed_timers": [unit for unit, each in reading.timers.items() if each["failed"]],
     }
@@ -121,7 +126,7 @@ def _etcd(views: list[dict[str, Any]]) -> dict[str, Any] | None:
         "leader": leader,
         "voters": voters,
         "healthy": following,
-        "quorum": following > 0 if external else leader is not None and following > voters // 2,
+        "quorum": following > 0 if external else leader is not None and Quorum(voters).is_met_by(following),
         "size": max((each["db_size"] for each in answering.values()), default=None),
         "quota": view["quota"],
         "alarms": sorted(
@@ -132,7 +137,7 @@ def _etcd(views: list[dict[str, Any]]) -> dict[str, Any] | None:
     }
 
 
-def _backups(readings: list[Reading]) -> dict[str, Any] | None:
+def _backups(readings: list[Reading], wants_offsite: bool) -> dict[str, Any] | None:
     held = [(each.time, each.backups) for each in readings if each.backups]
     if not held:
         return None
@@ -142,8 +147,11 @@ def _backups(readings: list[Reading]) -> dict[str, Any] | None:
 
     # A host that has only just joined says nothing about the others' backups.
     judged = [pair for pair in held if pair[1]["newest"]] or held
+    offsite, lasts = age("offsite"), max(backups["offsite_due"] or 0 for _, backups in held)
     return {
         "age_seconds": age("newest"),
+        "offsite_age_seconds": offsite,
+        "offsite_overdue": bool(wants_offsite and lasts and (offsite is None or offsite > lasts)),
         "drill_age_seconds": age("drilled"),
         "overdue": all(now > (backups["due"] or now) for now, backups in judged),
     }
@@ -156,7 +164,7 @@ def _of_hosts(found: Report, read: Mapping[str, Reading], cluster: Mapping[str, 
             continue
         own = read[name].record
         if not own or own["id"] != cluster["id"]:
-            yield f"{name} is not in the cluster. Run cluster.yml."
+            yield from [] if host["lost_records"] and not own else [f"{name} is not in the cluster. Run cluster.yml."]
         elif own.get("generation", 0) < cluster.get("generation", 0):
             yield f"{name} has missed a restore. Run cluster.yml."
         elif host["node"] and found["nodes"] is not None and host["node"] not in found["nodes"]:
@@ -168,11 +176,14 @@ def _of_hosts(found: Report, read: Mapping[str, Reading], cluster: Mapping[str, 
             ("unhealthy", "running but not healthy"),
             ("crash_looping", "crashing again and again"),
             ("damaged_keys", "damaged, so run cluster.yml"),
+            ("lost_records", "records are missing or damaged, so run cluster.yml"),
             ("pending_restarts", "to be restarted by cluster.yml"),
             ("failed_timers", "failed in its last run"),
         ):
             if host[field]:
                 yield f"{name}: {words}: {', '.join(host[field])}."
+        if (free := read[name].free_bytes) is not None and free < WAL_BYTES:
+            yield f"{name}: etcd's disk is full, with {free >> 20} MiB left. Make room on it."
         yield from (f"{name}: {what} is not finished." for what in read[name].unfinished)
 
 
@@ -200,6 +211,15 @@ def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str
         age = found["backups"]["age_seconds"]
         since = "There is no backup" if age is None else f"The last backup is {span(age)} old"
         yield f"{since}, which is stale by its schedule. See `journalctl -u keelson-backup`."
+    if found["backups"] and found["backups"]["offsite_overdue"]:
+        age = found["backups"]["offsite_age_seconds"]
+        since = (
+            "Backups exist only on the hosts" if age is None else f"The last backup off the hosts is {span(age)} old"
+        )
+        yield (
+            f"{since}. Run etcd_backup, or set a remote etcd_backup_store. "
+            "If you want no such copy, set etcd_backup_offsite to false."
+        )
     rotating = (cluster.get("rotation") or {}).get("old", ())
     for ring in sorted({*rotating, *(ring for each in read.values() for ring in each.doubled)}):
         yield f"An old {ring} key is still accepted. Run {rings.PLAYBOOKS[ring]}."

@@ -10,15 +10,15 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import commands, layout, record
+from .. import commands, files, layout, record
 from ..addons.order import BUILT_IN
 from ..apply.sets import set_of
 from ..backup import config as backup_config
-from ..backup import stores
+from ..backup import note, stores
 from ..errors import Failure
 from ..etcd.ctl import Etcdctl, external_credentials
-from ..host import drift, hold, observing, systemd
-from ..host.part import Part, all_recorded
+from ..host import belonging, drift, hold, observing, systemd
+from ..host.part import SALVAGED, Part, all_recorded
 from ..kube import nodes
 from ..kube.api import Api
 from ..pki import kubeconfig, pem, rings
@@ -33,6 +33,8 @@ class Reading:
     # By the host's clock, as are all times here.
     time: float
     record: dict[str, Any] | None = None
+    # As the inventory had it, of a server.
+    name: str = ""
     node_name: str = ""
     # By unit: running, healthy, stale, crashing, and the version of its program.
     services: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -43,12 +45,17 @@ class Reading:
     # The rings that hold more than one key.
     doubled: list[str] = field(default_factory=list)
     damaged_keys: list[str] = field(default_factory=list)
+    # Relative to the directory of the records.
+    lost_records: list[str] = field(default_factory=list)
+    # In etcd's data directory, of a member.
+    free_bytes: int | None = None
     # What has begun here and not ended, in words.
     unfinished: list[str] = field(default_factory=list)
     held_by: str = ""
     # Of a server: quota, and by host each member's status or error.
     etcd: dict[str, Any] | None = None
-    # Of a control-plane host: the times of its newest backup and drill, and by when the next backup is due.
+    # Of a control-plane host: the times of its newest backup and drill, and by when the next backup is due. Then the
+    # time of the newest that has left the hosts, and the seconds for which that will do.
     backups: dict[str, float | None] | None = None
     # If an API server is ready here.
     nodes: dict[str, dict[str, str]] | None = None
@@ -57,7 +64,7 @@ class Reading:
 
 def read(asks_others: bool = True) -> Reading:
     parts, cluster, held = all_recorded(), record.read_stored(layout.CLUSTER_RECORD), hold.current()
-    care = config.load() if os.path.exists(config.PATH) else None
+    care = config.load() if record.read_stored(config.PATH) else None
     units = {part.service.unit: part for part in parts.values() if part.service}
     with ThreadPoolExecutor(8) as pool:
         etcd = pool.submit(_etcd, care) if care and asks_others else None
@@ -65,23 +72,34 @@ def read(asks_others: bool = True) -> Reading:
         services = dict(zip(daemons, pool.map(_service, (units[unit] for unit in daemons))))
     serves = asks_others and services.get("kube-apiserver.service", {}).get("healthy")
     begun = {"a restore": layout.RESTORE_RECORD, "a turn out of service": layout.TURN_RECORD}
-    held_keys = rings.read()
-    sound = rings.sound(held_keys) if cluster else held_keys
+    sound, damaged = rings.judged() if cluster else (rings.read(), [])
+    data_dir = parts["etcd"].facts.get("data_dir") if "etcd" in parts else None
     return Reading(
         time=time.time(),
         record=cluster,
+        name=care.name if care else "",
         node_name=parts["kubelet"].facts.get("node_name", "") if "kubelet" in parts else "",
         services=services,
         timers={unit: _timer(unit) for unit in units if unit.endswith(".timer")},
         certificates=_certificates(list(parts.values())),
         doubled=[ring for ring, keys in rings.public(sound).items() if len(keys) > 1],
-        damaged_keys=[name for name in held_keys if name not in sound],
-        unfinished=[what for what, path in begun.items() if os.path.exists(path)],
+        damaged_keys=damaged,
+        lost_records=_lost_records(parts, bool(cluster)),
+        free_bytes=files.free_space(data_dir) if data_dir else None,
+        unfinished=[what for what, path in begun.items() if record.read_stored(path)],
         held_by=str(held or ""),
         etcd=etcd.result() if etcd else None,
         backups=_backups(care, cluster) if care and cluster and os.path.exists(backup_config.PATH) else None,
         **(_through_the_api(Api(parts["kube-apiserver"].facts["url"])) if serves else {}),
     )
+
+
+def _lost_records(parts: dict[str, Part], has_record: bool) -> list[str]:
+    lost = [name for name, part in parts.items() if SALVAGED in part.facts]
+    # It has no unit that would tell of it, and the timer renews root's certificates by it.
+    lost += ["pki"] if "command" in parts and "pki" not in parts else []
+    own = [] if has_record or not belonging.has_lost_its_record(parts) else [os.path.basename(layout.CLUSTER_RECORD)]
+    return [*own, *(f"parts/{name}.json" for name in lost)]
 
 
 def _service(part: Part) -> dict[str, Any]:
@@ -142,6 +160,8 @@ def _backups(care: config.Config, cluster: dict[str, Any]) -> dict[str, float | 
         "newest": newest,
         "drilled": (record.read_stored(Path(settings.record).with_name(layout.DRILL_RECORD)) or {}).get("time"),
         "due": since + care.backup_due if care.backup_due else None,
+        "offsite": note.offsite(),
+        "offsite_due": care.offsite_due,
     }
 
 

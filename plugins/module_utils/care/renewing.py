@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from .. import layout, record
 from ..errors import Failure
-from ..etcd.ctl import EXTERNAL
+from ..etcd import peers
 from ..host import converging, drift, health, hold, lock, systemd
-from ..host.part import Part, all_recorded, api_probe
-from ..pki import certificate
+from ..host.part import EXTERNAL, Part, all_recorded, api_probe, recorded
+from ..kube import nodes
+from ..kube.api import Api
+from ..pki import certificate, rings
 from .config import Config
 
 LOCK = "/keelson/renewal"
@@ -37,9 +40,11 @@ class Task:
 def renew(config: Config, tell: Callable[[str], None]) -> None:
     if not (tasks := _tasks()) or _must_wait(tell):
         return
+    if damaged := rings.judged()[1]:
+        raise Failure(f"Nothing was renewed, because {', '.join(damaged)} is damaged. Run cluster.yml.")
     with ExitStack() as stack:
         try:
-            stack.enter_context(config.etcd().locked(LOCK, TURN_SECONDS))
+            stack.enter_context(config.etcd().at(*_members(config)).locked(LOCK, TURN_SECONDS))
         except Failure as error:
             if not any(task.is_urgent for task in tasks):
                 raise Failure(f"Nothing was renewed, as there is still time and etcd gives no turn: {error}") from None
@@ -76,13 +81,29 @@ def _holds_old_certificate(part: Part) -> bool:
     return not paths.isdisjoint(systemd.changed_since_start(part.service))
 
 
+def _members(config: Config) -> list[str]:
+    """As this host's member lists them. The configuration is as old as the last run that reached this host."""
+    member = recorded("etcd")
+    live = peers.members(member.facts["peer_url"]) if member and "peer_url" in member.facts else []
+    urls = [url for each in live if not each["is_learner"] for url in each["client_urls"]]
+    return urls or list(config.members.values())
+
+
+def _other_api_servers(config: Config, server: Part) -> list[str]:
+    """Likewise as the API lists them."""
+    local, urls = server.facts["url"], list(config.api_servers.values())
+    with suppress(Failure):
+        live = [node for node in nodes.ranges(Api(local)).values() if node["role"] == "control-plane"]
+        urls = [f"https://{node['address']}:{urlsplit(local).port}" for node in live if node["address"]] or urls
+    return [url for url in urls if url != config.api_servers.get(config.name)]
+
+
 def _carry_out(task: Task, config: Config, tell: Callable[[str], None]) -> None:
     service = task.part.service
     was_healthy = service is not None and health.passes(service.probe)
-    others = {name: url for name, url in config.api_servers.items() if name != config.name}
-    if service and was_healthy and task.part.name == "kube-apiserver" and others and not task.is_urgent:
-        peers = {name: api_probe(url) for name, url in others.items()}
-        converging.pass_gate(converging.Gate(peers, 1), service)
+    is_gated = was_healthy and task.part.name == "kube-apiserver" and not task.is_urgent
+    if service and is_gated and (others := _other_api_servers(config, task.part)):
+        converging.pass_gate(converging.Gate({url: api_probe(url) for url in others}, 1), service)
     for request in task.due:
         tell(f"Renewed {request.path}, until {certificate.ensure(request).after['not_after']}.")
     began = None

@@ -19,7 +19,7 @@ def lines(report: Report) -> list[str]:
     rows = {
         "etcd": etcd and _etcd(etcd),
         "Certificates": _certificates(report["certificates"]),
-        "Backups": backups and f"last {_ago(backups['age_seconds'])}, last drill {_ago(backups['drill_age_seconds'])}",
+        "Backups": backups and _backups(backups),
         "Add-ons": addons
         and ", ".join(f"{n.partition('/')[2]} {p['available']}/{p['wanted']}" for n, p in addons.items()),
         "On offer": ", ".join(report["newer"]),
@@ -108,6 +108,11 @@ def _certificates(entries: list[dict[str, Any]]) -> str:
     for name, left in days.items():
         alike.setdefault(f"{span(left * 86400)} left" if left > 0 else "expired", []).append(name)
     return "; ".join(f"{left}: {', '.join(sorted(names))}" for left, names in alike.items())
+
+
+def _backups(backups: dict[str, Any]) -> str:
+    last, offsite, drill = (_ago(backups[f"{name}age_seconds"]) for name in ("", "offsite_", "drill_"))
+    return f"last {last}, last off the hosts {offsite}, last drill {drill}"
 
 
 def _ago(seconds: int | None) -> str:

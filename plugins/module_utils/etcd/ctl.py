@@ -14,14 +14,12 @@ from typing import Any
 
 from .. import commands, layout
 from ..errors import Failure
-from ..host.part import recorded
+from ..host.part import EXTERNAL, recorded
 
 QUICK_SECONDS = 2
 LOCK_SECONDS = 60
 # gRPC would take a proxy that the login's environment names.
 DIRECT = {"NO_PROXY": "*"}
-# The API server's fact that names the CA, certificate and key for an etcd that others run.
-EXTERNAL = "external_etcd"
 ALARM_NAMES = {1: "NOSPACE", 2: "CORRUPT"}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
 from .ctl import Etcdctl, Status
+from .quorum import Quorum
 
 MEMBER_SECONDS = 900
 
@@ -35,7 +36,7 @@ def defragment(ctl: Etcdctl, check: bool = False, only: Collection[str] = ()) ->
         raise Failure("etcd has the NOSPACE alarm, which takes every member to clear. Leave out node and --limit.")
     reached, skipped = _reach(ctl)
     # A member answers nothing while it is defragmented. Under the alarm, writes have stopped anyway.
-    if skipped and not alarms and len(reached) - 1 <= (len(reached) + len(skipped)) // 2:
+    if skipped and not alarms and not Quorum(len(reached) + len(skipped)).is_met_by(len(reached) - 1):
         raise Failure(f"With {', '.join(skipped)} away, pausing another etcd member costs the quorum. Mend that first.")
     revision = max(member.status.revision for member in reached)
     reached = [member for member in reached if not only or member.name in only]

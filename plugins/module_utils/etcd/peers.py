@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import Any
 
 from .. import https, layout, record
@@ -11,16 +10,9 @@ from ..host.part import recorded
 from ..waiting import NotYet
 
 
-def has_data(data_dir: str) -> bool:
-    return any(Path(data_dir, "member", "wal").glob("*.wal"))
-
-
 def data_token() -> str:
     """Empty if it is unknown."""
-    try:
-        return str((record.read_stored(layout.ETCD_DATA_RECORD) or {}).get("token", ""))
-    except record.Damaged:
-        return ""
+    return str((record.read_stored(layout.ETCD_DATA_RECORD) or {}).get("token", ""))
 
 
 def mark_data(token: str) -> None:
@@ -50,6 +42,7 @@ def members(peer_url: str) -> list[dict[str, Any]]:
             "id": f"{entry['id']:x}",
             "name": entry.get("name", ""),
             "peer_url": entry["peerURLs"][0],
+            "client_urls": entry.get("clientURLs", []),
             "is_learner": entry.get("isLearner", False),
         }
         for entry in (json.loads(body) if status == 200 else ())

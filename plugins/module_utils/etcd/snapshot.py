@@ -19,10 +19,9 @@ from ..errors import Failure
 from ..host import accounts
 from . import scratch
 from .ctl import Etcdctl, Status, cause
+from .storage import WAL_BYTES
 
 TRAILER_BYTES = 32
-# etcd allocates two log segments of 64 MB ahead of use.
-WAL_BYTES = 128 << 20
 RESTORE_MARK = "restored-from.json"
 
 

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
 from .. import layout, record
 from ..errors import Failure
 from .changes import Changes
+
+
+def has_lost_its_record(parts: Collection[str]) -> bool:
+    """For a host without one. The record is written before any key, and a reset removes it after them."""
+    has_keys = any(os.path.exists(f"{layout.KUBERNETES}/{name}") for name in layout.CLUSTER_KEYS)
+    return has_keys and not {"pki", "kubelet", *layout.SERVERS}.isdisjoint(parts)
 
 
 def claim(wanted: record.ClusterRecord, changes: Changes) -> None:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import stat
 from dataclasses import replace
-from pathlib import Path
 
 from .. import files, layout
 from ..pki import certificate
-from . import accounts, artifacts, firewall, health, kernel, packages, systemd
-from .observation import NOT_ENABLED, REPORTED_FLAG, PartState
+from . import accounts, artifacts, firewall, health, kernel, packages, systemd, unit_files
+from .observation import LASTING_FLAGS, NOT_ENABLED, PartState
 from .part import Directory, File, Part, digest_of
 
 
@@ -76,11 +75,9 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
             *([NOT_ENABLED] if unit and not unit.enabled else []),
         ],
         certificates_due=bool(due_certificates(part)),
-        flags=_flags(part),
+        flags=lasting_flags(unit_files.own(f"{part.name}.service")) if part.name in layout.SERVERS else {},
     )
 
 
-def _flags(part: Part) -> dict[str, str]:
-    unit = Path(layout.UNITS, f"{part.name}.service")
-    is_server = part.name in layout.SERVERS and unit.exists()
-    return dict(REPORTED_FLAG.findall(unit.read_text(errors="replace"))) if is_server else {}
+def lasting_flags(unit: str) -> dict[str, str]:
+    return {name: value for name, value in unit_files.flags(unit).items() if name in LASTING_FLAGS}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import asdict, dataclass
 
 from .. import layout, record
@@ -29,11 +30,10 @@ class Run:
 
 
 def load() -> list[Run]:
-    stored = record.read_stored(PATH)
     try:
-        return [] if stored is None else [Run(**run) for run in stored["runs"]]
+        return [Run(**run) for run in (record.read_stored(PATH) or {})["runs"]] if os.path.exists(PATH) else []
     except (KeyError, TypeError):
-        raise Failure(f"{PATH} is damaged. Copy it from another host of the same groups.") from None
+        raise Failure(f"{PATH} is damaged. Delete it to start anew.") from None
 
 
 def note(run: Run) -> None:

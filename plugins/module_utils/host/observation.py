@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..pki.rings import Key
-from ..record import ClusterRecord
+from ..record import ETCD_PREFIX, ClusterRecord
 
 NOT_ENABLED = "not enabled"
-# Other flags stay on the host: they may hold what no log should.
-REPORTED_FLAG = re.compile(r'"--(etcd-prefix|service-cluster-ip-range|cluster-cidr)=([^"]*)"')
+# The flags that cannot change, and why. Others stay on the host: they may hold what no log should.
+LASTING_FLAGS = {
+    ETCD_PREFIX: "the API would serve an empty cluster",
+    "service-cluster-ip-range": "Services have their addresses in it",
+    "cluster-cidr": "nodes have their pod ranges in it",
+}
 
 
 @dataclass(frozen=True)
@@ -38,12 +41,17 @@ class EtcdState:
     has_data: bool = False
     # The cluster token under which that data was made.
     token: str = ""
-    # ID, name, peer_url and is_learner of each member, if this one runs.
+    # ID, name, peer_url, client_urls and is_learner of each member, if this one runs.
     members: list[dict[str, Any]] = field(default_factory=list)
     # Whether it has the alarm NOSPACE.
     is_full: bool = False
     # Whether the controller has worked the token out, as the host has lost it.
     token_is_inferred: bool = False
+    # Whether the member is not healthy, and its database is missing or cut short.
+    is_damaged: bool = False
+    is_crashing: bool = False
+    # In the data directory.
+    free_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -85,9 +93,11 @@ class Observation:
     # By name, the marks of the images that came from a bundle and are pinned.
     images: dict[str, str] = field(default_factory=dict)
     record: ClusterRecord | None = None
+    # Whether it holds a cluster of ours, and its record is missing or damaged. The controller may work that out.
+    record_is_lost: bool = False
     # A backup.intent.Intent, while a restore is not finished.
     restore: dict[str, Any] | None = None
-    # Whether a restore has unpacked a backup here.
+    # Whether a restore has left an unpacked backup here, or a note that may be damaged.
     unpacked_backup: bool = False
     # Only a restore asks, as the directory may be a mount that hangs.
     lacks_backup_directory: bool = False

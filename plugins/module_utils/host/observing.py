@@ -18,11 +18,11 @@ from typing import Any
 
 from .. import commands, files, layout, record, sealing
 from ..errors import Failure
-from ..etcd import peers
+from ..etcd import peers, storage
 from ..kube import migration, nodes
 from ..kube.api import Api
 from ..pki import pem, rings
-from . import drift, firewall, images, lock, systemd
+from . import belonging, drift, firewall, images, lock, systemd
 from .observation import EtcdState, Observation, PartState
 from .part import Part, all_recorded
 
@@ -65,9 +65,10 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         states = dict(zip(parts, pool.map(state, parts.values())))
     cluster = record.load()
     etcd = _etcd(etcd_data_dir, states.get("etcd", PartState()))
-    held = rings.read()
+    is_lost = not cluster and belonging.has_lost_its_record(parts)
+    ours = bool(cluster) or is_lost
     # Another installer's host may lack `cryptography`.
-    sound = rings.sound(held) if cluster else held
+    sound, damaged = rings.judged() if ours else (rings.read(), [])
     resolv_conf = _resolv_conf()
     memory = dict(line.split()[:2] for line in Path("/proc/meminfo").read_text().splitlines())
     routes = json.loads(commands.run(["ip", "-json", "-4", "route", "show", "default"]) or "[]")
@@ -87,7 +88,7 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         name_servers=_name_servers(resolv_conf),
         listening=_listening(),
         programs=sorted(glob.glob(f"{layout.PROGRAMS}/*/*/*")),
-        foreign=_foreign(parts, units, cluster is not None, etcd.has_data and etcd_data_dir),
+        foreign=_foreign(parts, units, ours, etcd.has_data and etcd_data_dir),
         transport_key=transport_key,
         glibc=platform.libc_ver()[1],
         addresses6=_addresses(links, "inet6"),
@@ -97,11 +98,12 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         absent=[path for path in paths if not os.path.isfile(path)],
         images=images.pinned() if states.get("containerd", PartState()).running else {},
         record=cluster,
+        record_is_lost=is_lost,
         restore=record.read_stored(layout.RESTORE_RECORD),
-        unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")),
+        unpacked_backup=any(Path(layout.RESTORE_WORK).glob("*")) or os.path.exists(layout.RESTORE_RECORD),
         lacks_backup_directory=bool(backup_directory) and _is_missing(backup_directory),
         keys={name: files.sha256(Path(layout.KUBERNETES, name)) for name in sound},
-        damaged_keys=[name for name in held if name not in sound],
+        damaged_keys=damaged,
         rings=rings.public(sound),
         kubelet_certificates=kubelet_certificates(),
         parts=states,
@@ -198,11 +200,16 @@ def kubelet_certificates() -> dict[str, str]:
 
 
 def _etcd(data_dir: str, state: PartState) -> EtcdState:
+    has_data = storage.has_data(data_dir)
+    is_sick = has_data and bool(state.digest) and not state.healthy
     return EtcdState(
-        has_data=peers.has_data(data_dir),
+        has_data=has_data,
         token=peers.data_token(),
-        members=peers.members(state.facts["peer_url"]) if state.running else [],
+        members=peers.members(state.facts["peer_url"]) if state.running and "peer_url" in state.facts else [],
         is_full=state.running and peers.is_full(),
+        is_damaged=is_sick and not storage.is_database_whole(data_dir),
+        is_crashing=is_sick and systemd.keeps_crashing("etcd.service"),
+        free_bytes=files.free_space(data_dir),
     )
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from .. import layout, record
+from . import unit_files
 
 # The fact that holds a digest of each setting that shaped the part, so that a plan can name those that have changed.
 SHAPED_BY = "settings"
@@ -16,6 +18,15 @@ SHAPED_BY = "settings"
 OUTPUT = "output"
 # The fact that names an address which the part's service may hold.
 VIRTUAL_ADDRESS = "virtual_address"
+# The API server's fact that names the CA, certificate and key for an etcd that others run.
+EXTERNAL = "external_etcd"
+# The fact of a part whose record is lost.
+SALVAGED = "salvaged"
+# By part, the units that a run must not take for missing or for another installer's.
+DAEMONS = {
+    **{name: f"{name}.service" for name in (*layout.SERVERS, "kubelet", "containerd")},
+    "balancer": "keelson-balancer.service",
+}
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,10 @@ class Probe:
     ca: str = ""
     # A path without .crt and .key.
     client: str = ""
+
+
+def etcd_probe(url: str) -> Probe:
+    return Probe(f"{url}/readyz", layout.ETCD_CA, layout.ETCD_CLIENT)
 
 
 def api_probe(url: str) -> Probe:
@@ -129,14 +144,42 @@ def parsed(data: dict[str, Any]) -> Part:
 
 
 def recorded(name: str) -> Part | None:
-    """The outline of what was last put in place."""
-    stored = record.read_stored(f"{layout.PART_RECORDS}/{name}.json")
-    return None if stored is None else parsed(stored)
+    """The outline of what was last put in place or, if that record is lost, as much as the unit tells."""
+    path = f"{layout.PART_RECORDS}/{name}.json"
+    if stored := record.read_stored(path):
+        return parsed(stored)
+    unit = unit_files.own(DAEMONS[name]) if name in DAEMONS else ""
+    return salvaged(name, unit) if unit or os.path.exists(path) else None
 
 
 def all_recorded() -> dict[str, Part]:
-    names = sorted(path.stem for path in Path(layout.PART_RECORDS).glob("*.json"))
+    names = sorted({*DAEMONS, *(path.stem for path in Path(layout.PART_RECORDS).glob("*.json"))})
     return {name: part for name in names if (part := recorded(name))}
+
+
+def salvaged(name: str, unit: str) -> Part:
+    """Enough to tell which machine this is, which version it runs, and whether a server is healthy."""
+    if not (started := unit_files.commands(unit)):
+        return Part(name, facts={SALVAGED: True})
+    flags, before = unit_files.flags(unit), unit_files.commands(unit, "ExecStartPre")
+    address, _comma, address6 = flags.get("node-ip", "").partition(",")
+    url = f"https://127.0.0.1:{flags.get('secure-port')}"
+    known: dict[str, dict[str, Any]] = {
+        "etcd": {
+            "name": flags.get("name"),
+            "peer_url": flags.get("initial-advertise-peer-urls"),
+            "data_dir": flags.get("data-dir"),
+        },
+        "kube-apiserver": {"url": url, EXTERNAL: [argv[-2] for argv in before if argv[0] == "+install"]},
+        "kubelet": {"node_name": flags.get("hostname-override"), "address": address, "address6": address6},
+    }
+    probes = {"etcd": etcd_probe(flags.get("advertise-client-urls", "")), "kube-apiserver": api_probe(url)}
+    directory, program = os.path.split(started[0][0])
+    downloads = [Download("", "", "", "", directory, [program], False)] if directory.startswith(layout.PROGRAMS) else []
+    # The last command before the start notes the watched files: sh -c SCRIPT sh FILES.
+    service = Service(DAEMONS[name], before[-1][4:] if before else [], probes.get(name))
+    facts = {fact: value for fact, value in known.get(name, {}).items() if value}
+    return Part(name, downloads=downloads, service=service, facts={**facts, SALVAGED: True})
 
 
 def remember(part: Part) -> None:

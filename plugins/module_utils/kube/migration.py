@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -54,7 +55,7 @@ def migrate(api: Api, changes: Changes) -> list[str]:
         return []
     progress = _load(api)
     refusals: list[str] = []
-    for resource in _resources(api):
+    for resource in stored_resources(partial(api.insist, "GET")):
         if resource.name in progress.done:
             continue
         if progress.resource != resource.name:
@@ -85,14 +86,14 @@ def _rewrite_page(api: Api, resource: Resource, token: str, refusals: list[str])
     return page
 
 
-def _resources(api: Api) -> list[Resource]:
+def stored_resources(get: Callable[[str], Object]) -> list[Resource]:
     """Those in the cluster's etcd. Events expire by themselves."""
-    services = [each["spec"] for each in api.insist("GET", "/apis/apiregistration.k8s.io/v1/apiservices")["items"]]
+    services = [each["spec"] for each in get("/apis/apiregistration.k8s.io/v1/apiservices")["items"]]
     found: dict[str, Resource] = {}
     for spec in sorted((spec for spec in services if not spec.get("service")), key=lambda s: -s["versionPriority"]):
         group = spec.get("group", "")
         base = f"/apis/{group}/{spec['version']}" if group else f"/api/{spec['version']}"
-        for each in api.insist("GET", base).get("resources", ()):
+        for each in get(base).get("resources", ()):
             if each.get("storageVersionHash") and {"list", "patch"} <= set(each["verbs"]) and each["name"] != "events":
                 name = f"{each['name']}.{group}".rstrip(".")
                 found.setdefault(name, Resource(base, each["name"], name))

@@ -9,10 +9,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .. import commands, layout, record
+from ..backup import stores
+from ..backup.labels import Label
 from ..etcd.snapshot import set_aside
-from ..host import accounts, drift, firewall, kernel, ledger, packages, systemd
+from ..host import accounts, belonging, drift, firewall, kernel, ledger, packages, systemd
 from ..host.changes import Changes
 from ..host.part import OUTPUT, VIRTUAL_ADDRESS, Part, all_recorded
 from . import mounts, network, pods
@@ -59,6 +62,8 @@ class Order:
     backups: str
     # Otherwise etcd's data is set aside.
     deletes_data: bool
+    # The label of a verified backup that another host has just made.
+    newer_backup: dict[str, Any] | None = None
 
 
 def clean(order: Order, changes: Changes) -> list[str]:
@@ -70,6 +75,8 @@ def clean(order: Order, changes: Changes) -> list[str]:
     if aside and order.deletes_data and changes.make("delete the etcd data that was set aside"):
         told += _delete(aside)
         _remove_if_empty([order.etcd_data_dir])
+    if order.newer_backup:
+        told += _delete_backups(stores.Directory(Path(order.backups)), Label(**order.newer_backup), changes)
     if any(Path(order.backups).glob("etcd-*")):
         told.append(f"Its backups stay in {order.backups}, and hold the cluster's keys.")
     if not changes.check:
@@ -80,14 +87,16 @@ def clean(order: Order, changes: Changes) -> list[str]:
 def _clean(order: Order) -> list[str]:
     parts, cluster = all_recorded(), record.load()
     links = {link for part in parts.values() for link in part.links}
-    # Release 0.1.0 kept no ledger, only the parts' records.
+    # The parts' records too, as the ledger may be lost.
     paths = {*ledger.listed(ledger.PATHS), *links, *(file.path for part in parts.values() for file in part.files)}
+    paths.update(f"{layout.UNITS}/{part.service.unit}" for part in parts.values() if part.service)
+    is_member = cluster or belonging.has_lost_its_record(parts)
     host_unit = Path(layout.UNITS, "keelson-host.service")
     swap_was_on = host_unit.exists() and "swapoff" in host_unit.read_text()
     _halt([os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS])
     for held in (part.facts[VIRTUAL_ADDRESS] for part in parts.values() if VIRTUAL_ADDRESS in part.facts):
         commands.attempt(["ip", "address", "flush", "to", held])
-    doomed = [layout.PROGRAMS, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if cluster else ())]
+    doomed = [layout.PROGRAMS, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if is_member else ())]
     doomed += [glob.escape(part.facts[OUTPUT]) for part in parts.values() if OUTPUT in part.facts]
     if "containerd" in parts:
         pods.end(KUBELET_ROOT, order.containerd_root)
@@ -113,6 +122,16 @@ def _clean(order: Order) -> list[str]:
     told += _restore_system(swap_was_on)
     Path(layout.CLUSTER_RECORD).unlink(missing_ok=True)
     return told + _delete([layout.STATE])
+
+
+def _delete_backups(store: stores.Directory, newer: Label, changes: Changes) -> list[str]:
+    held = store.labels()
+    # The directory is then a mount that the hosts share, and its backups are those of the others too.
+    older = [] if newer in held else [each for each in held if each.cluster_id == newer.cluster_id]
+    for label in older:
+        if changes.make(f"delete the backup {label.file}"):
+            store.remove(label)
+    return [f"Its backups are deleted, as the cluster holds the newer {newer.file}."] if older else []
 
 
 def _halt(names: list[str]) -> None:

@@ -41,6 +41,13 @@ def read(directory: str = layout.KUBERNETES) -> dict[str, str]:
     return {name: path.read_text(errors="replace") for name, path in paths.items() if path.exists()}
 
 
+def judged(directory: str = layout.KUBERNETES) -> tuple[dict[str, str], list[str]]:
+    """The files that are sound, and the names of those that are damaged."""
+    held = read(directory)
+    good = sound(held)
+    return good, [name for name in held if name not in good]
+
+
 def sound(held: Mapping[str, str]) -> dict[str, str]:
     """Without the files that do not parse, and the pairs that do not belong together."""
     found = {name: text for name, text in held.items() if _parses(name, text)}

@@ -51,7 +51,8 @@ def serve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
 
 def rewrite(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     changes.make(f"rewrite every Secret under the first key of {layout.ENCRYPTION_CONFIG}")
-    reencryption.rewrite(Api(order["url"]), as_root(order["etcdctl"], order["endpoints"]), order["key"])
+    ctl = as_root(order["etcdctl"], order["endpoints"])
+    reencryption.rewrite(Api(order["url"]), ctl, order["key"], order["prefix"])
     return {}
 
 

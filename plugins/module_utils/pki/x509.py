@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import functools
 import ipaddress
 import re
 from collections.abc import Sequence
@@ -57,6 +58,7 @@ def certificates_pem(certificates: Sequence[Certificate]) -> bytes:
     return b"".join(certificate.public_bytes(serialization.Encoding.PEM) for certificate in certificates)
 
 
+@functools.lru_cache(16)
 def parse_key(pem: bytes) -> Key | None:
     """None for anything but an RSA or ECDSA key without a passphrase."""
     try:

@@ -163,7 +163,7 @@ class Addon(Generic[S]):
             # A template can only be found here. What it gives is judged when the order is made.
             found = self.sources(entry, lambda path: "")
         except Failure as error:
-            problems.refuse(f"{setting}: {error}")
+            problems.refuse(f"{setting}: {error}", setting=setting)
         else:
             self.warn_if_unverified(setting, found[0], problems)
 

@@ -31,7 +31,8 @@ def check(cluster: Cluster, problems: Problems) -> None:
         if unverified := [source.name for source in addon.upstream_sources() if not source.sha256]:
             problems.refuse(
                 f"{addon.component}_version is {addon.version}, for which this release has no digest. "
-                f"Set it to {addon.newest}, or give the digest of {' and '.join(unverified)} in download_checksums."
+                f"Set it to {addon.newest}, or give the digest of {' and '.join(unverified)} in download_checksums.",
+                setting=f"{addon.component}_version",
             )
 
 

@@ -47,7 +47,11 @@ def _variants(host: Host, problems: Problems) -> Iterator[Host]:
     if host.observation:
         yield replace(host, settings=settings)
     elif not settings.bundle_architectures:
-        problems.refuse("It was not read, so its architecture is unknown. Set bundle_architectures.", host.name)
+        problems.refuse(
+            "It was not read, so its architecture is unknown. Set bundle_architectures.",
+            host.name,
+            setting="bundle_architectures",
+        )
     for machine in (name for name, arch in catalogue.ARCHITECTURES.items() if arch in settings.bundle_architectures):
         for glibc in ("", "2.34") if settings.bundle_static_containerd else ("",):
             yield replace(host, settings=settings, observation=Observation(machine=machine, glibc=glibc))

@@ -73,25 +73,37 @@ def _unique(
         holders.setdefault(value(host), []).append(host.name)
     for shared, names in holders.items():
         if shared and len(names) > 1:
-            problems.refuse(f"They share the {what} {shared}. List each host once, with its own {setting}.", *names)
+            problems.refuse(
+                f"They share the {what} {shared}. List each host once, with its own {setting}.", *names, setting=setting
+            )
 
 
 def _ranges(cluster: Cluster, problems: Problems) -> None:
     settings = cluster.settings
     pods, services = ip_network(settings.kube_pods_subnet), ip_network(settings.kube_service_addresses)
     if pods.overlaps(services):
-        problems.refuse(f"kube_pods_subnet {pods} overlaps kube_service_addresses {services}. Move one of them.")
+        problems.refuse(
+            f"kube_pods_subnet {pods} overlaps kube_service_addresses {services}. Move one of them.",
+            setting="kube_pods_subnet",
+        )
     if not 12 <= services.prefixlen <= 28:
-        problems.refuse(f"kube_service_addresses is {services}. Give it a prefix length from 12 to 28.")
+        problems.refuse(
+            f"kube_service_addresses is {services}. Give it a prefix length from 12 to 28.",
+            setting="kube_service_addresses",
+        )
     first, last = map(int, settings.kube_apiserver_node_port_range.split("-"))
     if not 1 <= first <= last <= 65535:
-        problems.refuse(f"kube_apiserver_node_port_range is {first}-{last}. Give ports up to 65535, the lower first.")
+        problems.refuse(
+            f"kube_apiserver_node_port_range is {first}-{last}. Give ports up to 65535, the lower first.",
+            setting="kube_apiserver_node_port_range",
+        )
     bits = settings.kube_network_node_prefix - pods.prefixlen
     if (room := 2**bits if bits >= 0 else 0) < len(cluster.nodes) or bits > 16:
         problems.refuse(
             f"kube_pods_subnet {pods} has room for {room} nodes at kube_network_node_prefix "
             f"{settings.kube_network_node_prefix}, and there are {len(cluster.nodes)}. "
-            "Choose the two so that there is room for all nodes, and for at most 65536."
+            "Choose the two so that there is room for all nodes, and for at most 65536.",
+            setting="kube_pods_subnet",
         )
 
 
@@ -99,14 +111,21 @@ def _ranges6(cluster: Cluster, problems: Problems) -> None:
     settings = cluster.settings
     pods, services = ip_network(settings.kube_pods_subnet_ipv6), ip_network(settings.kube_service_addresses_ipv6)
     if pods.overlaps(services):
-        problems.refuse(f"kube_pods_subnet_ipv6 {pods} overlaps kube_service_addresses_ipv6 {services}. Move one.")
+        problems.refuse(
+            f"kube_pods_subnet_ipv6 {pods} overlaps kube_service_addresses_ipv6 {services}. Move one.",
+            setting="kube_pods_subnet_ipv6",
+        )
     if not 64 <= services.prefixlen <= 124:
-        problems.refuse(f"kube_service_addresses_ipv6 is {services}. Give it a prefix length from 64 to 124.")
+        problems.refuse(
+            f"kube_service_addresses_ipv6 is {services}. Give it a prefix length from 64 to 124.",
+            setting="kube_service_addresses_ipv6",
+        )
     least = settings.kube_network_node_prefix - ip_network(settings.kube_pods_subnet).prefixlen
     if not least <= (prefix := settings.kube_network_node_prefix_ipv6) - pods.prefixlen <= 16:
         problems.refuse(
             f"kube_pods_subnet_ipv6 is {pods}, and kube_network_node_prefix_ipv6 is {prefix}. Make their lengths "
-            f"differ by {least} to 16, so that there is room for as many nodes as with IPv4."
+            f"differ by {least} to 16, so that there is room for as many nodes as with IPv4.",
+            setting="kube_pods_subnet_ipv6",
         )
 
 
@@ -117,7 +136,11 @@ def _host_ranges(host: Host, problems: Problems) -> None:
             # On a node, the pod network and kube-proxy have put addresses of these ranges on interfaces.
             made_by_us = host.part("kubelet").digest and address.ip in ours and str(address.ip) != host.address
             if address.network.overlaps(ours) and not made_by_us:
-                problems.refuse(f"{setting} {ours} overlaps the host's network {address.network}. Move it.", host.name)
+                problems.refuse(
+                    f"{setting} {ours} overlaps the host's network {address.network}. Move it.",
+                    host.name,
+                    setting=setting,
+                )
 
 
 def _flat(nodes: Sequence[Host], problems: Problems) -> None:
@@ -129,4 +152,5 @@ def _flat(nodes: Sequence[Host], problems: Problems) -> None:
                 f"kube_network_plugin is bridge, which needs all nodes on one network, but {stranger.name} at "
                 f"{stranger.address} is on another. Use flannel.",
                 host.name,
+                setting="kube_network_plugin",
             )

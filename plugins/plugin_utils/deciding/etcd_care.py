@@ -2,39 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ...module_utils import layout
-from ...module_utils.record import FORMED
 from .. import outputs
 from ..parts import backup
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import servers, work
+from . import checks, servers, work
 
 Orders = dict[str, dict[str, Any]]
-# An error in one of these leaves it open which members are meant, or how a backup is to be protected.
-OF_MEMBERS = r"ip|ansible_host|kube_override_hostname|etcd_(advertise_address|data_dir|member_name|external_.*)"
-OF_BACKUPS = r"etcd_backup_.*|rclone_version|download_.*|https?_proxy.*"
-
-
-def relevant(found: Problems, operation: str) -> Problems:
-    """What only cluster.yml would trip over becomes a warning: it must not stand in the way of a backup."""
-    needed = f"{OF_MEMBERS}|{OF_BACKUPS}" if operation == "backup" else OF_MEMBERS
-    return found.excusing(lambda setting: not re.fullmatch(needed, setting), "cluster.yml would refuse this")
 
 
 class Planner:
     """Each operation returns the hosts that carry it out, with the order of each."""
 
-    def __init__(self, cluster: Cluster, node: str, in_limit: Collection[str], problems: Problems) -> None:
+    def __init__(
+        self, operation: str, cluster: Cluster, node: str, in_limit: Collection[str], problems: Problems
+    ) -> None:
         self.cluster, self.problems = cluster, problems
-        if cluster.record.state != FORMED:
-            problems.refuse("No host that answers belongs to a formed cluster. Run cluster.yml first.")
+        checks.run(operation, cluster, problems)
         candidates = [host for host in cluster.hosts if host.is_server]
         self.node = next((host for host in candidates if node.lower() in (host.name.lower(), host.node_name)), None)
         if node and not self.node:
@@ -47,8 +37,7 @@ class Planner:
         self.asked = [self.node] if self.node else [host for host in self.members if host.name in in_limit]
         self.holders = [host for host in self.members if cluster.holds_data(host)]
         self.healthy = [host for host in self.holders if host.part("etcd").healthy]
-        self.voters = cluster.voters
-        self.quorum = self.voters // 2 + 1
+        self.quorum = cluster.quorum
         # Whether the operation is done in full without the hosts that do not answer.
         self.complete = True
         if away := [host.name for host in candidates if not host.observation]:
@@ -56,11 +45,10 @@ class Planner:
 
     def backup(self) -> Orders:
         cluster, node, settings = self.cluster, self.node, self.cluster.settings
-        backup.check(settings, self.problems)
         if not settings.remote_store:
             outputs.check_writable("etcd_backup_store", Path(settings.etcd_backup_store), self.problems)
         makers = [node] if node and node.is_control_plane else [h for h in cluster.hosts if h.is_control_plane]
-        able = [host for host in makers if host.in_reach and cluster.is_current(host) and host.has_all_keys]
+        able = [host for host in makers if host in cluster.backup_makers]
         if not able:
             self.problems.refuse(
                 "A backup is made on a control-plane host that answers, is inside the limit and holds the "
@@ -81,6 +69,7 @@ class Planner:
             "rclone_config": work.seal(host, remote.encode()) if remote else "",
             "local_store": "" if settings.remote_store else settings.etcd_backup_store,
             "purpose": "",
+            "witnesses": [each.name for each in cluster.control_plane if cluster.is_current(each)],
         }
         return {host.name: order}
 
@@ -88,10 +77,10 @@ class Planner:
         targets = self._targets()
         left = [host for host in self.healthy if host not in targets]
         # A healthy member has a quorum, perhaps with members that this run has not read and cannot count on.
-        if len(left) < self.quorum and len(left) < len(self.healthy):
-            if self.node and self.voters > 2:
+        if not self.quorum.is_met_by(len(left)) and len(left) < len(self.healthy):
+            if self.node and self.quorum.can_spare_one:
                 self.problems.refuse(
-                    f"Without it, {len(left)} of {self.voters} members are healthy, and etcd loses its quorum. "
+                    f"Without it, {len(left)} of {self.quorum.voters} members are healthy, and etcd loses its quorum. "
                     "Mend the others first or, to stop every member, leave out node.",
                     self.node.name,
                 )
@@ -101,9 +90,9 @@ class Planner:
     def start(self) -> Orders:
         targets = self._with_data(self._targets())
         running = [host for host in self.holders if host in targets or host.part("etcd").running]
-        serves = len(running) >= self.quorum
+        serves = self.quorum.is_met_by(len(running))
         if not serves:
-            self.problems.warn(f"{len(running)} of {self.voters} members will run, which is no quorum.")
+            self.problems.warn(f"{len(running)} of {self.quorum.voters} members will run, which is no quorum.")
         return {host.name: {"timeout": host.settings.kube_wait_timeout, "serves": serves} for host in targets}
 
     def defrag(self) -> Orders:

@@ -42,7 +42,8 @@ def check(cluster: Cluster, problems: Problems, rotating: Collection[str] = ()) 
         if ring not in rotating and (held := marks(cluster, ring)) and key.mark not in held:
             problems.refuse(
                 f"{SETTINGS[ring]} is not the cluster's, and cannot change in this playbook: what the present key has "
-                f"signed or encrypted would be lost. To move to it, run {rings.PLAYBOOKS[ring]}. Otherwise unset it."
+                f"signed or encrypted would be lost. To move to it, run {rings.PLAYBOOKS[ring]}. Otherwise unset it.",
+                setting=SETTINGS[ring],
             )
 
 
@@ -62,21 +63,32 @@ def _authority(cluster: Cluster, problems: Problems) -> Key | None:
     chain, secret = cluster.settings.kube_ca_certificate, cluster.settings.kube_ca_key
     if not (chain and secret):
         if chain or secret:
-            problems.refuse("kube_ca_certificate and kube_ca_key go together. Set both, or neither.")
+            problems.refuse(
+                "kube_ca_certificate and kube_ca_key go together. Set both, or neither.", setting="kube_ca_certificate"
+            )
         return None
     from ...module_utils.pki import x509
 
     certificates, key = x509.parse_certificates(chain), x509.parse_key(secret.removeprefix(codecs.BOM_UTF8))
     if not certificates:
-        problems.refuse("kube_ca_certificate holds no certificate. Give the PEM text, or {src: FILE}.")
+        problems.refuse(
+            "kube_ca_certificate holds no certificate. Give the PEM text, or {src: FILE}.",
+            setting="kube_ca_certificate",
+        )
     elif not key:
-        problems.refuse("kube_ca_key is no RSA or ECDSA key without a passphrase. Give the PEM text, or {src: FILE}.")
+        problems.refuse(
+            "kube_ca_key is no RSA or ECDSA key without a passphrase. Give the PEM text, or {src: FILE}.",
+            setting="kube_ca_key",
+        )
     elif not (own := x509.certificate_of(key, certificates)):
-        problems.refuse("kube_ca_key does not match kube_ca_certificate. Give the key of that certificate.")
+        problems.refuse(
+            "kube_ca_key does not match kube_ca_certificate. Give the key of that certificate.", setting="kube_ca_key"
+        )
     elif not x509.may_sign(own):
         problems.refuse(
             f"kube_ca_certificate is {own.subject.rfc4514_string()}, which is no CA. "
-            "Give one with the constraint CA:TRUE that may sign certificates."
+            "Give one with the constraint CA:TRUE that may sign certificates.",
+            setting="kube_ca_certificate",
         )
     else:
         public = x509.certificates_pem([own]).decode()
@@ -90,6 +102,11 @@ def _check_validity(authority: Key, problems: Problems) -> None:
     start, end = x509.validity(x509.parse_certificates(authority.public.encode())[0])
     now = datetime.datetime.now(datetime.UTC)
     if end <= now:
-        problems.refuse(f"kube_ca_certificate expired on {end:%Y-%m-%d}. Have a new one issued.")
+        problems.refuse(
+            f"kube_ca_certificate expired on {end:%Y-%m-%d}. Have a new one issued.", setting="kube_ca_certificate"
+        )
     elif start > now:
-        problems.refuse(f"kube_ca_certificate is not valid before {start:%Y-%m-%d %H:%M} UTC. Wait until then.")
+        problems.refuse(
+            f"kube_ca_certificate is not valid before {start:%Y-%m-%d %H:%M} UTC. Wait until then.",
+            setting="kube_ca_certificate",
+        )

@@ -15,7 +15,7 @@ from ..settings import kinds, kubespray, reading
 from ..settings.core import Settings
 from ..settings.declaration import Declaration, declarations, filled
 from ..spec import Host
-from . import data_tokens
+from . import lost_records
 
 CONTROL_PLANE, WORKERS, ETCD = GROUPS = ("kube_control_plane", "kube_node", "etcd")
 
@@ -43,8 +43,9 @@ def all_names() -> dict[str, Declaration]:
 
 def described(entries: Iterable[Entry], found: ClusterRecord | None, problems: Problems) -> list[Host]:
     ordered = sorted(entries, key=lambda entry: entry.name)
-    vouched = data_tokens.inferred({entry.name: entry.observation for entry in ordered if entry.observation}, found)
-    ordered = [replace(entry, observation=vouched.get(entry.name, entry.observation)) for entry in ordered]
+    seen = {entry.name: entry.observation for entry in ordered if entry.observation}
+    vouched = lost_records.inferred(seen, found, problems)
+    ordered = [replace(entry, observation=vouched.get(entry.name)) for entry in ordered]
     read = reading.read(all_names(), {entry.name: kubespray.respelt(entry.variables) for entry in ordered}, problems)
     values = {name: kubespray.translated(name, each, problems) for name, each in read.items()}
     stacked = not any(ETCD in entry.groups for entry in ordered)
@@ -86,13 +87,15 @@ def _address(entry: Entry, settings: Settings, problems: Problems) -> str:
     own = [address.partition("/")[0] for address in seen.addresses if address != f"{settings.kube_vip_address}/32"]
     has = f"It has {', '.join(own) or 'none but loopback'}."
     if settings.ip and settings.ip not in own:
-        problems.refuse(f"ip is {settings.ip}, which is not an address of the host. {has}", entry.name)
+        problems.refuse(f"ip is {settings.ip}, which is not an address of the host. {has}", entry.name, setting="ip")
     # What the node was built with comes first: the pod network adds addresses, and routes change.
     built_with = seen.parts["kubelet"].facts.get("address") if "kubelet" in seen.parts else None
     guesses = (built_with, seen.default_address, entry.variables.get("ansible_host"), entry.name, *own[: len(own) == 1])
     address = settings.ip or next((str(guess) for guess in guesses if guess in own), "")
     if not address:
-        problems.refuse(f"Set ip: the host has no default route to tell its address by. {has}", entry.name)
+        problems.refuse(
+            f"Set ip: the host has no default route to tell its address by. {has}", entry.name, setting="ip"
+        )
     return address
 
 

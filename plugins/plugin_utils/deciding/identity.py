@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from ...module_utils import layout
 from ...module_utils.host.observation import Observation
-from ...module_utils.record import FORMED, FORMING, ClusterRecord
+from ...module_utils.record import ETCD_PREFIX, FORMED, FORMING, ClusterRecord
 from ..addons import registry
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import versions
+from . import lasting_flags, versions
 from .hosts import all_declarations
 
 
@@ -52,6 +52,7 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
                 f"{declared[name].fixed}. Set it to {born_with}.",
                 setting=name,
             )
+    fixed[ETCD_PREFIX] = lasting_flags.etcd_prefix(before if formed else None, hosts, problems)
     running = before.versions if formed else {}
     chosen = versions.chosen(hosts[0].values, running, problems)
     record = replace(

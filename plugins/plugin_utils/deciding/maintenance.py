@@ -6,12 +6,12 @@ from ...module_utils.kube.draining import MAINTENANCE
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster
-from . import gates, turns, unfinished_restore
+from . import checks, gates, turns
 from .asking import Asked, Plan, left_out
 
 
 def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
-    unfinished_restore.refuse(cluster, problems)
+    checks.run(checks.MAINTAIN, cluster, problems)
     named = asked.hosts(cluster, problems)
     if strangers := [host.name for host in named if host.observation and not cluster.is_current(host)]:
         problems.refuse("It is not in the cluster yet. Run cluster.yml first, or leave it out.", *strangers)

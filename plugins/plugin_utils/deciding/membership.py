@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
-from ...module_utils.etcd.ctl import EXTERNAL
+from ...module_utils.etcd.storage import WAL_BYTES
+from ...module_utils.host.part import EXTERNAL, SALVAGED
 from ...module_utils.record import FORMING
 from ..problems import Problems, listed
-from ..spec import Cluster, Host
+from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, Cluster, Host
 
 RESTORE = "ansible-playbook keelson.k8s.etcd_restore -e confirm={name}"
 
@@ -20,7 +20,7 @@ class Membership:
     keepers: list[Host] = field(default_factory=list)
     # Started, but never promoted.
     learners: list[Host] = field(default_factory=list)
-    # New, emptied, removed, or holding data that a restore has undone.
+    # New, emptied, damaged, removed, or holding data that a restore has undone.
     blank: list[Host] = field(default_factory=list)
     # Voters in all, those that are away or not in the inventory included.
     voters: int = 0
@@ -51,7 +51,8 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
     if outward and not any(host.part("etcd").digest for host in cluster.hosts):
         problems.refuse(
             "The cluster's data is in an external etcd, and that cannot change here. Set etcd_external_endpoints "
-            f"again or, to move to an etcd of its own: {RESTORE.format(name=cluster.record.name)}"
+            f"again or, to move to an etcd of its own: {RESTORE.format(name=cluster.record.name)}",
+            setting="etcd_external_endpoints",
         )
         return Membership(is_lost=True)
     seen = [host for host in cluster.etcd if host.observation]
@@ -64,28 +65,54 @@ def decide(cluster: Cluster, problems: Problems) -> Membership:
             "ansible-playbook keelson.k8s.etcd_defrag. If the live data alone fills the quota, raise "
             "etcd_quota_backend_bytes and run cluster.yml with --tags etcd first."
         )
-    members, voters = cluster.members, cluster.voters
+    members, quorum = cluster.members, cluster.quorum
     learning = {member["peer_url"]: member["is_learner"] for member in members}
     if healthy and members:
-        holders = [host for host in holders if host.peer_url in learning]
-        _report_strangers(cluster, members, problems)
+        holders = [host for host in holders if host.peer_url in learning and not _fails_on_its_data(host)]
+        _report_strangers(cluster, problems)
+    damaged = [host.name for host in seen if host.seen.etcd.is_damaged or (healthy and _fails_on_its_data(host))]
+    if damaged:
+        problems.warn("Its etcd data is damaged, and is set aside. It joins again with the others' data.", *damaged)
     keepers = [host for host in holders if not learning.get(host.peer_url)]
     is_lost = False
-    if not healthy and sum(host.in_reach or host.part("etcd").running for host in keepers) <= voters // 2:
+    if not healthy and not quorum.is_met_by(sum(host.in_reach or host.part("etcd").running for host in keepers)):
         if dropped := [host.name for host in cluster.hosts if not host.is_etcd and host.part("etcd").running]:
             problems.refuse(
                 "It is a member of etcd, which has no quorum without it. Put it in the group etcd.", *dropped
             )
         else:
             is_lost = True
-            problems.refuse(_without_quorum(cluster, keepers, voters))
+            cause = f"etcd's database is damaged on {listed(damaged)}. " if damaged else ""
+            problems.refuse(cause + _without_quorum(cluster, keepers, quorum.voters))
     return Membership(
         keepers=keepers,
         learners=[host for host in holders if learning.get(host.peer_url)],
         blank=[host for host in seen if host.name not in {holder.name for holder in holders}],
-        voters=voters,
+        voters=quorum.voters,
         is_lost=is_lost,
     )
+
+
+def _fails_on_its_data(host: Host) -> bool:
+    """It crashes again and again, with the files with which it was healthy, with room, and with its ports."""
+    etcd, part = host.seen.etcd, host.part("etcd")
+    users = {
+        host.seen.listening.get(str(port), "etcd")
+        for port in (ETCD_CLIENT_PORT, ETCD_PEER_PORT, host.settings.etcd_metrics_port)
+    }
+    others = (
+        part.drift or part.certificates_due or SALVAGED in part.facts or host.seen.damaged_keys or users != {"etcd"}
+    )
+    return etcd.is_crashing and not others and (etcd.free_bytes or 0) >= WAL_BYTES
+
+
+def _report_strangers(cluster: Cluster, problems: Problems) -> None:
+    known = {mark for host in cluster.hosts if host.is_etcd for mark in (host.member_name, host.peer_url)}
+    for member in (each for each in cluster.members if known.isdisjoint((each["name"], each["peer_url"]))):
+        problems.warn(
+            f"The etcd member {member['name']} at {member['peer_url']} is no longer in the group for that, and still "
+            "counts towards the quorum. Put it back, or take it out with remove_node."
+        )
 
 
 def _without_quorum(cluster: Cluster, keepers: list[Host], voters: int) -> str:
@@ -100,13 +127,3 @@ def _without_quorum(cluster: Cluster, keepers: list[Host], voters: int) -> str:
         which, name = ("a survivor", keepers[0].name) if alone else ("the one with the highest raft index", "HOST")
         remedy = f"rebuild it from {which}: {restore} -e etcd_restore_from_member={name}"
     return f"{said} Bring back {away}, or {remedy}" if away else f"{said} To go on, {remedy}"
-
-
-def _report_strangers(cluster: Cluster, members: list[dict[str, Any]], problems: Problems) -> None:
-    known = {mark for host in cluster.hosts if host.is_etcd for mark in (host.member_name, host.peer_url)}
-    for member in members:
-        if not known.intersection((member["name"], member["peer_url"])):
-            problems.warn(
-                f"The etcd member {member['name']} at {member['peer_url']} is not in the inventory, and still counts "
-                "towards the quorum. If it is gone for good, take it out with remove_node."
-            )

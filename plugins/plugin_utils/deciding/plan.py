@@ -8,7 +8,7 @@ from functools import partial
 from ...module_utils.host.part import Part
 from ...module_utils.record import FORMING
 from ..addons import registry
-from ..parts import bridge, care, containerd, control_plane, etcd, node, pki
+from ..parts import backup, bridge, care, containerd, control_plane, etcd, node, pki
 from ..parts import host as host_parts
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
@@ -25,11 +25,9 @@ from . import (
     preflight,
     preview,
     server_steps,
-    servers,
     supplies,
     turns,
     upgrade_steps,
-    version_rules,
     work,
 )
 from .draft import Draft, Steps
@@ -61,18 +59,21 @@ def parts_of(cluster: Cluster, host: Host, seats: dict[str, bridge.Seat]) -> dic
 
 
 class Planner:
-    def __init__(self, cluster: Cluster, roles: Collection[str], problems: Problems, restoring: bool = False) -> None:
-        self.restoring = restoring
+    def __init__(
+        self,
+        cluster: Cluster,
+        roles: Collection[str],
+        problems: Problems,
+        operation: str = checks.CLUSTER,
+        confirm: str = "",
+    ) -> None:
+        self.restoring = operation == checks.AFTER_RESTORE
         self.clustered = not MACHINE_ROLES.issuperset(roles)
         cluster, self.first = fencing.decide(cluster, problems) if self.clustered else (cluster, {})
         self.cluster, self.roles, self.problems = cluster, roles, problems
         # For the end of the run.
         self.notes: list[str] = []
-        checks.run(cluster, roles, problems)
-        if not restoring:
-            version_rules.check(cluster, roles, problems)
-        if self.clustered and not restoring:
-            servers.refuse_unlisted(cluster, problems)
+        checks.run(operation if self.clustered else checks.MACHINES, cluster, problems, roles, confirm)
         self.members = membership.decide(cluster, problems) if self.clustered else membership.Membership()
         self.handover = (
             keyring.decide(cluster, problems, self.members.is_lost) if self.clustered else keyring.Handover()
@@ -112,6 +113,8 @@ class Planner:
         if desk and "addons" in roles:
             addon_steps.plan(draft, desk, template)
             self.notes += registry.notes(cluster)
+        if cluster.record.state == FORMING and "addons" in roles and backup.stays_on_hosts(cluster.settings):
+            self.notes.append("Backups stay on the hosts until you run etcd_backup or set a remote etcd_backup_store.")
         self.notes += _left_alone(draft)
         problems.stop_if_any()
         self.preview = preview.of_hosts(draft)

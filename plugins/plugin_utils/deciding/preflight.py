@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterable
 
+from ...module_utils.etcd.storage import WAL_BYTES
 from ...module_utils.host.part import Part
 from .. import catalogue
 from ..parts.etcd import variable_of
@@ -76,7 +77,11 @@ def _files(host: Host, problems: Problems) -> None:
     for path, setting in host_files.named(host.values).items():
         if path in host.seen.absent and concerns.get(setting, True):
             other = ", or give a file of the controller as {src: FILE}" if setting in concerns else ""
-            problems.refuse(f"{setting} names {path}, which is no file on the host. Put it there{other}.", host.name)
+            problems.refuse(
+                f"{setting} names {path}, which is no file on the host. Put it there{other}.",
+                host.name,
+                setting=setting,
+            )
 
 
 def _machine(host: Host, problems: Problems) -> None:
@@ -88,7 +93,9 @@ def _machine(host: Host, problems: Problems) -> None:
         problems.refuse(f"Its architecture is {seen.machine}. Use {' or '.join(catalogue.ARCHITECTURES)}.", host.name)
     setting = "minimal_master_memory_mb" if host.is_control_plane else "minimal_node_memory_mb"
     if seen.memory_mb < (least := getattr(host.settings, setting)):
-        problems.refuse(f"It has {seen.memory_mb} MB of memory, but {setting} is {least}. Add memory.", host.name)
+        problems.refuse(
+            f"It has {seen.memory_mb} MB of memory, but {setting} is {least}. Add memory.", host.name, setting=setting
+        )
 
 
 def check_settled(host: Host, problems: Problems) -> None:
@@ -112,6 +119,7 @@ def check_settled(host: Host, problems: Problems) -> None:
                 f"Its {part} was built with {built_with}, and cannot change to {value}. "
                 f"Set {setting} to match, or replace the host with a blank one.",
                 host.name,
+                setting=setting,
             )
     jobs = {"etcd": host.is_etcd, "kube-apiserver": host.is_control_plane, "kubelet": host.is_node}
     for name in (name for name, wanted in jobs.items() if host.part(name).running and not wanted):
@@ -121,10 +129,14 @@ def check_settled(host: Host, problems: Problems) -> None:
 def _node(cluster: Cluster, host: Host, problems: Problems) -> None:
     config = host.settings.kubelet_config_extra_args
     if host.seen.swap and host.settings.host_swap == "refuse" and config.get("failSwapOn") is not False:
-        problems.refuse("Swap is on, and host_swap is refuse. Turn it off, or set that to disable or keep.", host.name)
+        problems.refuse(
+            "Swap is on, and host_swap is refuse. Turn it off, or set that to disable or keep.",
+            host.name,
+            setting="host_swap",
+        )
     for flags, flag, setting in FLAGS_WITH_SETTINGS:
         if flag in getattr(host.settings, flags):
-            problems.refuse(f"{flags} has {flag}. Take it out, and set {setting} instead.", host.name)
+            problems.refuse(f"{flags} has {flag}. Take it out, and set {setting} instead.", host.name, setting=flags)
     # The network's address, its broadcast address and the gateway.
     if host.settings.kubelet_max_pods > (room := 2 ** (32 - host.settings.kube_network_node_prefix) - 3):
         problems.warn(
@@ -146,28 +158,39 @@ def _member(host: Host, problems: Problems) -> None:
     if settings.etcd_election_timeout < 5 * settings.etcd_heartbeat_interval:
         problems.refuse(
             f"etcd_election_timeout is {settings.etcd_election_timeout}. Make it at least five times "
-            f"etcd_heartbeat_interval, which is {settings.etcd_heartbeat_interval}."
+            f"etcd_heartbeat_interval, which is {settings.etcd_heartbeat_interval}.",
+            setting="etcd_election_timeout",
+        )
+    if (free := host.seen.etcd.free_bytes) is not None and free < WAL_BYTES:
+        problems.refuse(
+            f"The disk under {settings.etcd_data_dir} is full: it has {free >> 20} MiB left, and etcd needs "
+            f"{WAL_BYTES >> 20}. Make room on it, but leave the directory member as it is.",
+            host.name,
         )
     own = {"0.0.0.0", *(address.partition("/")[0] for address in host.seen.addresses)}
     for name in ("etcd_listen_client_addresses", "etcd_listen_peer_addresses", "etcd_metrics_addresses"):
         for address in getattr(settings, name):
             if address not in own and not address.startswith("127."):
-                problems.refuse(f"{name} has {address}, which is not an address of the host. Take it out.", host.name)
+                problems.refuse(
+                    f"{name} has {address}, which is not an address of the host. Take it out.", host.name, setting=name
+                )
     for name in ("etcd_listen_client_addresses", "etcd_listen_peer_addresses"):
         listening, advertised = getattr(settings, name), host.etcd_address
         if listening and advertised in own and not {advertised, "0.0.0.0"}.intersection(listening):
-            problems.refuse(f"{name} lacks the advertised address {advertised}. Add it.", host.name)
+            problems.refuse(f"{name} lacks the advertised address {advertised}. Add it.", host.name, setting=name)
         if not listening and settings.etcd_advertise_address and advertised not in own:
             problems.refuse(
                 f"etcd_advertise_address is {advertised}, which is not an address of the host. If that is forwarded "
                 "to the host, set etcd_listen_client_addresses and etcd_listen_peer_addresses to where it arrives.",
                 host.name,
+                setting="etcd_advertise_address",
             )
     for flag in OWN_ETCD_FLAGS:
         if flag in settings.etcd_extra_args or variable_of(flag) in settings.etcd_extra_vars:
             problems.refuse(
                 f"etcd_extra_args or etcd_extra_vars sets {flag}, which follows from the inventory. Take it out.",
                 host.name,
+                setting="etcd_extra_args",
             )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TypedDict
 
 from ...module_utils import layout
-from ...module_utils.host.part import SHAPED_BY, Part
+from ...module_utils.host.part import SALVAGED, SHAPED_BY, Part
 from ..problems import listed
 from ..spec import Host
 from . import causes, credentials, work
@@ -17,6 +17,7 @@ OTHER_STEPS = {
     "fence": ("stop", "etcd and the control plane", "it has missed a restore"),
     "restore_leftovers": ("remove", "what a restore has left", ""),
     "upgrade_backup": ("back up", "etcd and the keys", "an upgrade begins"),
+    "upgrade_rehearsal": ("rehearse", "the upgrade", "a minor version changes"),
     "claim": ("update", "the cluster's record", ""),
     "addon_versions": ("update", "the cluster's record", "an add-on's version changes"),
     "images": ("load", "the bundle's images", ""),
@@ -81,7 +82,8 @@ def _action(host: Host, part: Part, digests: Mapping[str, str], enrols: str) -> 
         # A timer, or a unit that applies settings and ends.
         return "update"
     outdated = work.outdated(host, part, digests)
-    rereads = work.reissues(host, part) and any(each["path"] in service.watch for each in part.certificates)
+    reissues = state.certificates_due if SALVAGED in state.facts else work.reissues(host, part)
+    rereads = reissues and any(each["path"] in service.watch for each in part.certificates)
     if not (outdated or rereads or enrols or state.stale or not state.healthy):
         return "update"
     reloads = part.name == "balancer" and state.healthy and f"{layout.UNITS}/{service.unit}" not in outdated
@@ -92,6 +94,8 @@ def _because(host: Host, part: Part, enrols: str) -> list[str]:
     state = host.part(part.name)
     if not state.digest:
         return []
+    if SALVAGED in state.facts:
+        return ["its record is missing or damaged"]
     settings = causes.changed_settings(host, part)
     others = "the cluster's hosts or this release" if SHAPED_BY in state.facts else "a setting or this release"
     findings = {

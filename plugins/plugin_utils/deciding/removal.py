@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from ...module_utils.etcd.quorum import Quorum
 from ...module_utils.host.converging import Member
+from ...module_utils.record import ETCD_PREFIX
 from ..parts import bridge, control_plane, vip
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import api_steps, causes, fencing, preflight, reset, unfinished_restore, work
+from . import api_steps, causes, checks, fencing, preflight, reset, upgrade_steps, work
 from .asking import Asked, Plan, find
 from .draft import Steps
 from .plan import parts_of
@@ -35,10 +37,7 @@ class Leaver:
 
 
 def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
-    unfinished_restore.refuse(cluster, problems)
-    if not cluster.stored:
-        problems.refuse("No host that answers belongs to a formed cluster. To clean hosts, use reset.")
-        problems.stop_if_any()
+    checks.run(checks.REMOVE, cluster, problems)
     assert cluster.stored
     if not asked.nodes:
         problems.refuse("Name the host to remove, with -e node=NAME.")
@@ -65,6 +64,8 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
         units = UNITS if host.seen.record else []
         steps["withdraw"][host.name] = {"units": units, "member": asdict(own) if own else None}
         steps["clean"][host.name] = reset.cleaning(host, deletes_data=False)
+    if any(each.host.part("backup").digest for each in leavers if each.host and each.host.in_reach):
+        steps["backup"] = _newer_backup(rest)
     names = [each.name for each in leavers]
     silent = [host.name for host in cluster.hosts if host.name in asked.in_limit and not host.observation]
     summary = _summary(leavers, pending, [name for name in silent if name not in names])
@@ -116,8 +117,8 @@ def _without(cluster: Cluster, leavers: list[Leaver], problems: Problems) -> Clu
     # An address that a staying host has taken over is that host's.
     gone = {each.address for each in leavers}.difference(host.address for host in hosts)
     servers = {name: address for name, address in stored.servers.items() if name not in names and address not in gone}
-    changed = replace(stored, servers=servers, revision=stored.revision + 1)
-    return Cluster(hosts, stored if servers == stored.servers else changed)
+    record = replace(stored, servers=servers, fixed={**stored.fixed, ETCD_PREFIX: cluster.etcd_prefix})
+    return Cluster(hosts, stored if record == stored else replace(record, revision=stored.revision + 1))
 
 
 def _check_those_that_stay(cluster: Cluster, rest: Cluster, problems: Problems) -> None:
@@ -134,7 +135,7 @@ def _check_quorum(rest: Cluster, members: list[dict[str, Any]], leavers: list[Le
     voters = {member["peer_url"] for member in members if not member["is_learner"]}
     for each in (each for each in leavers if each.member and each.member["peer_url"] in voters):
         healthy = [host.name for host in rest.healthy_members if host.peer_url in voters]
-        if len(healthy) <= (len(voters) - 1) // 2:
+        if not Quorum(len(voters)).after_a_removal.is_met_by(len(healthy)):
             problems.refuse(
                 f"Without it, {len(healthy)} of etcd's {len(voters) - 1} members would be healthy, which is no quorum. "
                 "First mend the others or add one with cluster.yml, or remove those that are dead.",
@@ -191,6 +192,14 @@ def _on_those_that_stay(rest: Cluster, leavers: list[Leaver], steps: Steps, prob
             pending.append(host.name)
     steps["stay"] = dict.fromkeys([*steps["tell"], *steps["claim"]])
     return pending
+
+
+def _newer_backup(rest: Cluster) -> dict[str, dict[str, Any]]:
+    """With it, the host that leaves can give up its own, which hold the cluster's keys."""
+    caution = "The backups on the host that leaves are kept."
+    return {
+        h.name: {**upgrade_steps.backup_on_host(rest, h, "removal"), "caution": caution} for h in rest.backup_makers[:1]
+    }
 
 
 def _summary(leavers: list[Leaver], pending: list[str], silent: list[str]) -> list[str]:

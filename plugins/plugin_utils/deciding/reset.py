@@ -10,7 +10,7 @@ from ...module_utils.leaving.cleaning import Order
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import way_back
+from . import checks, way_back
 from .asking import Asked, Plan, left_out
 from .servers import refuse_unlisted
 
@@ -18,6 +18,7 @@ DEED = "A reset removes Kubernetes from the host, and deletes its etcd data and 
 
 
 def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
+    checks.run(checks.RESET, cluster, problems)
     named = asked.hosts(cluster, problems)
     hosts = [host for host in named if host.in_reach]
     for host in hosts:
@@ -27,6 +28,10 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
     if not any(host.seen.record for host in hosts):
         name = cluster.settings.kube_cluster_name or asked.confirm or "yes"
         asked.require_confirmation(name, DEED, problems)
+    if (unknown := [h.name for h in hosts if h.seen.record_is_lost and not h.seen.record]) and not asked.skips_backup:
+        problems.refuse(
+            f"It holds a cluster and has lost its record, so it cannot be backed up. {way_back.REMEDY}", *unknown
+        )
     servers = [
         host for host in hosts if cluster.is_current(host) and not host.seen.parts.keys().isdisjoint(layout.SERVERS)
     ]
@@ -63,8 +68,9 @@ def _spare_the_cluster(cluster: Cluster, named: list[Host], problems: Problems) 
         return
     before, after = (sum(host.part("etcd").healthy for host in side) for side in (servers, staying))
     keys_before, keys_after = ({key for host in side for key in host.seen.keys} for side in (servers, staying))
-    data_before, data_after = (any(host.seen.etcd.has_data for host in side) for side in (servers, staying))
-    if after <= cluster.voters // 2 < before or keys_before > keys_after or data_before > data_after:
+    data_before, data_after = (any(map(cluster.holds_data, side)) for side in (servers, staying))
+    loses_quorum = cluster.quorum.is_met_by(before) and not cluster.quorum.is_met_by(after)
+    if loses_quorum or keys_before > keys_after or data_before > data_after:
         problems.refuse(
             "Without it the cluster loses etcd's quorum, or the last copy of its data or keys. "
             "Take it out with remove_node or, to end the cluster, reset every etcd and control-plane host.",

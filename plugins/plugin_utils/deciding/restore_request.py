@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from ...module_utils.backup.intent import Intent
 from ...module_utils.record import FORMED, ClusterRecord
-from ..parts import external_etcd
 from ..parts.control_plane import APISERVER
 from ..problems import Problems
 from ..settings.arguments import RestoreArguments
 from ..spec import Cluster
 from ..survey import Survey
 from . import checks, servers, unfinished_restore
-from .plan import ROLES
+
+BUILT_BY_MISTAKE = '"A new cluster in place of the old" in docs/disaster-recovery.md'
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,8 @@ def read(found: Survey, in_limit: Collection[str]) -> Request:
 def check(found: Survey, request: Request) -> None:
     """Also what cluster.yml would refuse later, when the old cluster has stopped."""
     cluster, problems = found.cluster, found.problems
-    external_etcd.refuse_to_manage(cluster, "etcd_restore", problems)
+    checks.run(checks.RESTORE, cluster, problems)
     _confirmed(cluster, request, problems)
-    checks.run(cluster, ROLES, problems)
     for job, hosts in (("etcd", cluster.etcd), ("control-plane", cluster.control_plane)):
         if not any(host.in_reach for host in hosts):
             problems.refuse(f"No {job} host answers. Bring one back, or put a blank one in the inventory.")
@@ -91,7 +90,7 @@ def fenced(cluster: Cluster, request: Request, old: Mapping[str, str], problems:
 def _check_they_are_off(cluster: Cluster, lost: Collection[str], problems: Problems) -> None:
     """A member is healthy only within a quorum. If those that answer are too few for one, the others run."""
     running = [host for host in cluster.hosts if cluster.holds_data(host) and host.part("etcd").running]
-    if len(running) <= cluster.voters // 2 and cluster.healthy_members:
+    if not cluster.quorum.is_met_by(len(running)) and cluster.healthy_members:
         problems.refuse(
             "etcd has a quorum, so at least one of them is running, and would go on as a second cluster. "
             "Put them in the inventory and within reach, or switch them off.",
@@ -121,6 +120,11 @@ def _confirmed(cluster: Cluster, request: Request, problems: Problems) -> None:
     problems.refuse(
         f"{wrong}A restore replaces all that the cluster holds. To go on, pass -e confirm="
         + (name or "NAME, with the cluster's name as it stands in its backups: etcd-NAME-TIME.tar.")
+        + (
+            f"\n  If cluster.yml has built {name} on reinstalled hosts, see {BUILT_BY_MISTAKE}."
+            if wrong and request.known
+            else ""
+        )
     )
 
 
@@ -151,7 +155,9 @@ def _check_survivor(cluster: Cluster, request: Request, problems: Problems) -> N
     # From the hosts' records, since a restore that was abandoned early has a token that no data bears.
     records = [host.seen.record for host in members if host.seen.record]
     token = max(records, key=lambda record: record.generation).etcd_token if records else None
-    holders = [host for host in members if host.seen.etcd.has_data and host.seen.etcd.token == token]
+    holders = [
+        host for host in members if (etcd := host.seen.etcd).has_data and not etcd.is_damaged and etcd.token == token
+    ]
     healthy = [host.name for host in holders if host.part("etcd").healthy]
     if request.member not in (host.name for host in holders):
         remedy = f"Choose from {', '.join(host.name for host in holders)}." if holders else "Restore from a backup."

@@ -106,7 +106,11 @@ def _backup(cluster: Cluster, request: Request, seen: Seen, problems: Problems) 
         return _named(request.file, sources, seed)
     servers = [host.name for host in cluster.hosts if host.is_server and host.in_reach]
     where = f"{cluster.settings.etcd_backup_store} or on {listed(servers)}"
-    newest = labels.newest((each.label for each in sources if each.label), where, **_identity(request))
+    way_on = _way_to_another(request, sources)
+    try:
+        newest = labels.newest((each.label for each in sources if each.label), where, **_identity(request))
+    except Failure as error:
+        raise Failure(f"{error}\n{way_on}".strip()) from None
     if not request.file and is_over_a_working_cluster(cluster, request):
         ours = {
             each.label.file: each.label for each in sources if each.label and each.label.cluster_id == newest.cluster_id
@@ -116,8 +120,25 @@ def _backup(cluster: Cluster, request: Request, seen: Seen, problems: Problems) 
             "Nothing was changed, because the cluster works, and its newest backup may hold what you want undone. "
             f"Pass -e etcd_backup={LATEST} for {newest.file}, or -e etcd_backup=NAME with one of these:\n"
             + "\n".join(f"- {label.file} ({label.kind})" for label in ranked)
+            + (way_on and f"\n{way_on}")
         )
+    if way_on:
+        problems.warn(way_on)
     return next(source for source in sources if source.label == newest)
+
+
+def _way_to_another(request: Request, sources: list[Source]) -> str:
+    """If the backups of another cluster end before those of this one begin, this one may have taken its place."""
+    known, found = request.known, [(each.label, each.words) for each in sources if each.label]
+    ours = [label.created for label, _words in found if known and label.cluster_id == known.id]
+    others = [pair for pair in found if known and pair[0].cluster_id != known.id]
+    label, words = max(
+        others, key=lambda pair: (pair[0].cluster_name == request.name, pair[0].created), default=(None, "")
+    )
+    if not (known and label) or any(created < label.created for created in ours):
+        return ""
+    way = labels.way_to_another(known.name, label.cluster_name, words)
+    return f"There is also a backup of an earlier cluster, {label.cluster_name} (ID {label.cluster_id}). {way}"
 
 
 def opening(cluster: Cluster, request: Request, source: Source) -> Steps:
@@ -137,6 +158,7 @@ def opening(cluster: Cluster, request: Request, source: Source) -> Steps:
         seed.name: {
             **_identity(request),
             "source": source.words,
+            "present": request.known.name if request.known else "",
             "label": asdict(source.label) if source.label else None,
             "upload": source.upload,
             "path": path,

@@ -17,11 +17,11 @@ SETTINGS = {"kubernetes": "kube_version", "etcd": "etcd_version"}
 
 def set_aside(found: Survey) -> Survey:
     """The survey as if the inventory named neither version. The hosts keep its values, for `fitting`."""
-    problems = found.problems.excusing(lambda setting: setting in SETTINGS.values())
+    found.problems.excuse(lambda setting: setting in SETTINGS.values())
     hosts = found.cluster.hosts
     stored = identity.found({host.name: host.seen for host in hosts if host.observation}, Problems())
     record = pinned(stored, hosts, stored.versions, Problems()) if stored else found.cluster.record
-    return replace(found, cluster=Cluster(hosts, record), problems=problems)
+    return replace(found, cluster=Cluster(hosts, record))
 
 
 def fitting(before: ClusterRecord, data: ClusterRecord, hosts: Sequence[Host], problems: Problems) -> ClusterRecord:

@@ -10,7 +10,7 @@ from ...module_utils.record import DROP, PHASES, SWITCH, TRUST, ClusterRecord, R
 from ..parts.control_plane import APISERVER
 from ..problems import Problems, listed
 from ..spec import Cluster, Host
-from . import given_keys, keyring, plan, servers, unfinished_restore, upgrade_steps
+from . import checks, given_keys, keyring, plan, upgrade_steps
 from .draft import Steps
 
 WORDS = {
@@ -40,9 +40,9 @@ class Round:
 
 
 def decide(cluster: Cluster, wish: Wish, problems: Problems) -> Round:
-    unfinished_restore.refuse(cluster, problems)
-    if not (cluster.stored and cluster.key_holder):
-        problems.refuse("No control-plane host that answers holds the keys of a formed cluster. Run cluster.yml first.")
+    checks.run(checks.ROTATE, cluster, problems)
+    if not cluster.key_holder:
+        problems.refuse("No control-plane host that answers holds the cluster's keys. Run cluster.yml first.")
     problems.stop_if_any()
     assert cluster.stored
     begun = Rotation(**cluster.stored.rotation) if cluster.stored.rotation else None
@@ -69,7 +69,10 @@ def _check(cluster: Cluster, wish: Wish, chosen: list[str], problems: Problems) 
         playbook = rings.PLAYBOOKS[chosen[0]]
         problems.refuse(f"A rotation of {', '.join(chosen)} is under way. Finish it first: run {playbook}.")
     if rings.ENCRYPTION in chosen and not cluster.settings.kube_encrypt_secret_data:
-        problems.refuse("kube_encrypt_secret_data is false, so no key is in use. Set it to true, and run cluster.yml.")
+        problems.refuse(
+            "kube_encrypt_secret_data is false, so no key is in use. Set it to true, and run cluster.yml.",
+            setting="kube_encrypt_secret_data",
+        )
     concerns_nodes = rings.KUBERNETES in chosen or rings.SERVICE_ACCOUNT in chosen
     if away := [host.name for host in cluster.hosts if not host.in_reach and (host.is_server or concerns_nodes)]:
         problems.refuse(
@@ -84,13 +87,13 @@ def _check(cluster: Cluster, wish: Wish, chosen: list[str], problems: Problems) 
             "Pass -e rotate_pause=true, and have it join again during the pause.",
             *strangers,
         )
-    servers.refuse_unlisted(cluster, problems)
     given_keys.check(cluster, problems, rotating=chosen)
     problems.stop_if_any()
 
 
 def _require_settled(cluster: Cluster, begun: Rotation | None, problems: Problems) -> None:
-    planner = plan.Planner(cluster, [role for role in plan.ROLES if role != "addons"], problems)
+    roles = [role for role in plan.ROLES if role != "addons"]
+    planner = plan.Planner(cluster, roles, problems, checks.ROTATE)
     planner.plan(str)
     remedy = (
         "Run this playbook again." if begun else "Run cluster.yml first, so that the rotation changes nothing else."
@@ -109,7 +112,8 @@ def _begin(cluster: Cluster, stored: ClusterRecord, chosen: list[str], problems:
     }
     for ring in (ring for ring in chosen if not old[ring]):
         problems.refuse(
-            f"{given_keys.SETTINGS[ring]} is the one in use. Set it to a new one or, to have one made, unset it."
+            f"{given_keys.SETTINGS[ring]} is the one in use. Set it to a new one or, to have one made, unset it.",
+            setting=given_keys.SETTINGS[ring],
         )
     problems.stop_if_any()
     retired = {**stored.retired, **{ring: sorted({*stored.retired.get(ring, ()), *old[ring]}) for ring in chosen}}
@@ -150,6 +154,7 @@ def _plan_last_uses(cluster: Cluster, rotation: Rotation, donor: Host, steps: St
             "url": cluster.local_api_url,
             "etcdctl": cluster.program("etcd", "etcdctl"),
             "endpoints": cluster.etcd_endpoints,
+            "prefix": cluster.etcd_prefix,
             "key": cluster.rings[rings.ENCRYPTION][0].public,
         }
 
@@ -166,5 +171,4 @@ def _members(cluster: Cluster) -> list[Host]:
 
 
 def _backups(cluster: Cluster) -> dict[str, dict[str, object]]:
-    holders = [host for host in _members(cluster) if host.has_all_keys]
-    return {host.name: upgrade_steps.backup_on_host(cluster, host, "rotation") for host in holders}
+    return {host.name: upgrade_steps.backup_on_host(cluster, host, "rotation") for host in cluster.backup_makers}

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils.etcd import external, member
+from ...module_utils.etcd.quorum import Quorum
 from ...module_utils.host.converging import Member
 from ...module_utils.host.part import Part, api_probe
 from ...module_utils.record import FORMED, FORMING
@@ -53,10 +54,10 @@ def plan_etcd(draft: Draft, members: Membership) -> None:
     joining = [host for host in (*members.learners, *members.blank) if host.in_reach]
     steps["etcd_join"] = {host.name: order(host) for host in joining}
     # Healthy members restart only after the joins.
-    voters = max(members.voters, len(members.keepers) + len(joining))
+    quorum = Quorum(max(members.voters, len(members.keepers) + len(joining)))
     serving = [host.name for host in cluster.control_plane if host.part(control_plane.APISERVER).healthy]
     for host in draft.sick_first("etcd", sorted(members.keepers, key=lambda host: host.name in serving)):
-        gate = gates.of_etcd(cluster, host, voters)
+        gate = gates.of_etcd(cluster, host, quorum)
         dependants = [api_probe(cluster.local_api_url)] if host.is_control_plane else []
         own = Member(cluster.program("etcd", "etcdctl"), host.client_url)
         draft.assign("etcd", host, gates=gate, dependants=dependants, member=own, one_way=one_way(cluster, host))
@@ -96,7 +97,7 @@ def _external_order(draft: Draft, host: Host) -> dict[str, Any]:
         endpoints=draft.cluster.etcd_endpoints,
         paths=external_etcd.credentials(host),
         contents={path: work.seal(host, content) for path, content in external_etcd.contents(host).items()},
-        prefix="/" + "".join(host.settings.kube_apiserver_extra_args.get("etcd-prefix", ["registry"])).strip("/"),
+        prefix=draft.cluster.etcd_prefix,
         cluster_id=draft.cluster.record.id,
         founding=draft.cluster.record.state == FORMING,
     )

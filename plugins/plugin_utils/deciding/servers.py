@@ -39,8 +39,12 @@ def refuse_unlisted(cluster: Cluster, problems: Problems) -> None:
         )
 
 
+def refuse_any_misnamed(cluster: Cluster, problems: Problems) -> None:
+    refuse_misnamed(cluster, cluster.hosts, problems)
+
+
 def refuse_misnamed(cluster: Cluster, hosts: Iterable[Host], problems: Problems) -> None:
-    """For the hosts that an operator has singled out by name."""
+    """Or an operation would act on one machine in another's name."""
     for host in filter(cluster.is_current, hosts):
         node, member = host.part("kubelet").facts.get("node_name"), host.part("etcd").facts.get("name")
         if (holds := node or member) not in (None, host.node_name if node else host.member_name):

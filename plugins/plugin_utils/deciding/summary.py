@@ -28,6 +28,7 @@ WORDS = {
     "containerd_start": "set up containerd",
     "images": "load the bundle's images",
     "upgrade_backup": "back up before the upgrade",
+    "upgrade_rehearsal": "rehearse the upgrade",
     "keys_accept": "hand over keys",
     "etcd_found": "found etcd",
     "external_found": "claim the external etcd",

@@ -22,7 +22,7 @@ def plan(draft: Draft, template: Callable[[str], str], restoring: bool) -> None:
     try:
         bundle = index.load(directory) if directory else None
     except Failure as error:
-        draft.problems.refuse(str(error))
+        draft.problems.refuse(str(error), setting="bundle_dir")
         return
     wanted, lacking = [], []
     if bundle:

@@ -99,7 +99,9 @@ def _turn(cluster: Cluster, host: Host, purpose: str, problems: Problems) -> dic
     settings = host.settings
     for name in ("kube_maintenance_tasks", "kube_maintenance_check"):
         if (path := getattr(settings, name)) and (fault := _fault(Path(path))):
-            problems.refuse(f"{name} is {path}, which {fault}. Name a file with a list of Ansible tasks.", host.name)
+            problems.refuse(
+                f"{name} is {path}, which {fault}. Name a file with a list of Ansible tasks.", host.name, setting=name
+            )
     # The inventory may name an etcd that is not there yet.
     etcdctl = next((path for path in host.part("etcd").programs if path.endswith("/etcdctl")), "")
     # Without a network no node gets Ready.

@@ -1,4 +1,4 @@
-"""What an upgrade does besides replacing services: a backup and a report before, and a migration after."""
+"""What an upgrade does besides replacing services: a backup, a rehearsal and a report before, and a migration after."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from ...module_utils.etcd.upgrading import OneWay
 from ..catalogue import minor, minors_between
 from ..parts import backup
 from ..spec import Cluster, Host
-from . import work
+from . import rehearsals, work
 from .draft import Draft
 from .version_rules import STATEFUL, running
 
@@ -27,6 +27,13 @@ def plan(draft: Draft) -> None:
         }
     if "control_plane" not in draft.roles:
         return
+    is_minor = any(
+        minors_between(v, cluster.versions[name]) > 0 for name in STATEFUL for v in running(cluster, name).values()
+    )
+    if is_minor and cluster.settings.kube_upgrade_rehearsal:
+        for name, rehearsal in rehearsals.plan(draft, list(steps["upgrade_backup"])).items():
+            steps["upgrade_backup"][name]["rehearsal"] = rehearsal
+            steps["upgrade_rehearsal"][name] = {}
     target = cluster.versions["kubernetes"]
     rises = any(minors_between(version, target) > 0 for version in running(cluster, "kubernetes").values())
     order = {"url": cluster.local_api_url, "minor": minor(target)}
@@ -47,7 +54,7 @@ def one_way(cluster: Cluster, host: Host) -> OneWay | None:
 
 
 def _is_news(cluster: Cluster, host: Host) -> bool:
-    if not (host.in_reach and cluster.is_current(host) and host.has_all_keys):
+    if host not in cluster.backup_makers:
         return False
     assert host.seen.record
     return any(host.seen.record.versions[name] != cluster.versions[name] for name in STATEFUL)

@@ -59,12 +59,14 @@ def _lowered(cluster: Cluster, component: str, recorded: str, problems: Problems
     if component in STATEFUL and minor(target) != minor(recorded):
         problems.refuse(
             f"{said}, and cannot go down a minor version. Set it to {recorded}, "
-            "or restore the backup from before the upgrade with etcd_restore."
+            "or restore the backup from before the upgrade with etcd_restore.",
+            setting=setting_of(component),
         )
     elif not cluster.settings.kube_allow_downgrade:
         problems.refuse(
             f"{said}. Your copy of the inventory may be out of date: update it or, to go back on purpose, "
-            "add -e kube_allow_downgrade=true."
+            "add -e kube_allow_downgrade=true.",
+            setting=setting_of(component),
         )
 
 
@@ -86,12 +88,14 @@ def _step(cluster: Cluster, component: str, problems: Problems) -> None:
                 f"{setting} is {target}, but it runs {version}, and an upgrade cannot skip a minor version. "
                 f"Go to a patch of {major}.{number + 1} first.",
                 host,
+                setting=setting,
             )
         elif minors_between(version, target) == 1 and numbers(version) < numbers(first):
             problems.refuse(
                 f"{setting} is {target}, but it runs {version}, and etcd {minor(target)} upgrades only from {first} "
                 f"or a later patch. Go to that first.",
                 host,
+                setting=setting,
             )
 
 
@@ -106,6 +110,7 @@ def _kubelets(cluster: Cluster, problems: Problems) -> None:
                 f"kube_version is {target}, but its kubelet is {version}, and may be at most {KUBELET_LAG} minor "
                 "versions behind. Bring it up to the cluster's version first, or take it out with remove_node.",
                 name,
+                setting="kube_version",
             )
 
 

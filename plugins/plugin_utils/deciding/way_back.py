@@ -15,7 +15,7 @@ def plan(cluster: Cluster, purpose: str, problems: Problems) -> dict[str, dict[s
     """The order of the one host that makes it."""
     external = cluster.settings.etcd_external_endpoints
     endpoints = external or [host.client_url for host in cluster.healthy_members]
-    able = [host for host in cluster.hosts if host.in_reach and cluster.is_current(host) and host.has_all_keys]
+    able = cluster.backup_makers
     if not (endpoints and able):
         lack = "no host inside the limit holds the cluster's keys" if endpoints else "no member of etcd is healthy"
         problems.refuse(f"A {purpose} first makes a backup, but {lack}. {REMEDY}")

@@ -47,16 +47,25 @@ AUDIT_RULES: list[dict[str, Any]] = [
 def check(cluster: Cluster, problems: Problems) -> None:
     settings = cluster.settings
     if settings.kube_oidc_auth and not (settings.kube_oidc_url and settings.kube_oidc_client_id):
-        problems.refuse("kube_oidc_auth is true. Set kube_oidc_url and kube_oidc_client_id too.")
+        problems.refuse(
+            "kube_oidc_auth is true. Set kube_oidc_url and kube_oidc_client_id too.", setting="kube_oidc_auth"
+        )
     if settings.kube_oidc_ca and not pem.blocks(settings.kube_oidc_ca.decode(errors="replace"), pem.CERTIFICATE):
-        problems.refuse("kube_oidc_ca holds no certificate. Give the PEM text, or {src: FILE}.")
+        problems.refuse("kube_oidc_ca holds no certificate. Give the PEM text, or {src: FILE}.", setting="kube_oidc_ca")
     if settings.kube_audit_policy and not _is_policy(settings.kube_audit_policy):
-        problems.refuse("kube_audit_policy is no audit Policy with rules. Give its YAML as text, or {src: FILE}.")
+        problems.refuse(
+            "kube_audit_policy is no audit Policy with rules. Give its YAML as text, or {src: FILE}.",
+            setting="kube_audit_policy",
+        )
     for host in cluster.control_plane:
         if flags := _own_authentication(host):
             said = f"kube_apiserver_extra_args has {flags[0]}, which rules out the built-in authentication file"
             if settings.kube_oidc_auth:
-                problems.refuse(f"{said}. Take it out, or set kube_oidc_auth to false.", host.name)
+                problems.refuse(
+                    f"{said}. Take it out, or set kube_oidc_auth to false.",
+                    host.name,
+                    setting="kube_apiserver_extra_args",
+                )
             elif flags[0].startswith("oidc-"):
                 problems.warn(f"{said}, so anonymous access is not limited. Use kube_oidc_auth instead.", host.name)
 

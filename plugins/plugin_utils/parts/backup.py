@@ -16,6 +16,8 @@ from ..settings.backup import BackupSettings
 from ..spec import Cluster, Host
 from . import external_etcd, formats
 
+FIRST = "first-backup"
+
 
 def check(settings: BackupSettings, problems: Problems) -> None:
     store = settings.remote_store
@@ -24,12 +26,14 @@ def check(settings: BackupSettings, problems: Problems) -> None:
     remote = store.partition(":")[0]
     if remote not in re.findall(r"^\s*\[(.+)\]\s*$", settings.etcd_backup_rclone_config or "", re.MULTILINE):
         problems.refuse(
-            f"etcd_backup_store is {store}, but etcd_backup_rclone_config defines no remote {remote}. Define it there."
+            f"etcd_backup_store is {store}, but etcd_backup_rclone_config defines no remote {remote}. Define it there.",
+            setting="etcd_backup_store",
         )
     if _exposed(settings):
         problems.refuse(
             f"etcd_backup_store is {store}, where backups, which hold the cluster's keys, would lie unencrypted. "
-            "Set etcd_backup_recipients, or else etcd_backup_allow_unencrypted."
+            "Set etcd_backup_recipients, or else etcd_backup_allow_unencrypted.",
+            setting="etcd_backup_store",
         )
 
 
@@ -42,9 +46,10 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     if settings.remote_store:
         files.append(formats.file(wanted.rclone_config, settings.etcd_backup_rclone_config or "", 0o600, secret=True))
     if settings.etcd_backup_schedule == schedule.NEVER:
-        return [replace(tools(cluster, host), files=files)]
+        # Empty, so that its timer is taken away.
+        return [replace(tools(cluster, host), files=files), *([Part(FIRST)] if host.part(FIRST).digest else [])]
     timer, units = _timer(settings)
-    return [replace(tools(cluster, host), files=[*files, *units], service=timer)]
+    return [replace(tools(cluster, host), files=[*files, *units], service=timer), _first()]
 
 
 def tools(cluster: Cluster, host: Host) -> Part:
@@ -79,13 +84,36 @@ def config(cluster: Cluster, host: Host, versions: Mapping[str, str]) -> Config:
         time_zone=schedule.time_zone(settings.etcd_backup_schedule),
         period_seconds=schedule.shortest_gap(settings.etcd_backup_schedule) if scheduled else schedule.DAY,
         drill=settings.etcd_backup_drill,
+        etcd_prefix=cluster.etcd_prefix,
     )
+
+
+def stays_on_hosts(settings: BackupSettings) -> bool:
+    """Against the operator's wish."""
+    return settings.etcd_backup_offsite and not settings.remote_store
+
+
+def offsite_due(settings: BackupSettings) -> int:
+    """The seconds for which a copy off the hosts will do. Where no timer sends it, the operator's own rhythm counts."""
+    if settings.etcd_backup_schedule == schedule.NEVER:
+        return 14 * schedule.DAY
+    return 2 * max(schedule.longest_gap(settings.etcd_backup_schedule), 0 if settings.remote_store else schedule.DAY)
 
 
 def _exposed(settings: BackupSettings) -> bool:
     return bool(settings.remote_store) and not (
         settings.etcd_backup_recipients or settings.etcd_backup_allow_unencrypted
     )
+
+
+def _first() -> Part:
+    """A timer of its own: on the schedule's, every boot would add a backup and push an older one out."""
+    job = {"ExecStart": formats.command("systemctl", "start", "--no-block", "keelson-backup.service")}
+    unless_made = {"ConditionPathExists": f"!{layout.STATE}/{layout.BACKUP_RECORD}"}
+    timer, units = formats.timer(
+        "keelson-backup-first", "Make a host's first backup", {"OnActiveSec": "2min"}, job, unless_made
+    )
+    return Part(FIRST, files=units, service=timer)
 
 
 def _timer(settings: BackupSettings) -> tuple[Service, list[File]]:

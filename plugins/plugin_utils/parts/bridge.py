@@ -80,7 +80,11 @@ def seats(cluster: Cluster, problems: Problems) -> dict[str, Seat]:
         elif host.in_reach and (pod_range := next(free, None)):
             taken[host.node_name] = Seat(host.address, pod_range, host.address6)
         elif host.in_reach:
-            problems.refuse(f"kube_pods_subnet {pods} has no range left. Delete Nodes that are gone.", host.name)
+            problems.refuse(
+                f"kube_pods_subnet {pods} has no range left. Delete Nodes that are gone.",
+                host.name,
+                setting="kube_pods_subnet",
+            )
     return {name: seat for name, seat in sorted(taken.items()) if seat.address}
 
 

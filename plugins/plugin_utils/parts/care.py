@@ -20,7 +20,6 @@ HOUR, MINUTE = 3600, 60
 
 
 def parts(cluster: Cluster, host: Host) -> list[Part]:
-    """The backup's part comes first: in release 0.1.0 it held the command, and removes it as it lets go."""
     if not host.is_server:
         return []
     settings = host.settings
@@ -34,7 +33,7 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         "approval": approves and _timer("approve", "Approve the kubelets' certificates", min(often, MINUTE)),
         "metrics": directory and _timer("metrics", "Write metrics for node-exporter", MINUTE, f"--output={output}"),
     }
-    found = [*backup.parts(cluster, host), Part("command", files=command)]
+    found = [Part("command", files=command), *backup.parts(cluster, host)]
     for name, timer in timers.items():
         if timer:
             found.append(replace(timer, name=name, facts={OUTPUT: output} if name == "metrics" else {}))
@@ -59,6 +58,7 @@ def _config(cluster: Cluster, host: Host) -> Config:
         api_servers={server.name: server.api_url for server in cluster.control_plane},
         etcd_quota=host.settings.etcd_quota_backend_bytes,
         backup_due=0 if when == schedule.NEVER else 2 * schedule.longest_gap(when),
+        offsite_due=backup.offsite_due(host.settings) if host.settings.etcd_backup_offsite else 0,
     )
 
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils import layout
-from ...module_utils.etcd.ctl import EXTERNAL
-from ...module_utils.host.part import Directory, File, Part, Probe, Service, api_probe
+from ...module_utils.host.part import EXTERNAL, Directory, File, Part, Probe, Service, api_probe
 from ...module_utils.kube.access import KUBELET_CLIENT
 from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
 from ..addons import registry
@@ -21,7 +20,7 @@ APISERVER, CONTROLLER_MANAGER, SCHEDULER = COMPONENTS = ("kube-apiserver", "kube
 READERS = "kube-control-plane"
 EXTRA = f"{layout.KUBERNETES}/extra"
 # The controller manager takes a file with one certificate, and the CA's holds two during a rotation. The one that
-# signs lies in the key's file or, in a cluster of release 0.1.0, is the only one.
+# signs lies in the key's file or, if that has none, is the only one.
 SIGNER = f"/run/{CONTROLLER_MANAGER}/signer.crt"
 FIRST_CERTIFICATE = """sed -n '/-BEGIN CERT/,/-END CERT/{p;/-END CERT/q}' "$1" "$2" >"$3" """
 # With the providers the other way round, Secrets are written as they are and the keys still read the older ones.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from ...module_utils import layout
-from ...module_utils.host.part import Directory, File, Part, Probe, Service
+from ...module_utils.host.part import Directory, File, Part, Probe, Service, etcd_probe
 from .. import catalogue
 from ..spec import ETCD_CLIENT_PORT, ETCD_PEER_PORT, Cluster, Host
 from . import external_etcd, formats
@@ -36,7 +36,7 @@ exec {program} "$@"
 
 
 def probe(host: Host) -> Probe:
-    return Probe(f"{host.client_url}/readyz", layout.ETCD_CA, layout.ETCD_CLIENT)
+    return etcd_probe(host.client_url)
 
 
 def links(cluster: Cluster) -> dict[str, str]:

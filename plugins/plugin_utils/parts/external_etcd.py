@@ -37,19 +37,25 @@ def check(cluster: Cluster, problems: Problems) -> None:
         if host.part("etcd").facts and cluster.stored:
             problems.refuse(
                 "etcd_external_endpoints is set, but the cluster was built with an etcd of its own, and that cannot "
-                "change. Unset it."
+                "change. Unset it.",
+                setting="etcd_external_endpoints",
             )
         elif host.is_etcd:
-            problems.refuse("It is in the group etcd, but etcd_external_endpoints is set. Take it out.", host.name)
+            problems.refuse(
+                "It is in the group etcd, but etcd_external_endpoints is set. Take it out.",
+                host.name,
+                setting="etcd_external_endpoints",
+            )
         elif host.is_control_plane:
             _check_credentials(host, problems)
 
 
-def refuse_to_manage(cluster: Cluster, playbook: str, problems: Problems) -> None:
+def refuse_to_manage(cluster: Cluster, problems: Problems) -> None:
     if cluster.settings.etcd_external_endpoints:
         problems.refuse(
-            f"etcd_external_endpoints is set, and {playbook} would manage members that others run. "
-            "Ask them, or see docs/external-etcd.md."
+            "etcd_external_endpoints is set, and this playbook would manage members that others run. "
+            "Ask them, or see docs/external-etcd.md.",
+            setting="etcd_external_endpoints",
         )
         problems.stop_if_any()
 
@@ -62,8 +68,14 @@ def _check_credentials(host: Host, problems: Problems) -> None:
     kinds = (pem.CERTIFICATE, pem.CERTIFICATE, pem.PRIVATE_KEY)
     for name, given, kind in zip(OF_EXTERNAL_ETCD, _given(host), kinds, strict=True):
         if given is None:
-            problems.refuse(f"etcd_external_endpoints is set. Set {name} too.", host.name)
+            problems.refuse(
+                f"etcd_external_endpoints is set. Set {name} too.", host.name, setting="etcd_external_endpoints"
+            )
         elif isinstance(given, bytes) and not pem.blocks(given.decode(errors="replace"), kind):
-            problems.refuse(f"{name} holds no {'key' if kind == pem.PRIVATE_KEY else 'certificate'}.", host.name)
+            problems.refuse(
+                f"{name} holds no {'key' if kind == pem.PRIVATE_KEY else 'certificate'}.", host.name, setting=name
+            )
         elif isinstance(given, str) and given.startswith(f"{layout.PKI}/"):
-            problems.refuse(f"{name} is {given}, but a reset deletes {layout.PKI}. Move the file.", host.name)
+            problems.refuse(
+                f"{name} is {given}, but a reset deletes {layout.PKI}. Move the file.", host.name, setting=name
+            )

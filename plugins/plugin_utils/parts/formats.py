@@ -11,11 +11,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils import layout
+from ...module_utils.host import unit_files
 from ...module_utils.host.part import File, Service
 
 Flags = Mapping[str, str | int | Sequence[str]]
 Section = Mapping[str, str | Sequence[str]]
-NOTICE = "# Written by keelson.k8s, which undoes edits.\n"
+NOTICE = unit_files.NOTICE
 UNPRIVILEGED = {
     "CapabilityBoundingSet": "CAP_NET_BIND_SERVICE",
     "ProtectSystem": "full",

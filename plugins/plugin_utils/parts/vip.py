@@ -96,12 +96,17 @@ def check(cluster: Cluster, problems: Problems) -> None:
     for host in cluster.hosts:
         own = [each for each in (host.seen.addresses if host.observation else ()) if each.startswith(f"{address}/")]
         if address == host.address or (own and not host.part("vip").digest):
-            problems.refuse(f"kube_vip_address is {address}, which it has already. Give a free address.", host.name)
+            problems.refuse(
+                f"kube_vip_address is {address}, which it has already. Give a free address.",
+                host.name,
+                setting="kube_vip_address",
+            )
         elif host.is_control_plane and host.observation and _interface(host, address) not in host.seen.mtus:
             problems.refuse(
                 f"kube_vip_address is {address}, but none of {', '.join(host.seen.mtus)} is in its network or is the "
                 "kube_vip_interface. Give an address of the control plane's network, or name one of those.",
                 host.name,
+                setting="kube_vip_address",
             )
 
 

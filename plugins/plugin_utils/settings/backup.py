@@ -89,6 +89,7 @@ class BackupSettings:
     etcd_backup_schedule: str = setting(
         schedule.calendar, "daily", "When each control-plane host makes a backup. `never` removes the timer."
     )
+    etcd_backup_offsite: bool = setting(boolean, True, "Have `status` fail until a recent backup lies off the hosts.")
     etcd_backup_keep: int = setting(
         integer(), 7, "Scheduled backups that each host and the store keep. 0 sets no limit."
     )

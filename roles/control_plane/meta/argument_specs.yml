@@ -129,6 +129,11 @@ argument_specs:
         description:
           - When each control-plane host makes a backup. `never` removes the timer.
           - 'Type: systemd calendar. Default: `daily`.'
+      etcd_backup_offsite:
+        type: raw
+        description:
+          - Have `status` fail until a recent backup lies off the hosts.
+          - 'Type: boolean. Default: `true`.'
       etcd_backup_keep:
         type: raw
         description:

@@ -10,6 +10,11 @@ argument_specs:
         description:
           - Let this run lower a version. Kubernetes and etcd still keep their minor. Pass it with `-e`.
           - 'Type: boolean. Default: `false`.'
+      kube_upgrade_rehearsal:
+        type: raw
+        description:
+          - Try a new minor on a scratch copy of the cluster first. Pass `false` with `-e` to go without.
+          - 'Type: boolean. Default: `true`.'
       kube_migrate_storage:
         type: raw
         description:

@@ -37,7 +37,10 @@ class CalicoSettings:
 
     def check(self, problems: Problems) -> None:
         if "Never" not in (self.calico_vxlan_mode, self.calico_ipip_mode):
-            problems.refuse("Calico uses VXLAN or IP-in-IP. Set calico_vxlan_mode or calico_ipip_mode to Never.")
+            problems.refuse(
+                "Calico uses VXLAN or IP-in-IP. Set calico_vxlan_mode or calico_ipip_mode to Never.",
+                setting="calico_vxlan_mode",
+            )
 
 
 class Calico(Addon[CalicoSettings]):
@@ -72,7 +75,9 @@ class Calico(Addon[CalicoSettings]):
     def check(self, problems: Problems) -> None:
         self.settings.check(problems)
         if self.cluster.settings.ipv6_stack:
-            problems.refuse("ipv6_stack is true, which calico's manifest is not made for. Use calico-tigera.")
+            problems.refuse(
+                "ipv6_stack is true, which calico's manifest is not made for. Use calico-tigera.", setting="ipv6_stack"
+            )
 
     def ports(self) -> list[str]:
         return self.settings.ports

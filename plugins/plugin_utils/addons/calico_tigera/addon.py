@@ -71,7 +71,10 @@ class CalicoTigera(Addon[TigeraSettings]):
     def check(self, problems: Problems) -> None:
         self.cluster.settings_of(CalicoSettings).check(problems)
         if self.cluster.settings.bundle_dir and not (self._images_are_known or self.cluster.settings.bundle_images):
-            problems.refuse("The images that this Calico's operator starts are not known. List them in bundle_images.")
+            problems.refuse(
+                "The images that this Calico's operator starts are not known. List them in bundle_images.",
+                setting="bundle_images",
+            )
 
     def _network(self) -> dict[str, Any]:
         modes = self.cluster.settings_of(CalicoSettings)

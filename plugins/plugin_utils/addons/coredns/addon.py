@@ -90,19 +90,30 @@ class CoreDns(Addon[CoreDnsSettings]):
         if network in ("flannel", "bridge") and any(
             host.values.get("kube_proxy_remove") for host in self.cluster.hosts
         ):
-            problems.refuse(f"kube_proxy_remove is true, but {network} cannot serve Services without it. Set it false.")
+            problems.refuse(
+                f"kube_proxy_remove is true, but {network} cannot serve Services without it. Set it false.",
+                setting="kube_proxy_remove",
+            )
         domain = self.cluster.settings.dns_domain
         given = {"upstream_dns_servers": self.settings.upstream_dns_servers}
         for zone, servers in self.settings.coredns_stub_zones.items():
             given[f"coredns_stub_zones.{zone}"] = servers
             if not servers:
-                problems.refuse(f"coredns_stub_zones names no server for {zone}. Give one, or take the zone out.")
+                problems.refuse(
+                    f"coredns_stub_zones names no server for {zone}. Give one, or take the zone out.",
+                    setting="coredns_stub_zones",
+                )
             if zone == domain:
-                problems.refuse(f"coredns_stub_zones has {zone}, which is the cluster's own domain. Take it out.")
+                problems.refuse(
+                    f"coredns_stub_zones has {zone}, which is the cluster's own domain. Take it out.",
+                    setting="coredns_stub_zones",
+                )
         for name, servers in given.items():
             for server in servers:
                 if _is_local(server) or server.removesuffix(":53") == self.cluster.dns_address:
-                    problems.refuse(f"{name} has {server}, at which CoreDNS would ask itself. Give another server.")
+                    problems.refuse(
+                        f"{name} has {server}, at which CoreDNS would ask itself. Give another server.", setting=name
+                    )
 
     def notes(self) -> list[str]:
         if self._upstreams():

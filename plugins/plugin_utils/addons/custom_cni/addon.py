@@ -38,7 +38,10 @@ class CustomNetwork(Addon[CustomNetworkSettings]):
 
     def check(self, problems: Problems) -> None:
         if not self.settings.custom_cni_manifests:
-            problems.refuse("kube_network_plugin is custom, but custom_cni_manifests is empty. Give URLs or files.")
+            problems.refuse(
+                "kube_network_plugin is custom, but custom_cni_manifests is empty. Give URLs or files.",
+                setting="kube_network_plugin",
+            )
         for name, entry in self._entries():
             self.check_sources(name, entry, problems)
 

@@ -53,7 +53,10 @@ class Dashboard(Addon[DashboardSettings]):
         if other := self._other():
             self.warn_if_unverified("dashboard_url", other, problems)
             for name in sorted(self.overrides.keys() & overrides.OF_WORKLOAD):
-                problems.refuse(f"dashboard_{name} does not apply to dashboard_url. Use dashboard_patches.")
+                problems.refuse(
+                    f"dashboard_{name} does not apply to dashboard_url. Use dashboard_patches.",
+                    setting=f"dashboard_{name}",
+                )
 
     def notes(self) -> list[str]:
         reach = "Headlamp is not exposed. Reach it with: kubectl -n kube-system port-forward service/headlamp 8080:80"

@@ -46,14 +46,16 @@ class Extra(Addon[ExtraSettings]):
             ("kube_helm_releases", [f"{entry['namespace']}/{entry['name']}" for entry in releases]),
         ):
             for name in (name for name, count in Counter(names).items() if count > 1):
-                problems.refuse(f"{setting} has more than one entry named {name}. Give each a name of its own.")
+                problems.refuse(
+                    f"{setting} has more than one entry named {name}. Give each a name of its own.", setting=setting
+                )
         for entry in (entry for entry in manifests if entry["state"] == "present"):
             self.check_sources("kube_extra_manifests", entry, problems)
         for entry in (entry for entry in releases if entry["state"] == "present"):
             try:
                 chart = self._chart(entry)
             except Failure as error:
-                problems.refuse(f"kube_helm_releases: {error}")
+                problems.refuse(f"kube_helm_releases: {error}", setting="kube_helm_releases")
                 continue
             if "version" not in entry:
                 self.warn_if_unverified("kube_helm_releases", chart, problems)

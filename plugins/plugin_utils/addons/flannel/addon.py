@@ -62,13 +62,17 @@ class Flannel(Addon[FlannelSettings]):
 
     def check(self, problems: Problems) -> None:
         if numbers(self.version) < numbers(OLDEST):
-            problems.refuse(f"flannel_version is {self.version}, which has no readiness probe. Use {OLDEST} or later.")
+            problems.refuse(
+                f"flannel_version is {self.version}, which has no readiness probe. Use {OLDEST} or later.",
+                setting="flannel_version",
+            )
         for host in self.cluster.nodes:
             if host.observation and host.interface and host.interface6 not in ("", host.interface):
                 problems.refuse(
                     f"ip6 is on {host.interface6} and ip on {host.interface}, but flannel uses one interface. "
                     f"Set ip6 to an address of {host.interface}.",
                     host.name,
+                    setting="ip6",
                 )
 
     def node_annotations(self, host: Host) -> dict[str, str]:

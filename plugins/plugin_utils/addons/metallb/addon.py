@@ -58,7 +58,10 @@ class MetalLb(Addon[MetalLbSettings]):
     def check(self, problems: Problems) -> None:
         whole = self._config()
         if self.settings.metallb_addresses and PLAIN_POOL in self.settings.metallb_config.get("address_pools", {}):
-            problems.refuse(f"metallb_addresses is the pool {PLAIN_POOL}, which metallb_config has too. Rename that.")
+            problems.refuse(
+                f"metallb_addresses is the pool {PLAIN_POOL}, which metallb_config has too. Rename that.",
+                setting="metallb_addresses",
+            )
         if not whole["address_pools"]:
             problems.warn("MetalLB has no pool of ours. Set metallb_addresses, or apply an IPAddressPool yourself.")
         self._check_overlaps(whole, problems)
@@ -66,7 +69,10 @@ class MetalLb(Addon[MetalLbSettings]):
         proxy = KubeProxy(self.cluster)
         proxying = proxy.configuration() if proxy.enabled else {}
         if whole["layer2"] and proxying.get("mode") == "ipvs" and not proxying.get("ipvs", {}).get("strictARP"):
-            problems.refuse("In ipvs mode every node would answer for MetalLB's addresses. Set kube_proxy_strict_arp.")
+            problems.refuse(
+                "In ipvs mode every node would answer for MetalLB's addresses. Set kube_proxy_strict_arp.",
+                setting="kube_proxy_strict_arp",
+            )
 
     def smoke_checks(self) -> list[str]:
         # A pool that is kept for those who ask for it by name is not for a test to draw on.
@@ -105,7 +111,9 @@ class MetalLb(Addon[MetalLbSettings]):
         peers = config.peers(whole)
         announced = {*whole["layer2"], *(pool for peer in peers.values() for pool in peer["address_pool"])}
         for name in sorted(announced - set(whole["address_pools"])):
-            problems.refuse(f"metallb_config announces the pool {name}, which its address_pools lacks.")
+            problems.refuse(
+                f"metallb_config announces the pool {name}, which its address_pools lacks.", setting="metallb_config"
+            )
         for name in sorted(set(whole["address_pools"]) - announced):
             problems.warn(f"Nothing announces {self._origin(name)}. List it in layer2 or in a peer's address_pool.")
         for name, peer in peers.items():
@@ -113,7 +121,8 @@ class MetalLb(Addon[MetalLbSettings]):
                 if not re.fullmatch(r"[0-9]+:[0-9]+", community):
                     problems.refuse(
                         f"The peer {name} in metallb_config has the community {community}. "
-                        'Give one as "65535:65282", in quotes, or a name from layer3.communities.'
+                        'Give one as "65535:65282", in quotes, or a name from layer3.communities.',
+                        setting="metallb_config",
                     )
 
     def _origin(self, pool: str) -> str:

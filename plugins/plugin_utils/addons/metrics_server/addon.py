@@ -54,7 +54,10 @@ class MetricsServer(Addon[MetricsServerSettings]):
 
     def check(self, problems: Problems) -> None:
         if (seconds := self.settings.metrics_server_metric_resolution) < SHORTEST_RESOLUTION:
-            problems.refuse(f"metrics_server_metric_resolution is {seconds}s. Give {SHORTEST_RESOLUTION}s or more.")
+            problems.refuse(
+                f"metrics_server_metric_resolution is {seconds}s. Give {SHORTEST_RESOLUTION}s or more.",
+                setting="metrics_server_metric_resolution",
+            )
 
 
 ADDON = MetricsServer
