@@ -28,8 +28,6 @@ class ActionModule(Action):
             in_limit=frozenset(task_vars["ansible_play_hosts_all"]),
             skips_backup=isinstance(given, ResetArguments) and given.skip_backup,
         )
-        if "node" in found.variables.raw and not asked.nodes:
-            found.problems.refuse("node is empty. Name a host, or leave it out.")
         found.problems.stop_if_any()
         plan = OPERATIONS[operation](found.cluster, asked, found.problems)
         found.problems.stop_if_any()

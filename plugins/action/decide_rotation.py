@@ -8,7 +8,6 @@ from ..module_utils.pki import rings
 from ..plugin_utils import survey
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.deciding import rotation
-from ..plugin_utils.settings import kinds
 from ..plugin_utils.settings.arguments import RotationArguments
 
 OFFERED = {"ca": rings.AUTHORITIES, "encryption_key": (rings.ENCRYPTION,)}
@@ -17,11 +16,11 @@ OFFERED = {"ca": rings.AUTHORITIES, "encryption_key": (rings.ENCRYPTION,)}
 class ActionModule(Action):
     def act(self, task_vars: dict[str, Any]) -> Result:
         found, offered = survey.take(self, task_vars), OFFERED[self._task.args["rotating"]]
-        pause = found.arguments(RotationArguments).rotate_pause
-        named = found.given("rotate_only", kinds.list_of(kinds.choice(*offered)), [])
-        if "rotate_only" in found.variables.raw and not named and not found.problems.errors:
-            found.problems.refuse("rotate_only is empty. Name what to rotate, or leave it out.")
-        wish = rotation.Wish(offered, list(dict.fromkeys(named)), pause, bool(self._task.args["first"]))
+        given = found.arguments(RotationArguments)
+        for ring in (ring for ring in given.rotate_only if ring not in offered):
+            found.problems.refuse(f"rotate_only has {ring}, which {rings.PLAYBOOKS[ring]} rotates. Run that.")
+        named = list(dict.fromkeys(given.rotate_only))
+        wish = rotation.Wish(offered, named, given.rotate_pause, bool(self._task.args["first"]))
         decided = rotation.decide(found.cluster, wish, found.problems)
         self.warn(found.problems.warnings)
         self.say(decided.intent)

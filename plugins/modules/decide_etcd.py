@@ -16,10 +16,6 @@ options:
     type: str
     choices: [backup, stop, start, defrag]
     required: true
-  node:
-    description: The one host to act on, or empty.
-    type: str
-    required: true
 """
 
 EXAMPLES = r"""

@@ -35,10 +35,16 @@ class Survey:
     def given(self, name: str, kind: Kind[T], default: T) -> T:
         return self.variables.given(name, kind, default, self.problems)
 
-    def arguments(self, group: type[T]) -> T:
-        declared, usual = declarations(group), group()
-        arguments.refuse_near_misses(declared, self.variables.typed.difference(hosts.all_names()), self.problems)
-        return group(**{name: self.given(name, each.kind, getattr(usual, name)) for name, each in declared.items()})
+    def arguments(self, group: type[T], destroys: bool = True) -> T:
+        declared, usual, before = declarations(group), group(), len(self.problems.errors)
+        values = {name: self.given(name, each.kind, getattr(usual, name)) for name, each in declared.items()}
+        if destroys and len(self.problems.errors) == before:
+            arguments.refuse_empty(
+                [name for name in values if name in self.variables.raw and not values[name]], self.problems
+            )
+        if destroys:
+            arguments.refuse_near_misses(declared, self.variables.typed.difference(hosts.all_names()), self.problems)
+        return group(**values)
 
 
 def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:

@@ -37,7 +37,7 @@ class Variables:
         """An argument of a playbook, which is no setting."""
         value = self.value(name) if name in self.raw else None
         try:
-            return default if value in (None, "") else kind.parse(value)
+            return default if value is None or not str(value).strip() else kind.parse(value)
         except ValueError as remedy:
             problems.refuse(f"{name} is {value!r}. {remedy}")
             return default

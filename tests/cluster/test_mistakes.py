@@ -21,6 +21,8 @@ def test_a_wrong_inventory_or_argument_is_refused_and_nothing_stops(cluster):
     assert "nodes is no argument of this playbook. Did you mean node?" in site.refused(
         "reset", nodes="w1", confirm="lab"
     )
+    assert "node is empty" in site.refused("etcd_stop", node="")
+    assert "but these hosts are the cluster lab" in site.refused(kube_cluster_name="staging")
     assert "Set kube_oidc_url" in site.refused("etcd_restore", confirm="lab", kube_oidc_auth=True)
     assert "from /registry to /other" in site.refused(kube_apiserver_extra_args={"etcd-prefix": "/other"})
 
@@ -125,13 +127,21 @@ def test_a_full_disk_and_a_webhook_that_refuses_everything_are_named_and_cost_no
         }
     )
     eventually("the webhook to bite", lambda: site.kubectl("create", "configmap", "x", "--dry-run=server", status=1))
-    before = site.processes(*SERVERS, *WORKERS)
-    for playbook, arguments in (("cluster", {}), ("remove_node", {"node": "w2", "confirm": "lab"})):
+
+    def processes():
+        """Without the controllers, which exit when the webhook refuses their leases."""
+        show = "systemctl show --property=InvocationID etcd kube-apiserver kubelet containerd"
+        return [site.on(host, show) for host in (*SERVERS, *WORKERS)]
+
+    before = processes()
+    for playbook, arguments in (
+        ("cluster", {"kube_wait_timeout": "15s"}),
+        ("remove_node", {"node": "w2", "confirm": "lab"}),
+    ):
         (error,) = site.play(playbook, status=2, **arguments).errors
-        print(error)
         assert "deny.example.com" in error and "kubectl get validatingwebhookconfigurations" in error
     assert "The drill read" in site.play("etcd_backup", etcd_backup_drill=True).output
-    assert site.processes(*SERVERS, *WORKERS) == before
+    assert processes() == before
     site.kubectl("delete", "validatingwebhookconfiguration", "deny")
     site.play()
     assert stored(site) == {"restore-kept": "acknowledged"} and site.ready_nodes() == {*SERVERS, *WORKERS}

@@ -138,6 +138,18 @@ def test_a_near_miss_of_an_argument_is_refused(typed):
     assert error.startswith(f"{typed} is no argument of this playbook. Did you mean node?")
 
 
+@pytest.mark.parametrize("empty", ["", " ", None])
+def test_an_argument_that_is_empty_by_accident_does_not_mean_everything(empty):
+    for group, name in (
+        (arguments.EtcdArguments, "node"),
+        (arguments.ResetArguments, "node"),
+        (arguments.RotationArguments, "rotate_only"),
+    ):
+        found = test_restore.survey(shop(), **{name: empty})
+        found.arguments(group)
+        assert [error.partition(".")[0] for error in found.problems.errors] == [f"{name} is empty"]
+
+
 def test_other_variables_are_no_near_misses():
     assert not near_misses(arguments.HostArguments, "node", "mode", "env", "config", "ansible_host", "node_pool_size")
     assert len(near_misses(arguments.RestoreArguments, "etcd_backup_file", "etcd_snapshot", "etcd_restore_fence")) == 3

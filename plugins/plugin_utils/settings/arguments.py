@@ -1,4 +1,4 @@
-"""The arguments of the playbooks that destroy something. Unlike settings, they speak of one run."""
+"""The playbooks' arguments. Unlike settings, they speak of one run."""
 
 from __future__ import annotations
 
@@ -6,9 +6,10 @@ import difflib
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from ...module_utils.pki import rings
 from ..problems import Problems
 from .declaration import setting
-from .kinds import boolean, list_of, text
+from .kinds import boolean, choice, list_of, text
 
 # Words that people take for an argument, although they look nothing like it.
 MISNOMERS = {
@@ -19,6 +20,13 @@ MISNOMERS = {
     "rotate_pause": ("pause",),
 }
 LIKENESS = 0.8
+# Without one of these a playbook takes everything. By argument, what it names.
+NARROWING = {"node": "a host", "rotate_only": "what to rotate"}
+
+
+@dataclass(frozen=True)
+class EtcdArguments:
+    node: str = setting(text, "", "The one host to act on.")
 
 
 @dataclass(frozen=True)
@@ -43,8 +51,14 @@ class RestoreArguments:
 
 @dataclass(frozen=True)
 class RotationArguments:
-    rotate_only: list[str] = setting(list_of(text), [], "The keys to rotate.")
+    rotate_only: list[str] = setting(list_of(choice(*rings.PLAYBOOKS)), [], "The keys to rotate.")
     rotate_pause: bool = setting(boolean, False, "Stop before the old keys are dropped.")
+
+
+def refuse_empty(given: Iterable[str], problems: Problems) -> None:
+    """As from a shell's variable that is not set."""
+    for name in (name for name in given if name in NARROWING):
+        problems.refuse(f"{name} is empty. Name {NARROWING[name]}, or leave it out.")
 
 
 def refuse_near_misses(arguments: Collection[str], typed: Iterable[str], problems: Problems) -> None:

@@ -9,7 +9,6 @@
     - name: Decide  # noqa: run-once[task]
       keelson.k8s.decide_etcd:
         operation: "{{ keelson_operation }}"
-        node: "{{ node | default('', true) }}"
       run_once: true
       register: keelson_plan
   always:
