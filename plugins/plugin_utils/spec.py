@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ..module_utils import layout
 from ..module_utils.etcd.quorum import Quorum
-from ..module_utils.host.observation import EtcdState, Observation, PartState
+from ..module_utils.host.observation import NOT_ENABLED, EtcdState, Observation, PartState
 from ..module_utils.host.part import Download
 from ..module_utils.pki.rings import Key
 from ..module_utils.record import ETCD_PREFIX, FORMED, ClusterRecord
@@ -160,6 +160,19 @@ class Cluster:
         """Whether its member has the present data whole, and not what a restore has undone."""
         etcd = host.seen.etcd if host.observation else EtcdState()
         return etcd.has_data and not etcd.is_damaged and etcd.token == self.record.etcd_token
+
+    def is_demoted(self, host: Host) -> bool:
+        """Whether it is a server, or may be one, whose job the inventory's groups no longer give it."""
+        if not host.observation:
+            return not host.is_server and self.stored is not None and host.name in self.stored.servers
+        api = host.part("kube-apiserver")
+        serves = api.running or (bool(api.digest) and NOT_ENABLED not in api.drift)
+        return (self.holds_data(host) and not host.is_etcd) or (serves and not host.is_control_plane)
+
+    @cached_property
+    def servers(self) -> list[Host]:
+        """By the inventory, or by what they run."""
+        return [host for host in self.hosts if host.is_server or self.is_demoted(host)]
 
     @cached_property
     def healthy_members(self) -> list[Host]:

@@ -76,6 +76,7 @@ def test_every_control_plane_host_is_replaced_by_a_spare_and_the_cluster_lives_o
     with Traffic(site, through="w1") as traffic:
         join("spare1", "cp1", "cp2", "cp3")
         site.on("cp1", "keelson backup")
+        assert "would be deleted" in site.play("remove_node", "--check", node="cp1", confirm="lab").output
         run = site.play("remove_node", node="cp1", confirm="lab")
         assert site.on("cp1", "ls /var/backups/keelson") == "" and "Its backups are deleted" in run.output
         assert "removal" in [each["purpose"] for each in json.loads(site.on("cp2", "keelson backups --json"))]

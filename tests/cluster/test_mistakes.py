@@ -29,6 +29,12 @@ def test_a_wrong_inventory_or_argument_is_refused_and_nothing_stops(cluster):
     site.regroup(kube_control_plane=SERVERS, kube_node=[*WORKERS, ("old1", "cp3")])
     assert "at 10.77.0.13, is cp3" in site.refused("remove_node", node="old1", confirm="lab")
 
+    site.regroup(kube_control_plane=["cp1"], kube_node=[*WORKERS, "cp2", "cp3"])
+    assert "cp2, cp3: Without it the cluster loses etcd's quorum" in site.refused(
+        "reset", node="cp2,cp3", confirm="lab"
+    )
+    assert "cp2, cp3: It is a server of the cluster, but no longer in" in site.refused("rotate_encryption_key")
+
     site.regroup(kube_control_plane=["cp1"], kube_node=WORKERS)
     assert "cp2, cp3: It is a server of the cluster and may be running" in site.refused()
     fenced = site.refused("etcd_restore", confirm="lab", etcd_restore_fenced="cp2,cp3")

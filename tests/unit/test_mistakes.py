@@ -261,6 +261,25 @@ def test_a_server_that_is_moved_out_of_its_group_keeps_its_gates():
     assert {name: gate["needed"] for name, gate in gates.items()} == {"etcd": 2, "kube-apiserver": 1}
 
 
+def test_a_server_that_is_listed_as_a_worker_is_neither_reset_at_the_quorums_cost_nor_left_behind():
+    fleet = sick_member(shop(), "cp2")
+    fleet.groups["cp3"] = frozenset(["kube_node"])
+    assert "cp3: Without it the cluster loses etcd's quorum" in refusal(reset, fleet, "cp3")
+    assert "cp1, cp2: Without it the cluster loses" in refusal(reset, fleet, "cp1", "cp2")
+    behind = "cp3: It is a server of the cluster, but no longer in the group for that"
+    for seen in (fleet.seen["cp3"], None):
+        fleet.seen["cp3"] = seen
+        assert any(each.startswith(behind) for each in fleet.refusals(kube_version="1.36.4"))
+        with pytest.raises(Failure, match=behind):
+            rotation.decide(fleet.cluster(Problems()), rotation.Wish(("encryption",), [], False, True), Problems())
+
+
+def test_maintain_says_beforehand_that_the_quorum_cannot_spare_a_host():
+    fleet = sick_member(shop(), "cp2")
+    maintenance.plan(fleet.cluster(problems := Problems()), Asked(["cp3"], "", frozenset(fleet.seen)), problems)
+    assert problems.warnings == ["cp3: As things are, etcd has no quorum without it, and the run stops at its turn."]
+
+
 def test_a_record_without_the_prefix_serves_every_operation():
     fleet = shop()
     fixed = {name: value for name, value in fleet.seen["w1"].record.fixed.items() if name != "etcd-prefix"}

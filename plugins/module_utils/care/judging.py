@@ -169,7 +169,9 @@ def _of_hosts(found: Report, read: Mapping[str, Reading], cluster: Mapping[str, 
             yield f"{name} has missed a restore. Run cluster.yml."
         elif host["node"] and found["nodes"] is not None and host["node"] not in found["nodes"]:
             yield f"{name} has no Node. Run cluster.yml."
-        if {"etcd.service", "kube-apiserver.service"} & read[name].services.keys() and not read[name].etcd:
+        if {"etcd.service", "kube-apiserver.service"} & read[name].services.keys() and not (
+            read[name].etcd or host["lost_records"]
+        ):
             yield f"{name} renews no certificates yet, and tells nothing of etcd or backups. Run cluster.yml."
         for field, words in (
             ("stopped", "stopped"),
@@ -213,9 +215,10 @@ def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str
         yield f"{since}, which is stale by its schedule. See `journalctl -u keelson-backup`."
     if found["backups"] and found["backups"]["offsite_overdue"]:
         age = found["backups"]["offsite_age_seconds"]
-        since = (
-            "Backups exist only on the hosts" if age is None else f"The last backup off the hosts is {span(age)} old"
+        never = (
+            "There is no backup yet" if found["backups"]["age_seconds"] is None else "Backups exist only on the hosts"
         )
+        since = never if age is None else f"The last backup off the hosts is {span(age)} old"
         yield (
             f"{since}. Run etcd_backup, or set a remote etcd_backup_store. "
             "If you want no such copy, set etcd_backup_offsite to false."

@@ -45,7 +45,7 @@ class Reading:
     # The rings that hold more than one key.
     doubled: list[str] = field(default_factory=list)
     damaged_keys: list[str] = field(default_factory=list)
-    # Relative to the directory of the records.
+    # A path that is relative begins in the directory of the records.
     lost_records: list[str] = field(default_factory=list)
     # In etcd's data directory, of a member.
     free_bytes: int | None = None
@@ -72,7 +72,8 @@ def read(asks_others: bool = True) -> Reading:
         services = dict(zip(daemons, pool.map(_service, (units[unit] for unit in daemons))))
     serves = asks_others and services.get("kube-apiserver.service", {}).get("healthy")
     begun = {"a restore": layout.RESTORE_RECORD, "a turn out of service": layout.TURN_RECORD}
-    sound, damaged = rings.judged() if cluster else (rings.read(), [])
+    ours = cluster or belonging.has_lost_its_record(parts)
+    sound, damaged = rings.judged() if ours else (rings.read(), [])
     data_dir = parts["etcd"].facts.get("data_dir") if "etcd" in parts else None
     return Reading(
         time=time.time(),
@@ -99,6 +100,7 @@ def _lost_records(parts: dict[str, Part], has_record: bool) -> list[str]:
     # It has no unit that would tell of it, and the timer renews root's certificates by it.
     lost += ["pki"] if "command" in parts and "pki" not in parts else []
     own = [] if has_record or not belonging.has_lost_its_record(parts) else [os.path.basename(layout.CLUSTER_RECORD)]
+    own += [config.PATH] if os.path.exists(config.PATH) and not record.read_stored(config.PATH) else []
     return [*own, *(f"parts/{name}.json" for name in lost)]
 
 

@@ -62,7 +62,8 @@ class Order:
     backups: str
     # Otherwise etcd's data is set aside.
     deletes_data: bool
-    # The label of a verified backup that another host has just made.
+    # Whether another host is to make a backup first, and its label if that is verified.
+    expects_backup: bool = False
     newer_backup: dict[str, Any] | None = None
 
 
@@ -78,7 +79,9 @@ def clean(order: Order, changes: Changes) -> list[str]:
     if order.newer_backup:
         told += _delete_backups(stores.Directory(Path(order.backups)), Label(**order.newer_backup), changes)
     if any(Path(order.backups).glob("etcd-*")):
-        told.append(f"Its backups stay in {order.backups}, and hold the cluster's keys.")
+        stay = f"Its backups stay in {order.backups}, and hold the cluster's keys."
+        go = f"The cluster's backups in {order.backups} would be deleted, once another host has made a newer one."
+        told.append(go if changes.check and order.expects_backup else stay)
     if not changes.check:
         shutil.rmtree(layout.RUNTIME)
     return told

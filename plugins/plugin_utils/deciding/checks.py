@@ -64,6 +64,7 @@ CHECKS = (
     Check(_refuse_another_name, (CLUSTER, ROTATE, MAINTAIN, *OF_ETCD)),
     # Who is in it. remove_node, reset and etcd_restore are how a server leaves, and each knows when it may.
     Check(servers.refuse_unlisted, (CLUSTER, ROTATE, MAINTAIN, STOP)),
+    Check(servers.refuse_demoted, (ROTATE,)),
     Check(servers.refuse_any_misnamed, (MAINTAIN, *OF_ETCD)),
     Check(external_etcd.refuse_to_manage, (RESTORE, *OF_ETCD)),
     # Whether the inventory can be put in place.

@@ -23,6 +23,9 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
         needed = {name for name, has in (("etcd", host.is_etcd), (APISERVER, host.is_control_plane)) if has}
         if needed - gates.of_host(cluster, host).keys():
             problems.warn("The cluster has too few servers to do without it: the API pauses if it reboots.", host.name)
+        others = sum(each is not host for each in cluster.healthy_members)
+        if host in cluster.healthy_members and cluster.quorum.can_spare_one and not cluster.quorum.is_met_by(others):
+            problems.warn("As things are, etcd has no quorum without it, and the run stops at its turn.", host.name)
     names, silent = listed(host.name for host in hosts), left_out(named)
     steps = turns.plan(cluster, hosts, MAINTENANCE, api, problems)
     return Plan(steps, f"One at a time: {names}.", [f"Back in service: {names}.", *silent], not silent)

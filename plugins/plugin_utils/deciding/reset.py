@@ -56,13 +56,13 @@ def cleaning(host: Host, deletes_data: bool) -> dict[str, Any]:
 
 
 def _ends_it(cluster: Cluster, named: list[Host]) -> bool:
-    return {host.name for host in named} >= {host.name for host in cluster.hosts if host.is_server}
+    return {host.name for host in named} >= {host.name for host in cluster.servers}
 
 
 def _spare_the_cluster(cluster: Cluster, named: list[Host], problems: Problems) -> None:
     """Resetting every server ends the cluster on purpose. Resetting some must not end it by accident."""
     names = {host.name for host in named}
-    servers = [host for host in cluster.hosts if host.is_server and cluster.is_current(host)]
+    servers = [host for host in cluster.servers if cluster.is_current(host)]
     going, staying = ([host for host in servers if (host.name in names) == goes] for goes in (True, False))
     if not (cluster.stored and going) or _ends_it(cluster, named):
         return

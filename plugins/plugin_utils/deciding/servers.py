@@ -39,6 +39,16 @@ def refuse_unlisted(cluster: Cluster, problems: Problems) -> None:
         )
 
 
+def refuse_demoted(cluster: Cluster, problems: Problems) -> None:
+    """For what every server has to get: new keys, or a new version."""
+    if demoted := [host.name for host in cluster.hosts if cluster.is_demoted(host)]:
+        problems.refuse(
+            "It is a server of the cluster, but no longer in the group for that, so this run would leave it behind. "
+            "Put it back, or take it out with remove_node.",
+            *demoted,
+        )
+
+
 def refuse_any_misnamed(cluster: Cluster, problems: Problems) -> None:
     refuse_misnamed(cluster, cluster.hosts, problems)
 

@@ -10,6 +10,7 @@ from ..catalogue import minor, minors_between, numbers
 from ..parts.control_plane import APISERVER
 from ..problems import Problems
 from ..spec import Cluster, Host
+from .servers import refuse_demoted
 from .versions import RELEASE, setting_of
 
 # The components that hold the cluster's data, and the part that does.
@@ -122,6 +123,8 @@ def _servers_take_part(cluster: Cluster, roles: Collection[str], problems: Probl
         if not behind:
             continue
         change = f"{setting_of(component)} goes from {min(behind, key=numbers)} to {target}"
+        if cluster.stored and cluster.stored.versions[component] != target:
+            refuse_demoted(cluster, problems)
         if away := [host.name for host in servers if not host.observation]:
             problems.refuse(
                 f"It does not answer, and {change}, which needs every etcd and control-plane host. "
