@@ -1,5 +1,6 @@
 """Operations crossed with mistakes in the inventory, damaged files and dead hosts. Each is refused, or does no harm."""
 
+import itertools
 import random
 from collections import Counter
 from dataclasses import replace
@@ -23,38 +24,40 @@ from tests.unit.test_leaving import planned, shop
 from tests.unit.test_mistakes import damage, drop, sick_member, without_record, without_token
 
 CASES = 100
+MISTAKES = ("drop", "add_twin", "rename", "move", "move_to_etcd", "swap", "stray", "other_inventory")
+# Chance seldom aims an operation at the very host that is wrong. These do: the mistake, its host, and who is dead.
+PLAIN = list(itertools.product(MISTAKES, ("cp3", "w1"), ((), ("cp2",), ("cp3",))))
 
 
 class Case:
     """`machine` says which machine each name of the inventory leads to. A machine is called as it was built."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, plain=None):
         self.random, self.fleet, self.story = random.Random(seed), shop(), []
         self.addresses = dict(self.fleet.addresses)
         self.machine = {name: name for name in EVERYONE}
         self.fleet.finds(*SERVERS, rings={ring: [rings.Key("mark", "name")] for ring in rings.PLAYBOOKS})
         self.fleet.finds_record(*EVERYONE, generation=self.random.randrange(2))
-        self.cut = set()
+        self.cut, self.is_foreign = set(), False
         damages = [self.damage_a_key, self.lose_a_token, self.lose_the_record, self.lose_parts, self.cut_the_database]
-        for damage_files in self.random.sample(damages, self.random.randrange(4)):
+        for damage_files in self.random.sample(damages, self.random.randrange(4) if plain is None else 0):
             for name in self.random.sample(SERVERS, self.random.choice([1, 1, 1, 2, 3])):
-                self.do(damage_files, [name])
-        self.dead = set(self.random.sample(EVERYONE, self.random.choice([0, 0, 0, 1, 1, 2])))
+                self.do(damage_files, name)
+        self.dead = set(plain[2] if plain else self.random.sample(EVERYONE, self.random.choice([0, 0, 0, 1, 1, 2])))
         self.members = set(SERVERS) - self.dead - self.cut
         if len(self.members) < 2:
             self.fleet.finds_part("etcd", *SERVERS, healthy=False).finds(*SERVERS, nodes=None)
         self.fleet.switch_off(*self.dead)
-        self.is_foreign = False
-        for _ in range(self.random.choice([0, 0, 1, 2])):
-            mistakes = [self.drop, self.add_twin, self.rename, self.move, self.swap, self.stray, self.other_inventory]
-            self.do(self.random.choice(mistakes), sorted(self.machine))
-        self.named = self.random.choice(sorted(self.machine))
+        for mistake in [plain[0]] if plain else self.random.choices(MISTAKES, k=self.random.choice([0, 0, 1, 2])):
+            self.do(getattr(self, mistake), plain[1] if plain else self.random.choice(sorted(self.machine)))
+        aims = [name for name, machine in self.machine.items() if plain and machine == plain[1]]
+        self.named = aims[-1] if aims else self.random.choice(sorted(self.machine))
 
     def __repr__(self):
         return f"{self.story}, dead {sorted(self.dead)}, node={self.named}"
 
-    def do(self, step, names):
-        step(name := self.random.choice(names))
+    def do(self, step, name):
+        step(name)
         self.story.append(f"{step.__name__} {name}")
 
     def damage_a_key(self, name):
@@ -95,7 +98,10 @@ class Case:
         self.drop(name)
 
     def move(self, name):
-        self.fleet.groups[name] = frozenset([self.random.choice(["kube_node", "kube_control_plane", "etcd"])])
+        self.fleet.groups[name] = frozenset(["kube_node", "kube_control_plane"]) - self.fleet.groups[name]
+
+    def move_to_etcd(self, name):
+        self.fleet.groups[name] = frozenset(["etcd"])
 
     def swap(self, name):
         other = self.random.choice(sorted(self.machine))
@@ -191,7 +197,7 @@ def rotate(case):
     cluster = case.fleet.cluster(problems := Problems())
     offered = case.random.choice([(rings.ENCRYPTION,), rings.AUTHORITIES])
     steps = rotation.decide(cluster, rotation.Wish(offered, [], False, True), problems).steps
-    assert case.machines(steps["claim"]) >= set(SERVERS)
+    assert case.machines(steps["claim"]) >= case.machines([*steps["shape"], *steps["accept"]]) >= set(SERVERS)
 
 
 def restore(case):
@@ -209,7 +215,8 @@ def restore(case):
 )
 def test_an_operation_is_refused_or_does_no_harm(operation):
     ends = Counter()
-    for case in (Case(f"{operation.__name__} {number}") for number in range(CASES)):
+    for number, plain in enumerate([*[None] * CASES, *PLAIN]):
+        case = Case(f"{operation.__name__} {number}", plain)
         # Without one, every playbook stops before it plans.
         if any("kube_control_plane" in groups for groups in case.fleet.groups.values()) and any(
             case.fleet.seen.values()
