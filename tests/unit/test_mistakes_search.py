@@ -144,6 +144,7 @@ def remove(case):
 
 def reset_one(case):
     cleaned = case.machines(planned(reset, case.fleet, case.named, confirm=case.confirm).steps["clean"])
+    case.is_foreign &= bool(cleaned)
     assert cleaned <= {case.named}
     left = case.members - cleaned
     assert left == case.members or len(left) >= min(2, len(case.members))

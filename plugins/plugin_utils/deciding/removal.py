@@ -66,7 +66,7 @@ def plan(cluster: Cluster, asked: Asked, problems: Problems) -> Plan:
         steps["clean"][host.name] = reset.cleaning(host, deletes_data=False)
     if any(each.host.part("backup").digest for each in leavers if each.host and each.host.in_reach):
         steps["backup"] = _newer_backup(rest)
-    for order in steps["clean"].values():
+    for order in steps.get("clean", {}).values():
         order["expects_backup"] = bool(steps.get("backup"))
     names = [each.name for each in leavers]
     silent = [host.name for host in cluster.hosts if host.name in asked.in_limit and not host.observation]
