@@ -5,7 +5,7 @@
   gather_facts: false
   tasks:
     - name: Decide  # noqa: run-once[task]
-      keelson.k8s.decide:
+      keelson.k8s._plan: {operation: cluster}
       run_once: true
       register: keelson_plan
       tags: [decide]

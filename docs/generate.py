@@ -12,7 +12,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "collections"))
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry  # noqa: E402
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, kubespray, reading  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, kubespray, parser  # noqa: E402
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import (  # noqa: E402
     Declaration,
     declarations,
@@ -130,7 +130,7 @@ def _default(declared: Declaration) -> str:
 def _notes(declared: Declaration) -> str:
     notes = {
         "per host": declared.per_host,
-        "layers": reading.takes_layers(declared),
+        "layers": parser.takes_layers(declared),
         f"cannot change: {declared.fixed}": bool(declared.fixed),
         "secret": declared.secret,
         **{f"alias `{alias}`": True for alias in declared.aliases},

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle.naming import full_name
+from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle.image_names import full_name
 from lab.shell import LabError, run
 
 ARCHIVES = (".tar", ".tar.gz", ".tgz")

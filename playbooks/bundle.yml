@@ -7,9 +7,9 @@
   gather_facts: false
   tasks:
     - name: Learn the hosts' architectures and versions, leaving nothing on them
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: observe}
+      ansible.builtin.import_tasks: tasks/observe.yml
       check_mode: true
       when: bundle_architectures | default([], true) | length == 0
     - name: Gather  # noqa: run-once[task]
-      keelson.k8s.bundle:
+      keelson.k8s._bundle:
       run_once: true

@@ -11,10 +11,9 @@
   gather_facts: false
   tags: [always, preflight]
   tasks:
-    - name: Preflight
-      ansible.builtin.import_role: {name: keelson.k8s.preflight}
-    - name: Publish
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: publish}
+    - name: Plan
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: cluster}
 
 - name: Catch up with a restore
   hosts: "{{ hostvars.localhost.keelson_plays.missed_restore | default('!all', true) }}"
@@ -23,8 +22,10 @@
   any_errors_fatal: true
   tags: [always]
   tasks:
-    - name: Fence
-      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: restore_missed}
+    - name: Stop the control plane and etcd that serve what a restore has undone
+      keelson.k8s._step: {name: fence}
+    - name: Remove the note and the unpacked backup of a restore that is over
+      keelson.k8s._step: {name: restore_leftovers}
 
 - name: Prepare, disturbing nothing that runs
   hosts: "{{ hostvars.localhost.keelson_plays.prepare | default('!all', true) }}"
@@ -55,15 +56,15 @@
       ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: start}
       tags: [etcd]
 
-- name: Mend, grow and replace etcd, one member at a time
-  hosts: "{{ hostvars.localhost.keelson_plays.etcd_in_turn | default('!all', true) }}"
+- name: Join and restart etcd, one member at a time
+  hosts: "{{ hostvars.localhost.keelson_plays.etcd_rolling | default('!all', true) }}"
   serial: 1
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Renew the hold
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+    - name: Renew the lock
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
       tags: [always]
     - name: Roll
       ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: roll}
@@ -82,22 +83,22 @@
       ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: start}
       tags: [control_plane]
 
-- name: Replace the control plane, one host at a time
-  hosts: "{{ hostvars.localhost.keelson_plays.control_plane_in_turn | default('!all', true) }}"
+- name: Restart the control plane, one host at a time
+  hosts: "{{ hostvars.localhost.keelson_plays.control_plane_rolling | default('!all', true) }}"
   serial: 1
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Renew the hold
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+    - name: Renew the lock
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
       tags: [always]
     - name: Roll
       ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: roll}
       tags: [control_plane]
 
 - name: Register the nodes
-  hosts: "{{ hostvars.localhost.keelson_plays.api | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.register | default('!all', true) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
@@ -116,8 +117,28 @@
       ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: start}
       tags: [node]
 
-- name: Replace what runs on nodes, in batches
-  ansible.builtin.import_playbook: plays/nodes_in_turn.yml
+- name: Restart what runs on nodes, in batches
+  hosts: "{{ hostvars.localhost.keelson_plays.nodes_rolling | default('!all', true) }}"
+  serial: "{{ hostvars.localhost.keelson_plays.node_batches | default([1]) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Renew the lock
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
+      tags: [always]
+    - name: Drain, for a new minor version
+      ansible.builtin.import_tasks: tasks/maintenance/begin.yml
+      tags: [node]
+    - name: Runtime
+      ansible.builtin.import_role: {name: keelson.k8s.containerd, tasks_from: roll}
+      tags: [containerd]
+    - name: Kubelet
+      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: roll}
+      tags: [node]
+    - name: Check and uncordon
+      ansible.builtin.import_tasks: tasks/maintenance/end.yml
+      tags: [node]
 
 - name: Approve the nodes, apply the add-ons and verify
   hosts: "{{ hostvars.localhost.keelson_plays.api | default('!all', true) }}"
@@ -138,8 +159,8 @@
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Renew the hold
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+    - name: Renew the lock
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
       tags: [always]
     - name: Migrate
       ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: migrate}
@@ -149,12 +170,4 @@
   ansible.builtin.import_playbook: plays/release.yml
 
 - name: Conclude
-  hosts: "{{ hostvars.localhost.keelson_plays.conclude | default('!all', true) }}"
-  gather_facts: false
-  tags: [always]
-  tasks:
-    - name: Summary
-      keelson.k8s.conclude:
-        lines: "{{ keelson_plan.summary + (['Kubeconfig: ' ~ keelson_kubeconfig.path] if keelson_kubeconfig.path is defined else []) }}"
-    - name: Preview
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: preview}
+  ansible.builtin.import_playbook: plays/conclude.yml

@@ -7,24 +7,18 @@
   gather_facts: false
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: care_plan}
-      vars:
-        keelson_operation: defrag
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: etcd_defrag, keelson_servers_only: true}
 
 - name: Defragment etcd
-  hosts: "{{ hostvars.localhost.keelson_plays.etcd_care | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.defrag | default('!all', true) }}"
   gather_facts: false
   become: true
   tasks:
     - name: Defragment, and hold nobody up if that fails
       block:
         - name: Compact and defragment, one member at a time
-          keelson.k8s.etcd_defrag:
-            order: "{{ keelson_plan.orders[inventory_hostname] }}"
-          register: keelson_defrag
-        - name: Summary
-          keelson.k8s.conclude:
-            lines: "{{ keelson_defrag.lines }}"
+          keelson.k8s._step: {name: defrag}
       always:
         - name: Release
-          ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}
+          ansible.builtin.import_tasks: tasks/lock/release.yml

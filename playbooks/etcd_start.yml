@@ -7,23 +7,21 @@
   gather_facts: false
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: care_plan}
-      vars:
-        keelson_operation: start
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: etcd_start, keelson_servers_only: true}
 
 - name: Start etcd
-  hosts: "{{ hostvars.localhost.keelson_plays.etcd_care | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.member_start | default('!all', true) }}"
   gather_facts: false
   become: true
   tasks:
     - name: Start the member
-      keelson.k8s.etcd_switch:
-        step: start
-        order: "{{ keelson_plan.orders[inventory_hostname] }}"
+      keelson.k8s._step: {name: member_start}
     - name: Wait for the member
-      keelson.k8s.etcd_switch:
-        step: await
-        order: "{{ keelson_plan.orders[inventory_hostname] }}"
+      keelson.k8s._step: {name: member_await}
 
 - name: Release the cluster
   ansible.builtin.import_playbook: plays/release.yml
+
+- name: Conclude
+  ansible.builtin.import_playbook: plays/conclude.yml

@@ -7,19 +7,19 @@
   gather_facts: false
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: care_plan}
-      vars:
-        keelson_operation: stop
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: etcd_stop, keelson_servers_only: true}
 
 - name: Stop etcd
-  hosts: "{{ hostvars.localhost.keelson_plays.etcd_care | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.member_stop | default('!all', true) }}"
   gather_facts: false
   become: true
   tasks:
     - name: Stop the member
-      keelson.k8s.etcd_switch:
-        step: stop
-        order: "{{ keelson_plan.orders[inventory_hostname] }}"
+      keelson.k8s._step: {name: member_stop}
 
 - name: Release the cluster
   ansible.builtin.import_playbook: plays/release.yml
+
+- name: Conclude
+  ansible.builtin.import_playbook: plays/conclude.yml

@@ -7,25 +7,32 @@
   gather_facts: false
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: decide_hosts}
-      vars:
-        keelson_operation: maintain
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: maintain}
 
 - name: Maintain one host at a time
-  hosts: "{{ hostvars.localhost.keelson_plays.turn | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.nodes_rolling | default('!all', true) }}"
   serial: 1
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
-    - name: Renew the hold
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+    - name: Renew the lock
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
     - name: Drain, and run the operator's tasks
-      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: turn_begin}
-    - name: Reboot
-      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: turn_reboot}
+      ansible.builtin.import_tasks: tasks/maintenance/begin.yml
+    - name: Renew the lock, as those may have taken long
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
+    - name: Stop the host's servers, if it is to reboot
+      keelson.k8s._step: {name: maintenance_withdraw}
+      register: keelson_maintenance_withdraw
+    - name: Reboot  # noqa: no-handler
+      ansible.builtin.reboot:
+        msg: Maintenance by keelson.k8s
+        reboot_timeout: "{{ keelson_plan.hooks[inventory_hostname].reboot_timeout }}"
+      when: keelson_maintenance_withdraw is changed
     - name: Check and uncordon
-      ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: turn_end}
+      ansible.builtin.import_tasks: tasks/maintenance/end.yml
 
 - name: Release the cluster
   ansible.builtin.import_playbook: plays/release.yml

@@ -7,77 +7,62 @@
   gather_facts: false
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: decide_hosts}
-      vars:
-        keelson_operation: remove_node
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: remove_node}
 
 - name: Drain
-  hosts: "{{ hostvars.localhost.keelson_plays.drain | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.removal_drain | default('!all', true) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
     - name: Drain the node
-      keelson.k8s.drain:
-        url: "{{ item.url }}"
-        node: "{{ item.node }}"
-        purpose: removal
-        timeout: "{{ item.timeout }}"
-        dead: "{{ item.dead }}"
-      delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] }}"
-      loop: "{{ keelson_plan.steps.drain[inventory_hostname] }}"
-      loop_control:
-        label: "{{ item.node }}"
-    - name: Renew the hold
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: renew}
+      keelson.k8s._step: {name: removal_drain}
+      delegate_to: "{{ keelson_plan.api }}"
+    - name: Renew the lock
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
 
 - name: Tell the hosts that stay
-  hosts: "{{ hostvars.localhost.keelson_plays.stay | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.removal_update | default('!all', true) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
     - name: Update the balancer, the routes and the backups' list of members
-      keelson.k8s.converge:
-        order: "{{ keelson_plan.steps.tell[inventory_hostname] }}"
-      when: inventory_hostname in keelson_plan.steps.tell
-    - name: Record
-      ansible.builtin.import_role: {name: keelson.k8s.pki, tasks_from: prepare}
+      keelson.k8s._step: {name: removal_update}
+    - name: Record who is in the cluster now
+      keelson.k8s._step: {name: removal_record}
 
 - name: Withdraw
-  hosts: "{{ hostvars.localhost.keelson_plays.withdraw | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.removal_withdraw | default('!all', true) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
     - name: Stop the kubelet and the control plane, and hand over etcd's lead
-      keelson.k8s.leave:
-        step: withdraw
-        order: "{{ keelson_plan.steps.withdraw[inventory_hostname] }}"
+      keelson.k8s._step: {name: removal_withdraw}
 
 - name: Leave the cluster
-  hosts: "{{ hostvars.localhost.keelson_plays.forget | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.removal_forget | default('!all', true) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
     - name: Remove the etcd member and the Node
-      keelson.k8s.leave:
-        step: forget
-        order: "{{ keelson_plan.steps.forget[inventory_hostname] }}"
-      delegate_to: "{{ keelson_plan.steps.api[inventory_hostname] }}"
-    - name: Kubeconfig
-      ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: kubeconfig}
+      keelson.k8s._step: {name: removal_forget}
+      delegate_to: "{{ keelson_plan.api }}"
+    - name: Write the admin kubeconfig
+      keelson.k8s._step: {name: removal_kubeconfig}
+      delegate_to: "{{ keelson_plan.api }}"
 
 - name: Back up the cluster as it is now
-  hosts: "{{ hostvars.localhost.keelson_plays.backup | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.removal_backup | default('!all', true) }}"
   gather_facts: false
   become: true
   tasks:
     - name: Back up on a host that stays
-      keelson.k8s.etcd_backup:
-        order: "{{ keelson_plan.steps.backup[inventory_hostname] }}"
-      register: keelson_newer_backup
+      keelson.k8s._step: {name: removal_backup}
+      register: keelson_removal_backup
 
 - name: Clean the hosts
   ansible.builtin.import_playbook: plays/clean.yml

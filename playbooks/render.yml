@@ -7,12 +7,10 @@
   gather_facts: false
   tasks:
     - name: Observe, leaving nothing on a blank host
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: observe}
+      ansible.builtin.import_tasks: tasks/observe.yml
       check_mode: true
     - name: Render  # noqa: run-once[task]
-      keelson.k8s.render:
+      keelson.k8s._render:
       run_once: true
       become: true
       delegate_to: "{{ (groups.kube_control_plane | default([]) | select('in', ansible_play_hosts) | list + ansible_play_hosts) | first }}"
-      vars:
-        ansible_pipelining: true

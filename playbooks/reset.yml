@@ -7,19 +7,17 @@
   gather_facts: false
   tasks:
     - name: Plan
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: decide_hosts}
-      vars:
-        keelson_operation: reset
+      ansible.builtin.import_tasks: tasks/plan.yml
+      vars: {keelson_operation: reset}
 
 - name: Leave a way back
-  hosts: "{{ hostvars.localhost.keelson_plays.backup | default('!all', true) }}"
+  hosts: "{{ hostvars.localhost.keelson_plays.reset_backup | default('!all', true) }}"
   gather_facts: false
   become: true
   any_errors_fatal: true
   tasks:
     - name: Back up on the host, before the reset
-      keelson.k8s.etcd_backup:
-        order: "{{ keelson_plan.steps.backup[inventory_hostname] }}"
+      keelson.k8s._step: {name: reset_backup}
 
 - name: Clean the hosts
   ansible.builtin.import_playbook: plays/clean.yml

@@ -5,16 +5,14 @@
 - name: Report on the cluster
   hosts: "{{ ['etcd', 'kube_control_plane', 'kube_node'] | select('in', groups) | list or 'localhost' }}"
   gather_facts: false
-  vars:
-    ansible_pipelining: true
   tasks:
     # A host that is down is part of the report.
     - name: Read the host
-      keelson.k8s.reading:
+      keelson.k8s._status:
       become: true
       ignore_unreachable: true
       failed_when: false
       register: keelson_reading
     - name: Report  # noqa: run-once[task]
-      keelson.k8s.status:
+      keelson.k8s._status: {report: true}
       run_once: true

@@ -4,5 +4,5 @@
   gather_facts: false
   become: true
   tasks:
-    - name: Clean
-      ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: clean}
+    - name: Remove all that was installed
+      keelson.k8s._step: {name: clean}

@@ -2,7 +2,13 @@
 - name: Conclude
   hosts: "{{ hostvars.localhost.keelson_plays.conclude | default('!all', true) }}"
   gather_facts: false
+  tags: [always]
   tasks:
-    - name: Summary
-      keelson.k8s.conclude:
-        lines: "{{ keelson_plan.summary }}"
+    - name: Report
+      keelson.k8s._report:
+      register: keelson_report
+    # A task that fails publishes no statistics.
+    - name: Fail on drift
+      keelson.k8s._report: {of: drift}
+      when: keelson_report.fails_on_drift | default(false)
+      run_once: true  # noqa: run-once[task]

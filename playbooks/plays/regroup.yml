@@ -10,7 +10,7 @@
         name: "{{ item.name }}"
         groups: "{{ item.groups }}"
         ansible_ssh_common_args: "{{ item.jump | default(omit) }}"
-      loop: "{{ query('keelson.k8s.regrouping') }}"
+      loop: "{{ query('keelson.k8s._regrouping') }}"
       loop_control:
         label: "{{ item.name }}"
       changed_when: false

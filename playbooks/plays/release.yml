@@ -5,4 +5,4 @@
   tags: [always]
   tasks:
     - name: Release
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}
+      ansible.builtin.import_tasks: ../tasks/lock/release.yml

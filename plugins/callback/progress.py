@@ -12,7 +12,8 @@ version_added: 0.3.0
 description:
   - Names a task once it has changed something or has run for two seconds, and leaves out the others.
   - Every 15 seconds it says which task is still running, and on which hosts.
-  - Errors, warnings, diffs and the recap are those of Ansible's default output. With C(-v), everything is.
+  - An error of the collection is printed once, without the source of its task.
+  - Other errors, warnings, diffs and the recap are those of Ansible's default output. With C(-v), everything is.
 author: The keelson.k8s maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - default_callback
@@ -23,6 +24,7 @@ import threading
 import time
 from typing import Any
 
+from ansible import constants
 from ansible.plugins.callback.default import CallbackModule as Default
 
 from ..plugin_utils.problems import listed
@@ -41,6 +43,8 @@ class CallbackModule(Default):
         self._running: dict[str, tuple[Any, float]] = {}
         self._began: dict[str, float] = {}
         self._naming = threading.Lock()
+        # The task and the message of the latest.
+        self._last_error = ("", "")
 
     def v2_playbook_on_start(self, playbook: Any) -> None:
         super().v2_playbook_on_start(playbook)
@@ -74,15 +78,41 @@ class CallbackModule(Default):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         self._running.pop(result.host.name, None)
-        super().v2_runner_on_failed(result, ignore_errors)
+        if not self._error_was_told(result):
+            super().v2_runner_on_failed(result, ignore_errors)
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        if not self._error_was_told(result):
+            super().v2_runner_item_on_failed(result)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         self._running.pop(result.host.name, None)
-        super().v2_runner_on_unreachable(result)
+        if not self._error_was_told(result):
+            super().v2_runner_on_unreachable(result)
 
     def v2_runner_on_skipped(self, result: Any) -> None:
         self._running.pop(result.host.name, None)
         super().v2_runner_on_skipped(result)
+
+    def _error_was_told(self, result: Any) -> bool:
+        """The operator's own tasks keep their source, which is where their fault lies."""
+        task, outcome = result.task, result.result
+        if not self._brief or not task.action.startswith("keelson.k8s._"):
+            return False
+        self._print_task_banner(task)
+        self._handle_warnings(outcome)
+        # Those of a loop were told item by item.
+        if "results" in outcome:
+            return True
+        host = self.host_label(result).rpartition(" -> ")[2].partition("(")[0]
+        message = str(outcome.get("msg", "It failed without a message.")).strip().removeprefix("Task failed: ")
+        # A task that runs once speaks for the cluster.
+        text = f"[ERROR]: {message}" if task.run_once else f"[ERROR]: {host}: {message}"
+        if self._last_error == (task._uuid, message):
+            text = f"The same on {host}."
+        self._last_error = (task._uuid, message)
+        self._display.display(f"{text}\n\n", constants.COLOR_ERROR, self.get_option("display_failed_stderr"))  # type: ignore[attr-defined]
+        return True
 
     def _was_summed_up(self, result: Any) -> bool:
         """What a task is there to show, as `debug` is, stays whole."""

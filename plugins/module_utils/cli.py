@@ -12,15 +12,16 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from . import files
-from .backup import config, making, stores
-from .care import config as care
-from .care import judging, reading, renewing, showing
+from .backup import config, create, stores
 from .errors import Failure
-from .host import hold
+from .host import lock
 from .host.changes import Changes
 from .host.part import recorded
 from .kube import approval
 from .kube.api import Api
+from .pki import renewal
+from .status import config as timers
+from .status import evaluation, formats, reading
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -73,11 +74,11 @@ def _parser() -> argparse.ArgumentParser:
 def _backup(args: argparse.Namespace) -> None:
     if args.scheduled:
         # Before the configuration is read, which that run may replace.
-        hold.await_free(lambda line: print(line, file=sys.stderr))
+        lock.await_free(lambda line: print(line, file=sys.stderr))
     settings = config.load(args.config)
     if args.wait:
-        making.await_etcd(settings, args.wait)
-    outcome = making.back_up(replace(settings, drill=settings.drill or args.drill), args.scheduled)
+        create.await_etcd(settings, args.wait)
+    outcome = create.back_up(replace(settings, drill=settings.drill or args.drill), args.scheduled)
     if args.json:
         print(json.dumps(asdict(outcome)))
         return
@@ -88,7 +89,7 @@ def _backup(args: argparse.Namespace) -> None:
 
 def _backups(args: argparse.Namespace) -> None:
     settings = config.load(args.config)
-    cluster = making.own_cluster(settings)
+    cluster = create.own_cluster(settings)
     places: list[stores.Directory | stores.Remote] = [stores.Directory(Path(settings.directory))]
     if settings.store:
         places.append(stores.Remote.of(settings, cluster.name))
@@ -105,27 +106,27 @@ def _backups(args: argparse.Namespace) -> None:
 
 
 def _status(args: argparse.Namespace) -> int:
-    report = judging.report({care.load().name: reading.read()})
-    print(json.dumps(report) if args.json else "\n".join(showing.lines(report)))
+    report = evaluation.report({timers.load().name: reading.read()})
+    print(json.dumps(report) if args.json else "\n".join(formats.lines(report)))
     return 1 if report["attention"] else 0
 
 
 def _renew(_: argparse.Namespace) -> None:
-    renewing.renew(care.load(), lambda line: print(line, flush=True))
+    renewal.renew(timers.load(), lambda line: print(line, flush=True))
 
 
 def _approve(_: argparse.Namespace) -> None:
     if not (server := recorded("kube-apiserver")):
         raise Failure("This is no control-plane host.")
     # A run approves by its own inventory, which may be newer than the record.
-    if not hold.current():
+    if not lock.current():
         changes = Changes(check=False)
         refusals = approval.approve_recorded(Api(server.facts["url"]), changes)
         print(*changes.done, *refusals, sep="\n", end="\n" if changes.done or refusals else "")
 
 
 def _metrics(args: argparse.Namespace) -> None:
-    text = showing.metrics(reading.read(asks_others=False))
+    text = formats.metrics(reading.read(asks_others=False))
     if args.output:
         files.write(args.output, text.encode(), 0o644)
     else:

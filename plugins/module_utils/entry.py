@@ -3,10 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Protocol
 
+from . import decoder, waiting
 from .errors import Failure
+from .host.changes import Changes, one_at_a_time
+
+# Of every module that carries out steps. plugins/doc_fragments/_step.py describes them.
+STEP_OPTIONS = {
+    "function": {"type": "str", "required": True},
+    "order": {"type": "dict", "required": True},
+    "progress_file": {"type": "str", "default": ""},
+}
+# Takes the host's order and its Changes. What it returns is added to the result.
+StepFunction = Callable[..., Any]
 
 # The API server names the webhook, but not where it is configured. Any step that writes can meet one.
 WEBHOOK = re.compile(r"(failed calling|admission) webhook")
@@ -17,6 +29,10 @@ WEBHOOK_ADVICE = (
 
 
 class Module(Protocol):
+    params: Any
+    check_mode: bool
+    _diff: bool
+
     def exit_json(self, **kwargs: Any) -> Any: ...
 
     def fail_json(self, msg: str) -> Any: ...
@@ -37,3 +53,17 @@ def report(module: Module, work: Callable[[], Mapping[str, Any]]) -> None:
         return
     # Outside the handler, or Ansible appends the exception and says it all twice.
     module.fail_json(msg=message)
+
+
+def carry_out(module: Module, functions: Sequence[StepFunction], alone: bool = True) -> None:
+    """Call the function that the step names. `alone` first waits until no other step changes this host."""
+    params, changes = module.params, Changes(module.check_mode)
+    function = next(each for each in functions if each.__name__ == params["function"])
+
+    def work() -> dict[str, Any]:
+        waiting.publish_in(params["progress_file"])
+        with one_at_a_time() if alone and not changes.check else nullcontext():
+            found = function(decoder.argument(function, "order", params["order"]), changes)
+        return {**changes.result(), **(found or {}), **({} if module._diff else {"diff": []})}
+
+    report(module, work)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-PROGRAMS = "/opt/keelson"
+BINARIES = "/opt/keelson"
 COMMANDS = "/usr/local/bin"
 COMMAND = f"{COMMANDS}/keelson"
 UNITS = "/etc/systemd/system"
@@ -16,7 +16,7 @@ ETCD_DATA_RECORD = f"{STATE}/etcd-data.json"
 RESTORE_RECORD = f"{STATE}/restore.json"
 RESTORE_WORK = f"{STATE}/restore"
 SYSCTL_RECORD = f"{STATE}/sysctls.json"
-TURN_RECORD = f"{STATE}/turn.json"
+MAINTENANCE_RECORD = f"{STATE}/turn.json"
 # Beside the cluster's record.
 DRILL_RECORD = "drill.json"
 BACKUP_RECORD = "backups.json"
@@ -64,6 +64,6 @@ CLUSTER_KEYS = (
 )
 
 
-def program(component: str, version: str, name: str) -> str:
+def binary(component: str, version: str, name: str) -> str:
     """For example ("etcd", "3.6.14", "etcdctl") or ("kubernetes", "1.36.3", "kubectl")."""
-    return f"{PROGRAMS}/{component}/{version}/{name}"
+    return f"{BINARIES}/{component}/{version}/{name}"

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import json
+import os
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from . import files, layout
 from .errors import Failure
+from .host.changes import Changes
 
 FORMAT = 1
 FORMING = "forming"
@@ -73,3 +76,21 @@ def load() -> ClusterRecord | None:
 
 def save(record: ClusterRecord) -> None:
     store(layout.CLUSTER_RECORD, asdict(record))
+
+
+def has_lost_its_record(parts: Collection[str]) -> bool:
+    """For a host without one. The record is written before any key, and a reset removes it after them."""
+    has_keys = any(os.path.exists(f"{layout.KUBERNETES}/{name}") for name in layout.CLUSTER_KEYS)
+    return has_keys and not {"pki", "kubelet", *layout.SERVERS}.isdisjoint(parts)
+
+
+def claim(order: ClusterRecord, changes: Changes) -> None:
+    found = load()
+    if found and found.state == FORMED and (found.id != order.id or order.state == FORMING):
+        raise Failure(f"Since it was read, this host has joined the cluster {found.name}. Is another run going on?")
+    if found == order or not changes.make(f"record that the host belongs to {order.name} ({order.state})"):
+        return
+    if found and found.generation < order.generation and os.path.exists(layout.ENCRYPTION_CONFIG):
+        # It has missed a restore, which may have brought other keys. It gets them as a blank host does.
+        os.replace(layout.ENCRYPTION_CONFIG, f"{layout.ENCRYPTION_CONFIG}.generation-{found.generation}")
+    save(order)

@@ -2,33 +2,62 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Failure
+from .phases.steps import Step
+from .variables import Variables
 
 Result = dict[str, Any]
+# Runs a step's function on the host, with an order.
+Call = Callable[[dict[str, Any]], Result]
+PIPELINING = ("ansible_pipelining", "ansible_ssh_pipelining")
 
 
 class Action(ActionBase):
-    """Unless it says otherwise, an action runs on the controller alone."""
-
-    _requires_connection = False
-
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
+        self.task_vars = task_vars or {}
         try:
-            return self.act(task_vars or {})
+            return self.act()
         except (Failure, OSError) as error:
             return {"failed": True, "msg": str(error)}
 
-    def act(self, task_vars: dict[str, Any]) -> Result:
+    def act(self) -> Result:
         raise NotImplementedError
 
+    @property
+    def host(self) -> str:
+        return str(self.task_vars["inventory_hostname"])
+
+    @property
+    def in_limit(self) -> list[str]:
+        """The hosts of the play, also those that have not answered."""
+        return list(self.task_vars["ansible_play_hosts_all"])
+
+    @property
+    def check(self) -> bool:
+        return bool(self._task.check_mode)
+
+    def call(self, module: str, arguments: dict[str, Any]) -> Result:
+        """Pipelined, unless a variable says otherwise: an installed collection brings no ansible.cfg."""
+        variables = self.task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, self.task_vars)
+        if self._connection.has_option("pipelining") and not any(name in variables for name in PIPELINING):
+            self._connection.set_option("pipelining", True)
+        return dict(self._execute_module(f"keelson.k8s.{module}", arguments, task_vars=self.task_vars))
+
+    def result_of(self, step: Step, host: str) -> Result:
+        """Empty if the host has dropped out before the step."""
+        variables, name = Variables(self, host), f"keelson_{step.name}"
+        return dict(variables.value(name)) if name in variables.raw else {}
+
     def say(self, *lines: str) -> None:
-        Display().display("\n".join(lines))
+        if lines:
+            Display().display("\n".join(lines))
 
     def warn(self, sentences: list[str]) -> None:
         for sentence in sentences:

@@ -149,7 +149,7 @@ def download(name: str, version: str, arch: str, settings: Settings) -> Download
         upstream=url,
         sha256=given or pinned().get((name, version, arch), bundled),
         checksum_url=mirrored(source.checksum_url.format(url=url, folder=url.rpartition("/")[0]), settings),
-        directory=f"{layout.PROGRAMS}/{source.component}/{version}",
+        directory=f"{layout.BINARIES}/{source.component}/{version}",
         programs=list(source.members or [name]),
         archive=bool(source.members),
     )

@@ -11,7 +11,7 @@ from ansible.plugins.action import ActionBase
 from ansible.template import trust_as_template
 
 from .problems import Problems
-from .settings import reading
+from .settings import parser
 from .settings.kinds import Kind
 
 T = TypeVar("T")
@@ -42,8 +42,8 @@ class Variables:
             problems.refuse(f"{name} is {value!r}. {remedy}")
             return default
 
-    def settings(self, declared: reading.Declared, problems: Problems, *others: str) -> dict[str, Any]:
-        names = [each for name in declared for each in reading.spellings(name, declared[name], self.raw)]
+    def settings(self, declared: parser.Declared, problems: Problems, *others: str) -> dict[str, Any]:
+        names = [each for name in declared for each in parser.spellings(name, declared[name], self.raw)]
         values = {}
         for name in (name for name in (*names, *others) if name in self.raw):
             try:

@@ -46,7 +46,7 @@ class Run:
 
     @property
     def errors(self):
-        return re.findall(r"^\[ERROR\]: (.*?)^Origin:", self.output, re.M | re.S)
+        return re.findall(r"^\[ERROR\]: (.*?)^(?:Origin:|$)", self.output, re.M | re.S)
 
 
 def eventually(what, probe, seconds=120):

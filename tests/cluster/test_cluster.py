@@ -139,7 +139,7 @@ def test_a_mistyped_flag_stops_at_the_first_host_and_is_put_back(cluster):
     before = cluster.processes("cp2", "cp3")
     for setting, unit in (("etcd_extra_args", "etcd"), ("kube_apiserver_extra_args", "kube-apiserver")):
         run = cluster.play(status=2, **{setting: {"no-such-flag": "1"}})
-        assert len(run.errors) == 1 and "no-such-flag" in run.errors[0] and "put back" in run.errors[0], run.output
+        assert len(run.errors) == 1 and "no-such-flag" in run.errors[0] and "rolled back" in run.errors[0], run.output
         assert "--no-such-flag=1" not in cluster.command_line("cp1", unit)
     assert cluster.processes("cp2", "cp3") == before
     cluster.play()

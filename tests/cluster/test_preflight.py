@@ -117,7 +117,7 @@ def test_hosts_that_cannot_reach_each_other_are_refused(blank):
         assert "w1: Cannot reach cp1 at 10.77.0.11:6443" in blank.refused()
     finally:
         blank.on("w1", f"ip route delete unreachable {layout.address('cp1')}")
-    assert "cp1: A new cluster is founded only when" in blank.refused("cluster", "--limit=w1")
+    assert "cp1: A new cluster is bootstrapped only when" in blank.refused("cluster", "--limit=w1")
     assert_untouched(blank)
 
 

@@ -61,7 +61,7 @@ def test_a_run_does_what_its_preview_said_and_no_client_notices(cluster):
     lost = {"kubelet_extra_args": {"kubeconfig": "", "bootstrap-kubeconfig": ""}, "kube_wait_timeout": "20s"}
     before = invocations(site)
     error = site.play("cluster", "--limit=w1,w2", status=2, **lost).errors[0]
-    assert "put back, and it is healthy again" in error, error
+    assert "rolled back to its previous files, and is healthy again" in error, error
     assert {name for name, now in invocations(site).items() if now != before[name]} == {("w1", "kubelet")}
 
 

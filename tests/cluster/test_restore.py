@@ -250,7 +250,7 @@ def test_all_servers_are_lost_and_come_back_from_s3_in_place_and_on_spares(clust
     hosts.stop(*SERVERS)
     cluster.regroup(kube_control_plane=SPARES, kube_node=WORKERS)
     options = {"etcd_backup_identity": str(s3.identity), "etcd_restore_fenced": ",".join(SERVERS)}
-    interrupt_after(stranger, "Set up the control plane", "-e", json.dumps({"confirm": "lab", **options}))
+    interrupt_after(stranger, "Start or update the control plane", "-e", json.dumps({"confirm": "lab", **options}))
     assert "Finishing the restore" in restore(stranger, "the rest of one on two spares", **options).output
 
     assert voters(cluster, "spare2") == set(SPARES) and not any(leftovers(cluster, host) for host in SPARES)

@@ -69,9 +69,9 @@ def test_rotations_that_are_killed_and_rerun_lose_nothing_and_older_backups_rest
         site.set(**as_settings(own, root))
         assert "To move to it, run rotate_ca" in site.refused()
         stopping = "systemctl show --property=ActiveState kube-apiserver | grep -q deactivating"
-        site.kill_during("Replace the control plane and wait", "cp2", stopping, "rotate_ca")
+        site.kill_during("Restart the control plane and wait", "cp2", stopping, "rotate_ca")
         dropped = "test ! -e /var/lib/kubelet/pki/kubelet-server-current.pem"
-        site.kill_during("Step 2 of 3 ... Replace the kubelet", "cp1", dropped, "rotate_ca")
+        site.kill_during("Step 2 of 3 ... Restart the kubelet", "cp1", dropped, "rotate_ca")
         assert "Paused" in site.play("rotate_ca", rotate_pause=True).output
     print(f"Up to the pause: {traffic.counts}")
     traffic.assert_unharmed()

@@ -135,14 +135,14 @@ def test_an_upgrade_that_is_refused_blocked_and_killed_is_finished_by_the_next_r
     site.on("cp3", "timeout 120 sh -c 'until kubectl get --raw=/readyz; do sleep 1; done'")
 
     site.kill_during("Back up on the host", "cp1", "ls /var/backups/keelson/*.tar")
-    site.kill_during("Replace etcd", "cp1", "grep -q 3.5.30 /etc/systemd/system/etcd.service")
+    site.kill_during("Restart etcd and wait", "cp1", "grep -q 3.5.30 /etc/systemd/system/etcd.service")
     made = backups(site, "cp1")
     # The hosts remember the target.
     site.set(kube_version=None, etcd_version=None)
     site.kill_during(
-        "Replace the control plane and wait", "cp2", "grep -q 1.34.3 /etc/systemd/system/kube-apiserver.service"
+        "Restart the control plane and wait", "cp2", "grep -q 1.34.3 /etc/systemd/system/kube-apiserver.service"
     )
-    site.kill_during("Replace the kubelet", "cp2", "grep -q 1.34.3 /etc/systemd/system/kubelet.service")
+    site.kill_during("Restart the kubelet", "cp2", "grep -q 1.34.3 /etc/systemd/system/kubelet.service")
     assert cordoned(site) == {"cp2"}
 
     site.set("host_vars/w1", kube_drain_timeout="5s")

@@ -19,12 +19,12 @@ import pytest
 import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
-from ansible_collections.keelson.k8s.plugins.module_utils.addons import applying, review
+from ansible_collections.keelson.k8s.plugins.module_utils.addons import review, runner
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import parsed
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
-from ansible_collections.keelson.k8s.plugins.plugin_utils import rendering
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import render
 from lab import manifests, tools
 from tests.modules.apiserver import running
 from tests.unit.addon_clusters import cluster
@@ -83,7 +83,7 @@ def apply(server, mirror, tmp_path):
         steps = [replace(step, wait=wait) for step in order.steps if step.title in titles]
         assert {step.title for step in steps} == set(titles)
         order = replace(order, kubectl=server.kubectl.program, helm=str(tools.directory() / "helm"), steps=steps)
-        return applying.carry_out(order, str(server.kubeconfig), check, str(tmp_path / "cache"))
+        return runner.carry_out(order, str(server.kubeconfig), check, str(tmp_path / "cache"))
 
     return run
 
@@ -477,7 +477,7 @@ def test_a_release_takes_nothing_of_a_manifest_along_and_is_not_taken_over(apply
     order = parsed(registry.order(cluster(kube_helm_releases=[entry]), None))
     order = replace(order, kubectl=server.kubectl.program, steps=[replace(order.steps[-1], name="addon-x")])
     with pytest.raises(Failure, match="would take over the Helm release default/moved, which is yours"):
-        applying.carry_out(order, str(server.kubeconfig), False)
+        runner.carry_out(order, str(server.kubeconfig), False)
 
     kept = config_map("moved", word="none")
     kept["metadata"]["annotations"] = {"helm.sh/resource-policy": "keep"}
@@ -622,7 +622,7 @@ def test_manifests_for_review_are_whole_and_hold_no_secret(mirror, chart, tmp_pa
     )
     programs = {name: str(tools.directory() / name) for name in ("kubectl", "helm")}
     order = replace(parsed(registry.order(reviewed, None)), **programs)
-    files = rendering.of_manifests(review.manifests(order, str(tmp_path / "cache")))
+    files = render.of_manifests(review.manifests(order, str(tmp_path / "cache")))
     whole = "".join(files.values())
     assert "battery" not in whole and base64.b64encode(PASSWORD.encode()).decode() not in whole
     assert not (tmp_path / "cache").exists()
@@ -657,9 +657,9 @@ def test_a_chart_of_a_repository_comes_through_the_mirror_and_is_verified(apply,
 def test_the_release_of_an_add_on_that_is_switched_off_leaves_without_helm(server, get, helm, chart):
     order = parsed(registry.order(cluster(kube_helm_releases=[{"name": "preset", "chart": str(chart)}]), None))
     order = replace(order, kubectl=server.kubectl.program, helm=str(tools.directory() / "helm"))
-    applying.carry_out(replace(order, steps=[replace(order.steps[-1], name="addon-x")]), str(server.kubeconfig), False)
+    runner.carry_out(replace(order, steps=[replace(order.steps[-1], name="addon-x")]), str(server.kubeconfig), False)
     assert get("configmap", "preset")
-    result = applying.carry_out(replace(order, helm="", steps=[]), str(server.kubeconfig), False)
+    result = runner.carry_out(replace(order, helm="", steps=[]), str(server.kubeconfig), False)
     assert result["changes"] == ["x: removed the Helm release default/preset"]
     assert not get("configmap", "preset")
     assert "preset" not in helm("list")

@@ -1,16 +1,16 @@
 """The smoke test against a real API server whose one Node runs nothing. tests/cluster has it on real nodes."""
 
-from ansible_collections.keelson.k8s.plugins.module_utils.smoke import objects, running
-from ansible_collections.keelson.k8s.plugins.module_utils.smoke.order import Order
+from ansible_collections.keelson.k8s.plugins.module_utils.smoke import objects, runner
+from ansible_collections.keelson.k8s.plugins.module_utils.smoke.objects import SmokeTest
 
 
 def order(api, *nodes):
     # The timeout also bounds the wait for the controller to make the namespace's service account.
-    return Order(api.url, "kubectl", 15, "busybox", "cluster.local", list(nodes), ["metrics"])
+    return SmokeTest(api.url, "kubectl", 15, "busybox", "cluster.local", list(nodes), ["metrics"])
 
 
 def phases(api):
-    found = api.items(f"{running.NAMESPACES}?labelSelector={objects.LABEL}={objects.NAME}")
+    found = api.items(f"{runner.NAMESPACES}?labelSelector={objects.LABEL}={objects.NAME}")
     return {each["metadata"]["name"]: each["status"]["phase"] for each in found}
 
 
@@ -18,7 +18,7 @@ def test_it_says_what_failed_and_what_it_could_not_try_and_cleans_up(api):
     ready = {"conditions": [{"type": "Ready", "status": "True"}]}
     api.call("POST", "/api/v1/nodes", {"metadata": {"name": "idle"}, "status": ready})
     try:
-        result = running.carry_out(order(api, "idle", "absent"), check=False)
+        result = runner.carry_out(order(api, "idle", "absent"), check=False)
     finally:
         api.call("DELETE", "/api/v1/nodes/idle")
     assert result["failures"] == ["nodes", "pods"]
@@ -31,8 +31,8 @@ def test_it_says_what_failed_and_what_it_could_not_try_and_cleans_up(api):
 
 
 def test_a_namespace_of_another_run_goes_only_once_that_run_must_be_over(api):
-    name = api.call("POST", running.NAMESPACES, objects.namespace())["metadata"]["name"]
-    running._sweep(api, objects.lifetime(order(api)))
+    name = api.call("POST", runner.NAMESPACES, objects.namespace())["metadata"]["name"]
+    runner._sweep(api, objects.lifetime(order(api)))
     assert phases(api) == {name: "Active"}
-    running._sweep(api, lifetime=0)
+    runner._sweep(api, lifetime=0)
     assert phases(api).get(name) != "Active"

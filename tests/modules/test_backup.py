@@ -22,20 +22,13 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, record, sealing
-from ansible_collections.keelson.k8s.plugins.module_utils.backup import (
-    keys,
-    labels,
-    making,
-    note,
-    opening,
-    rehearsal,
-    stores,
-)
-from ansible_collections.keelson.k8s.plugins.module_utils.backup.config import Config, Programs
+from ansible_collections.keelson.k8s.plugins.module_utils.backup import create, keys, labels, note, rehearsal, stores
+from ansible_collections.keelson.k8s.plugins.module_utils.backup.config import Binaries, Config
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd import snapshot, storage
+from ansible_collections.keelson.k8s.plugins.module_utils.restore import verification
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
-from ansible_collections.keelson.k8s.plugins.plugin_utils import zipapp
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components import zipapp
 from tests import seaweed
 from tests.modules.etcd_cluster import Cluster, own_address, self_signed, tool, wait_for_port
 
@@ -113,7 +106,7 @@ def fill_through_an_api_server(cluster, kubernetes):
 def config_for(cluster, kubernetes, directory, cluster_record=RECORD):
     record.store(directory / "cluster.json", asdict(cluster_record))
     return Config(
-        Programs(*map(tool, ("etcd", "etcdctl", "etcdutl", "kube-apiserver", "age", "rclone"))),
+        Binaries(*map(tool, ("etcd", "etcdctl", "etcdutl", "kube-apiserver", "age", "rclone"))),
         cluster.ctl.endpoints,
         ca=cluster.cert,
         cert=cluster.cert,
@@ -190,7 +183,7 @@ def visible(config):
 
 
 def open_backup(path, tmp_path, identity=""):
-    return opening.open_backup(
+    return verification.open_backup(
         Path(path), tmp_path / "opened", name="lab", cluster_id=None, identity=identity, age_program=tool("age")
     )
 
@@ -222,32 +215,32 @@ def test_the_command_drills_encrypts_and_lists_and_stock_tools_read_the_result(h
 
 def test_keys_rotated_since_the_backup_are_merged_and_do_not_open_a_bare_snapshot(host, tmp_path):
     config, rotated = host(), make_keys(tmp_path / "rotated")
-    opened = open_backup(making.back_up(config).path, tmp_path)
-    proof = opening.prove(opened, config.programs, rotated)
+    opened = open_backup(create.back_up(config).path, tmp_path)
+    proof = verification.prove(opened, config.programs, rotated)
     assert proof.changed_keys == ["encryption.yaml"]
     assert proof.drill.counts["secrets"] == MORE_SECRETS + 1
 
     bare = open_backup(shutil.copy(opened.snapshot, tmp_path / "bare.db"), tmp_path)
     assert bare.manifest is None
     with pytest.raises(Failure, match="bare snapshot holds no keys"):
-        opening.prove(bare, config.programs, tmp_path / "blank")
+        verification.prove(bare, config.programs, tmp_path / "blank")
     with pytest.raises(Failure, match="cannot be decrypted"):
-        opening.prove(bare, config.programs, rotated)
-    assert opening.prove(bare, config.programs, config.kubernetes).changed_keys == []
+        verification.prove(bare, config.programs, rotated)
+    assert verification.prove(bare, config.programs, config.kubernetes).changed_keys == []
 
 
 def test_an_etcd_without_the_canary_fails_the_drill_and_is_no_bare_snapshot_of_ours(live, tmp_path):
     with Cluster(tmp_path / "other") as other:
         config = config_for(other.start(), live.directory / "kubernetes", tmp_path)
         with pytest.raises(Failure, match="holds no cluster under /registry"):
-            making.back_up(replace(config, drill=True))
+            create.back_up(replace(config, drill=True))
         other.ctl.run("put", "/registry/namespaces/kube-system", json.dumps(NAMESPACE))
         with pytest.raises(Failure, match="found no Secret kube-system/keelson-canary"):
-            making.back_up(replace(config, drill=True))
+            create.back_up(replace(config, drill=True))
         assert visible(config) == []
         snapshot.save(other.ctl, tool("etcdutl"), tmp_path / "other.db")
     with pytest.raises(Failure, match="nothing shows that it is of this cluster"):
-        opening.prove(open_backup(tmp_path / "other.db", tmp_path), config.programs, config.kubernetes)
+        verification.prove(open_backup(tmp_path / "other.db", tmp_path), config.programs, config.kubernetes)
 
 
 def definition(plural, conversion):
@@ -279,7 +272,7 @@ def test_a_rehearsal_takes_the_clusters_flags_and_files_and_reads_custom_resourc
     }
     words = [f"--{name}={value}" for name, value in flags.items()]
     command_lines = [([tool("kube-apiserver"), *words], "its setting")]
-    order = rehearsal.Order({}, "the new version", command_lines, words, {flags["audit-policy-file"]: policy})
+    order = rehearsal.Rehearsal({}, "the new version", command_lines, words, {flags["audit-policy-file"]: policy})
     webhook = {"clientConfig": {"url": "https://127.0.0.1:9"}, "conversionReviewVersions": ["v1"]}
     objects = {
         "namespaces/kube-system": NAMESPACE,
@@ -294,21 +287,21 @@ def test_a_rehearsal_takes_the_clusters_flags_and_files_and_reads_custom_resourc
     }
     with Cluster(tmp_path / "other") as other:
         config = replace(config_for(other.start(), kubernetes, tmp_path), etcd_prefix="/shop")
-        monkeypatch.setattr(Programs, "installed", lambda versions: config.programs)
+        monkeypatch.setattr(Binaries, "installed", lambda versions: config.programs)
         monkeypatch.setattr(sealing, "received", str.encode)
         for key, value in objects.items():
             other.ctl.run("put", f"/shop/{key}", json.dumps(value))
 
-        said = making.back_up(config, upgrade=order).rehearsed
+        said = create.back_up(config, upgrade=order).rehearsed
         assert said.endswith("Not read, as a webhook converts them: gadgets.example.com.") and not log.exists()
         made = visible(config)
 
         other.ctl.run("put", "/shop/example.com/widgets/two", "no JSON")
         with pytest.raises(Failure, match=r"The stored widgets\.example\.com cannot be read"):
-            making.back_up(config, upgrade=order)
+            create.back_up(config, upgrade=order)
         gone = [([tool("kube-apiserver"), *words, "--insecure-port=0"], "its setting")]
         with pytest.raises(Failure, match=r"refuses its flags \(unknown flag: --insecure-port\): see its setting"):
-            making.back_up(config, upgrade=replace(order, command_lines=gone))
+            create.back_up(config, upgrade=replace(order, command_lines=gone))
         assert visible(config) == made
 
 
@@ -324,7 +317,7 @@ def test_a_database_is_whole_until_it_loses_a_page_that_is_in_use(live, tmp_path
 
 def test_an_encrypted_backup_that_is_damaged_or_wrongly_keyed_is_refused(host, tmp_path):
     identity, recipient = age_pair()
-    whole = Path(making.back_up(host(recipients=[recipient])).path).read_bytes()
+    whole = Path(create.back_up(host(recipients=[recipient])).path).read_bytes()
     for data, given, complaint in (
         (whole, "", "no age identity was given"),
         (whole, age_pair()[0], "encrypted for other recipients"),
@@ -344,7 +337,7 @@ def test_an_encrypted_backup_that_is_damaged_or_wrongly_keyed_is_refused(host, t
 def test_a_blank_host_restores_from_the_encrypted_s3_copy(host, live, s3, tmp_path):
     identity, recipient = age_pair()
     config = host(recipients=[recipient], store="s3:bucket/blank", rclone_config=s3)
-    made = making.back_up(config)
+    made = create.back_up(config)
     assert made.remote == f"s3:bucket/blank/backups/etcd/lab/{made.label.file}"
     remote = stores.Remote.of(config, "lab")
     torn = labels.file_name("lab", datetime.now(UTC) + timedelta(hours=1), encrypted=True)
@@ -356,11 +349,11 @@ def test_a_blank_host_restores_from_the_encrypted_s3_copy(host, live, s3, tmp_pa
     opened = open_backup(remote.fetch(label, tmp_path / "fetched"), tmp_path, as_saved_on_windows)
     assert opened.manifest.cluster == RECORD
     with Cluster(tmp_path / "new") as new:
-        proof = opening.prove(opened, config.programs, tmp_path / "blank", new.data_dir())
+        proof = verification.prove(opened, config.programs, tmp_path / "blank", new.data_dir())
         assert proof.drill.canary
         assert proof.changed_keys == list(layout.CLUSTER_KEYS)
         assert keys.read(proof.keys) == keys.read(config.kubernetes)
-        membership = new.membership("etcd1", "token", opening.revision_bump(proof.snapshot.revision))
+        membership = new.membership("etcd1", "token", verification.revision_bump(proof.snapshot.revision))
         snapshot.restore(tool("etcdutl"), opened.snapshot, new.data_dir(), membership)
         assert new.start().contents("/registry/pods") == live.contents("/registry/pods") != {}
 
@@ -370,17 +363,17 @@ def test_hosts_whose_timers_fire_together_leave_one_copy_a_period(host, s3):
     hosts = [host(name, **shared) for name in ("cp1", "cp2", "cp3")]
     remote = stores.Remote.of(hosts[0], "lab")
     with ThreadPoolExecutor() as pool:
-        made = list(pool.map(making.back_up, hosts, [True] * 3, [NOON.replace(microsecond=n) for n in range(3)]))
+        made = list(pool.map(create.back_up, hosts, [True] * 3, [NOON.replace(microsecond=n) for n in range(3)]))
     (first,) = remote.labels()
     assert first in [outcome.label for outcome in made]
-    assert making.back_up(hosts[1], True, NOON + timedelta(hours=1)).remote == f"{remote}/{first.file}"
+    assert create.back_up(hosts[1], True, NOON + timedelta(hours=1)).remote == f"{remote}/{first.file}"
     assert note.offsite(hosts[1].record) == NOON.timestamp()
-    second = making.back_up(hosts[2], True, NOON + timedelta(days=1)).label
+    second = create.back_up(hosts[2], True, NOON + timedelta(days=1)).label
     assert rclone(s3, "lsf", str(remote)).stdout.decode().split() == [second.file, f"{second.file}.json"]
 
-    restored = making.back_up(host("new", replace(RECORD, generation=1), **shared), True, NOON + timedelta(days=2))
+    restored = create.back_up(host("new", replace(RECORD, generation=1), **shared), True, NOON + timedelta(days=2))
     with pytest.raises(Failure, match="restored without it"):
-        making.back_up(hosts[0], True, NOON + timedelta(days=3))
+        create.back_up(hosts[0], True, NOON + timedelta(days=3))
     assert remote.labels() == [restored.label]
 
 
@@ -398,7 +391,7 @@ def test_a_store_that_refuses_is_reported_and_the_local_copy_stays(host, s3):
 def test_failed_runs_keep_the_good_backups_and_retention_spares_other_clusters(host, tmp_path):
     config = host(keep_manual=2)
     namesake = host("other", replace(RECORD, id="decaf"), directory=config.directory)
-    made = [making.back_up(each).label for each in (namesake, config, config, config)]
+    made = [create.back_up(each).label for each in (namesake, config, config, config)]
     assert stores.Directory(Path(config.directory)).labels() == [made[0], *made[2:]]
     before = visible(config)
     for broken, complaint in (
@@ -418,13 +411,13 @@ def test_a_full_disk_leaves_nothing(host, tmp_path):
     try:
         config = host(directory=str(disk))
         with pytest.raises(Failure, match="0 MiB free"):
-            making.back_up(config)
+            create.back_up(config)
         assert visible(config) == []
     finally:
         subprocess.run(["umount", disk], check=True)
 
 
-@pytest.mark.parametrize(("how", "left"), [(signal.SIGTERM, []), (signal.SIGKILL, [making.WORK])])
+@pytest.mark.parametrize(("how", "left"), [(signal.SIGTERM, []), (signal.SIGKILL, [create.WORK])])
 def test_a_run_killed_in_its_isolated_drill_leaves_no_backup_and_no_server(host, how, left):
     config = host()
     with subprocess.Popen(command_line(config, "backup", "--drill")) as process:
@@ -448,5 +441,5 @@ def test_a_run_killed_in_its_isolated_drill_leaves_no_backup_and_no_server(host,
             raise NotYet("one still runs")
 
     wait_for("the drill's servers to end", gone, timeout=30)
-    name = making.back_up(config).label.file
+    name = create.back_up(config).label.file
     assert visible(config) == [name, f"{name}.json"]

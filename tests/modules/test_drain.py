@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
-from ansible_collections.keelson.k8s.plugins.module_utils.kube import draining
+from ansible_collections.keelson.k8s.plugins.module_utils.kube import drains
 from tests.cluster.site import eventually
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -35,11 +35,11 @@ class Scene:
 
     def drain(self, purpose="upgrade", check=False, timeout=30, dead=False):
         changes = Changes(check)
-        self.cautions = draining.drain(self.api, "drained", purpose, timeout, changes, dead)
+        self.cautions = drains.drain(self.api, "drained", purpose, timeout, changes, dead)
         return changes.done
 
     def uncordon(self, purpose="upgrade"):
-        return draining.uncordon(self.api, "drained", purpose, Changes(False))
+        return drains.uncordon(self.api, "drained", purpose, Changes(False))
 
     @property
     def pods(self):
@@ -47,7 +47,7 @@ class Scene:
 
     @property
     def cordon(self):
-        return draining.cordon_of(self.api.get(NODE))
+        return drains.cordon_of(self.api.get(NODE))
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def test_it_evicts_only_what_can_live_elsewhere_and_check_mode_predicts_that(sce
     assert scene.drain() == []
     assert not scene.uncordon("maintenance")
     assert scene.uncordon() and not scene.uncordon()
-    assert not scene.cordon and draining.CORDONED_FOR not in scene.api.get(NODE)["metadata"].get("annotations", {})
+    assert not scene.cordon and drains.CORDONED_FOR not in scene.api.get(NODE)["metadata"].get("annotations", {})
 
 
 def test_a_blocked_drain_names_pod_and_budget_and_undoes_its_cordon(scene):

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.module_utils.backup.opening import revision_bump
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd import defrag, peers, snapshot
 from ansible_collections.keelson.k8s.plugins.module_utils.host import health
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import Part, Probe, Service
+from ansible_collections.keelson.k8s.plugins.module_utils.restore.verification import revision_bump
 from tests.modules.etcd_cluster import Cluster, tool
 
 SMALL_QUOTA = ["--quota-backend-bytes=4194304", "--backend-batch-limit=1"]

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
-from ansible_collections.keelson.k8s.plugins.module_utils.addons.replacing import replace_set
+from ansible_collections.keelson.k8s.plugins.module_utils.addons.replacement import replace_set
 from ansible_collections.keelson.k8s.plugins.module_utils.apply import kubectl as kubectl_module
 from ansible_collections.keelson.k8s.plugins.module_utils.apply.converge import (
     Request,
@@ -333,7 +333,7 @@ def test_an_object_makes_room_for_its_successor_and_is_put_back_if_that_is_refus
     with pytest.raises(Failure, match=r"Widget default/new was refused: .*colour"):
         only("new", colour="red")
     assert widgets()["old"]["metadata"]["uid"] == uid
-    with pytest.raises(Failure, match=r"(?s)default/bad was refused.*Put back: Widget default/old"):
+    with pytest.raises(Failure, match=r"(?s)default/bad was refused.*Rolled back: Widget default/old"):
         only("bad")
     assert widgets()["old"]["range"] == "a"
     assert only("new", check=True) == only("new") == ["removed Widget default/old", "created Widget default/new"]

@@ -53,7 +53,7 @@ def test_objects_are_rewritten_page_by_page_and_a_cut_run_goes_on_where_it_was(a
         return rewrite(api, resource, item)
 
     monkeypatch.setattr(migration, "PAGE", 3)
-    monkeypatch.setattr(migration, "_resources", lambda _: found)
+    monkeypatch.setattr(migration, "stored_resources", lambda _: found)
     monkeypatch.setattr(migration, "_rewrite", cut)
     migration.migrate(api, Changes(check=True))
     assert in_etcd() == ["v1"] * 7

@@ -43,3 +43,20 @@ def test_a_task_that_is_long_only_for_its_many_hosts_is_reported_too(tmp_path):
     command = [Path(sys.executable).with_name("ansible-playbook"), "--forks=1", "-i", hosts, playbook]
     run = subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
     assert "TASK [Take turns]" in run.stdout and "still running on w" in run.stdout, run.stdout
+
+
+def test_a_step_says_what_it_sees_while_it_waits_and_its_error_is_told_once(tmp_path):
+    order = {"url": "https://127.0.0.1:9", "nodes": ["w1"], "dns": {}, "timeout": 20}
+    variables = {
+        "ansible_python_interpreter": sys.executable,
+        "keelson_plan": {"steps": {"verify": {"cp1": order, "cp2": order}}},
+    }
+    tasks = [{"name": "Verify", "keelson.k8s._step": {"name": "verify"}}]
+    play = {"hosts": "all", "gather_facts": False, "connection": "local", "vars": variables, "tasks": tasks}
+    (tmp_path / "playbook.json").write_text(json.dumps([play]))
+    command = [Path(sys.executable).with_name("ansible-playbook"), "-i", "cp1,cp2,w1", tmp_path / "playbook.json"]
+    run = subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    waiting, _, failed = run.stdout.partition("[ERROR]")
+    assert "cp2: Waiting up to 20 s for the nodes to be Ready. Last seen: https://127.0.0.1:9" in waiting, run.stdout
+    assert failed.count("Waited 20 s") == 1 and "The same on cp" in failed and "keelson.k8s._step" not in failed
+    assert run.returncode == 2 and "ERROR" not in run.stderr and not list(Path("/run").glob("keelson-wait-*"))

@@ -5,11 +5,11 @@ from dataclasses import replace
 from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import Observation
 from ansible_collections.keelson.k8s.plugins.module_utils.record import ClusterRecord
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster.spec import Cluster, Host
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import reading
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import parser
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.core import Settings
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations, filled
-from ansible_collections.keelson.k8s.plugins.plugin_utils.spec import Cluster, Host
 
 SOUND_HOST = Observation(
     system={"ID": "debian"},
@@ -35,7 +35,7 @@ def cluster(control_planes=1, workers=2, name_servers=None, **settings):
     names = [f"cp{number + 1}" for number in range(control_planes)] + [f"w{number + 1}" for number in range(workers)]
     declared, problems = declarations(Settings, *registry.setting_groups().values()), Problems()
     assert set(settings) <= set(declared)
-    values = reading.read(declared, dict.fromkeys(names, settings), problems)
+    values = parser.read(declared, dict.fromkeys(names, settings), problems)
     problems.stop_if_any()
 
     def host(number, name):

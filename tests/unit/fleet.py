@@ -10,19 +10,21 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, sealing
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host import drift
-from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import (
-    EtcdState,
-    Observation,
-    PartState,
-)
+from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import EtcdState, Observation, PartState
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import DAEMONS, digest_of, salvaged
 from ansible_collections.keelson.k8s.plugins.module_utils.record import FORMED
-from ansible_collections.keelson.k8s.plugins.plugin_utils import survey
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts, plan, summary
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts, survey
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components import bridge
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components.assembly import ROLES
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import cluster as cluster_yml
+from ansible_collections.keelson.k8s.plugins.plugin_utils.phases import report
+from ansible_collections.keelson.k8s.plugins.plugin_utils.phases.plan import ClusterPlan
+from ansible_collections.keelson.k8s.plugins.plugin_utils.phases.steps import STEPS
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 
 SERVERS = ["cp1", "cp2", "cp3"]
 EVERYONE = [*SERVERS, "w1", "w2"]
+EVERY_TIME = ("plan", "register", "api")
 GROUP_BY_PREFIX = {"c": hosts.CONTROL_PLANE, "e": hosts.ETCD, "w": hosts.WORKERS}
 
 
@@ -48,36 +50,41 @@ def blank(address):
 
 @dataclass(frozen=True)
 class Outcome:
-    planner: plan.Planner
-    steps: dict
+    plan: ClusterPlan
+
+    @property
+    def steps(self):
+        return self.plan.steps
 
     @property
     def record(self):
-        return self.planner.cluster.record
+        return self.plan.cluster.record
 
     @property
     def warnings(self):
-        return "\n".join(self.planner.problems.warnings)
+        return "\n".join(self.plan.problems.warnings)
 
     @property
     def notes(self):
-        return "\n".join(self.planner.notes)
+        return "\n".join(self.plan.summary)
+
+    @property
+    def changes(self):
+        return report.of_hosts(self.plan)
 
     @property
     def work(self):
         """The hosts of each step that changes a host, in order. The steps through the API run every time."""
-        own = {step for play, steps in summary.PLAYS.items() if play != "api" for step in steps}
-        own |= {"etcd_join", "etcd_roll", "containerd_roll", "node_roll"}
-        return {step: list(orders) for step, orders in self.steps.items() if step in own}
+        return {name: list(orders) for name, orders in self.steps.items() if STEPS[name].play not in EVERY_TIME}
 
     def host(self, name):
-        return next(host for host in self.planner.cluster.hosts if host.name == name)
+        return next(host for host in self.plan.cluster.hosts if host.name == name)
 
     def part(self, host, name):
-        return next(part for parts in self.planner.parts[host].values() for part in parts if part.name == name)
+        return next(part for parts in self.plan.parts[host].values() for part in parts if part.name == name)
 
     def text(self, host, file_name):
-        files = [file for parts in self.planner.parts[host].values() for part in parts for file in part.files]
+        files = [file for parts in self.plan.parts[host].values() for part in parts for file in part.files]
         return next(base64.b64decode(file.data).decode() for file in files if file.path.endswith(f"/{file_name}"))
 
 
@@ -138,10 +145,10 @@ class Fleet:
         ]
         return survey.cluster_of(entries, problems, needs_hosts)
 
-    def plan(self, limit=None, roles=plan.ROLES, confirm="", **settings):
+    def plan(self, limit=None, roles=ROLES, confirm="", **settings):
         problems = Problems()
-        planner = plan.Planner(self.cluster(problems, limit, **settings), roles, problems, confirm=confirm)
-        return Outcome(planner, planner.plan(template=str))
+        cluster = self.cluster(problems, limit, **settings)
+        return Outcome(cluster_yml.make_plan(cluster, roles, problems, str, confirm=confirm))
 
     def loses_parts(self, name, *parts):
         """Their records, so that the host goes by the units of its last run."""
@@ -149,7 +156,7 @@ class Fleet:
             salvage = salvaged(part, self.units[name][part])
             programs = [path for download in salvage.downloads for path in download.paths]
             fields = {"digest": salvage.digest(), "certificates_digest": digest_of([]), "facts": salvage.facts}
-            self.finds_part(part, name, **fields, programs=programs)
+            self.finds_part(part, name, **fields, binaries=programs)
         return self
 
     def refusals(self, **arguments):
@@ -166,8 +173,11 @@ class Fleet:
     def converge(self, **settings):
         """Makes the hosts report what they would after a successful run."""
         self.settings.update(settings)
-        planner = self.plan().planner
-        cluster, ranges = planner.cluster, {name: seat.pod_range for name, seat in planner.seats.items()}
+        plan = self.plan().plan
+        cluster, ranges = (
+            plan.cluster,
+            {name: own.pod_range for name, own in bridge.node_ranges(plan.cluster, Problems()).items()},
+        )
         token = cluster.record.etcd_token
         members = [
             {"id": f"{token} {h.peer_url}", "name": h.member_name, "peer_url": h.peer_url, "is_learner": False}
@@ -175,7 +185,7 @@ class Fleet:
         ]
         nodes = {h.node_name: {"address": h.address, "pod_range": ranges.get(h.node_name, "")} for h in cluster.nodes}
         for host in (host for host in cluster.hosts if host.in_reach):
-            parts = [part for own in planner.parts[host.name].values() for part in own]
+            parts = [part for own in plan.parts[host.name].values() for part in own]
             self.units[host.name] = {part.name: _unit(part) for part in parts}
             keys = [*(layout.ETCD_KEYS if host.is_etcd else ()), *(["pki/ca.crt"] if host.is_node else ())]
             self.finds(
@@ -184,7 +194,7 @@ class Fleet:
                 keys={name: f"digest of {name}" for name in (layout.CLUSTER_KEYS if host.is_control_plane else keys)},
                 parts={part.name: _in_place(part, parts) for part in parts},
                 etcd=EtcdState(True, token, members, free_bytes=1 << 30) if host.is_etcd else EtcdState(),
-                programs=[path for part in parts for download in part.downloads for path in download.paths],
+                binaries=[path for part in parts for download in part.downloads for path in download.paths],
                 enrolled=host.is_node,
                 nodes=nodes if host.is_control_plane else None,
             )
@@ -213,7 +223,7 @@ def _in_place(part, neighbours):
         digest=part.digest(),
         certificates_digest=digest_of(part.certificates),
         facts=part.facts,
-        programs=[path for download in part.downloads for path in download.paths],
+        binaries=[path for download in part.downloads for path in download.paths],
         running=bool(part.service),
         healthy=bool(part.service),
         started_from={path: digests.get(path, "") for path in part.service.watch} if part.service else {},

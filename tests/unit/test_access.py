@@ -6,11 +6,11 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki.kubeconfig import Kubeconfig
-from ansible_collections.keelson.k8s.plugins.plugin_utils import kubeconfigs
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import kubeconfig_files
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import access
 from tests.unit.fleet import Fleet
 
-OURS = kubeconfigs.build(Kubeconfig("", "", "", b"ca", b"certificate", b"key"), {"lab": "https://a"})
+OURS = kubeconfig_files.build(Kubeconfig("", "", "", b"ca", b"certificate", b"key"), {"lab": "https://a"})
 
 
 def test_users_are_read_as_people_write_them():
@@ -55,16 +55,16 @@ def test_a_policy_that_would_stop_the_server_is_refused(settings):
 
 def test_merging_keeps_what_others_wrote_and_what_was_chosen_since():
     held = {"users": [{"name": "me", "user": {"exec": {}}}], "contexts": None, "preferences": {"colors": True}}
-    first = kubeconfigs.merged(held, OURS, "id", "config")
+    first = kubeconfig_files.merged(held, OURS, "id", "config")
     assert first["users"][0] == held["users"][0] and first["preferences"] and first["current-context"] == "lab"
     first["contexts"][0]["context"]["namespace"] = "shop"
-    assert kubeconfigs.merged(first, OURS, "id", "config") == first
+    assert kubeconfig_files.merged(first, OURS, "id", "config") == first
     with pytest.raises(Failure, match="has a cluster named lab that this playbook did not write for this cluster"):
-        kubeconfigs.merged(first, OURS, "another id", "config")
+        kubeconfig_files.merged(first, OURS, "another id", "config")
 
 
 def test_a_file_with_other_content_is_not_written_over():
     with pytest.raises(Failure, match="is no kubeconfig"):
-        kubeconfigs.loads(b"some notes", "config")
+        kubeconfig_files.loads(b"some notes", "config")
     with pytest.raises(Failure, match="holds the credentials of me"):
-        kubeconfigs.refuse_to_lose({"users": [{"name": "me"}]}, OURS, "config")
+        kubeconfig_files.refuse_to_lose({"users": [{"name": "me"}]}, OURS, "config")

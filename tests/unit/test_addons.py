@@ -6,7 +6,8 @@ import re
 import jinja2
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import parsed
+from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import AddonPlan
+from ansible_collections.keelson.k8s.plugins.module_utils.decoder import decode
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
@@ -26,7 +27,7 @@ def steps(template=None, **settings):
 
 
 def ordered(template=None, **settings):
-    return parsed(json.loads(json.dumps(registry.order(cluster(**settings), template)))).steps
+    return decode(AddonPlan, json.loads(json.dumps(registry.order(cluster(**settings), template)))).steps
 
 
 def one(step, kind):
@@ -104,7 +105,7 @@ def test_a_record_without_the_add_ons_gains_them_and_nothing_restarts():
     whole = fleet.seen["cp1"].record.versions
     older = {name: whole[name] for name in whole.keys() - registry.versions({}, {}, "1.33.4").keys()}
     outcome = fleet.finds_record("cp1", "w1", versions=older).plan()
-    assert outcome.work == {"claim": ["cp1", "w1"]}
+    assert outcome.work == {"record": ["cp1", "w1"]}
     assert outcome.record.versions == whole and whole["metrics_server"] == "0.8.1"
 
 
@@ -112,7 +113,7 @@ def test_the_recorded_version_is_the_one_that_is_applied():
     url = "https://raw.githubusercontent.com/metallb/metallb/v0.15.0/config/manifests/metallb-native.yaml"
     old = cluster(metallb_enabled=True, dashboard_enabled=True, download_checksums={url: "ab" * 32})
     old.versions.update(metallb="0.15.0", headlamp="0.40.0", flannel="0.28.10")
-    found = {step.title: step for step in parsed(registry.order(old, None)).steps}
+    found = {step.title: step for step in decode(AddonPlan, registry.order(old, None)).steps}
     assert [(source.url, source.sha256) for source in found["metallb"].sources] == [(url, "ab" * 32)]
     assert found["dashboard"].release.version == "0.40.0"
     assert "flannel:v0.28.10" in json.dumps(found["flannel"].definitions)

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.plugin_utils import rendering
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import render
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit.fleet import Fleet
 
@@ -12,11 +12,11 @@ SECRET = "correct-horse-battery"
 
 
 def texts(**settings):
-    return rendering.of_hosts(Fleet("cp1", "w1").plan(**settings).planner.cluster, Problems())
+    return render.of_hosts(Fleet("cp1", "w1").plan(**settings).plan.cluster, Problems())
 
 
 def stored(directory, wanted, unread=(), check=False):
-    return [change["after_header"] for change in rendering.store(directory, wanted, unread, check)]
+    return [change["after_header"] for change in render.store(directory, wanted, unread, check)]
 
 
 def test_it_shows_what_the_plan_would_put_in_place():
@@ -38,13 +38,13 @@ def test_it_holds_no_secret():
         etcd_backup_allow_unencrypted=True,
     )
     assert [name for name, text in found.items() if SECRET in text] == []
-    assert found["hosts/w1/etc/containerd/config.toml"] == rendering.HIDDEN
+    assert found["hosts/w1/etc/containerd/config.toml"] == render.HIDDEN
 
 
 def test_a_later_run_removes_what_is_no_longer_wanted_and_nothing_else(tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     wanted = {"hosts/a/etc/x": "1", "hosts/b/etc/x": "2", "hosts/c/etc/x": "3", "manifests/m.yml": "4"}
-    assert stored(tmp_path, wanted) == [rendering.MARK, *wanted]
+    assert stored(tmp_path, wanted) == [render.MARK, *wanted]
     assert stored(tmp_path, wanted) == []
     for check in (True, False):
         changed = stored(tmp_path, {"hosts/a/etc/x": "one"}, unread=["c"], check=check)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from ansible_collections.keelson.k8s.plugins.module_utils.care import showing
+from ansible_collections.keelson.k8s.plugins.module_utils.status import formats
 from lab import debian
 from tests.unit.test_status import DAY, SOUND
 
@@ -44,4 +44,4 @@ def test_each_alert_fires_for_its_trouble_alone(tmp_path):
     (tmp_path / "test.yml").write_text(yaml.safe_dump({"rule_files": [str(rules)], "tests": tests}))
     subprocess.run([promtool, "check", "rules", rules], check=True)
     subprocess.run([promtool, "test", "rules", tmp_path / "test.yml"], check=True)
-    subprocess.run([promtool, "check", "metrics"], input=showing.metrics(SOUND), text=True, check=True)
+    subprocess.run([promtool, "check", "metrics"], input=formats.metrics(SOUND), text=True, check=True)

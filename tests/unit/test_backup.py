@@ -14,10 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout
-from ansible_collections.keelson.k8s.plugins.module_utils.backup import archive, config, keys, labels, opening, stores
+from ansible_collections.keelson.k8s.plugins.module_utils.backup import archive, config, keys, labels, stores
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd.snapshot import Snapshot
 from ansible_collections.keelson.k8s.plugins.module_utils.record import ClusterRecord
+from ansible_collections.keelson.k8s.plugins.module_utils.restore import verification
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)
 VERSIONS = {"etcd": "3.6.14", "kubernetes": "1.34.3"}
@@ -25,7 +26,7 @@ CLUSTER = ClusterRecord("c0ffee", "my-lab", generation=2, versions=VERSIONS, fix
 KEYS = {name: f"backed-up {name}".encode() for name in layout.CLUSTER_KEYS}
 DAILY = labels.Period(86400, "UTC")
 DATABASE = b"database" * 1000
-CONFIG = config.Config(config.Programs.installed(VERSIONS), ["https://127.0.0.1:2379"], recipients=[])
+CONFIG = config.Config(config.Binaries.installed(VERSIONS), ["https://127.0.0.1:2379"], recipients=[])
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def packed(tmp_path):
 
 
 def open_backup(path, name="my-lab", cluster_id="c0ffee"):
-    return opening.open_backup(path, path.parent / "restore/opened", name=name, cluster_id=cluster_id)
+    return verification.open_backup(path, path.parent / "restore/opened", name=name, cluster_id=cluster_id)
 
 
 def label(days_old=0, generation=0, cluster_id="c0ffee", data=b"tar"):
@@ -116,9 +117,9 @@ def test_another_clusters_backup_is_refused(packed, name, cluster_id):
 
 
 def test_fixed_settings_must_fit():
-    opening.require_fit(CLUSTER, CLUSTER.fixed)
+    verification.require_fit(CLUSTER, CLUSTER.fixed)
     with pytest.raises(Failure, match=r"its pods is"):
-        opening.require_fit(CLUSTER, {"pods": "10.1.0.0/16"})
+        verification.require_fit(CLUSTER, {"pods": "10.1.0.0/16"})
 
 
 def test_an_older_generation_never_wins_and_the_next_passes_all():
@@ -227,8 +228,8 @@ def test_merged_encryption_keys_write_with_the_present_one():
 
 
 def test_the_bump_passes_a_live_revision_and_the_snapshot_whatever_the_clock():
-    assert 50 + opening.revision_bump(50, [10**15, 3], now=1_800_000_000) > 10**15
-    assert opening.revision_bump(10**15, now=0) > 0
+    assert 50 + verification.revision_bump(50, [10**15, 3], now=1_800_000_000) > 10**15
+    assert verification.revision_bump(10**15, now=0) > 0
 
 
 def test_the_configuration_survives_its_file(tmp_path):

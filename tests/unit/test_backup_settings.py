@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import etcd_care
-from ansible_collections.keelson.k8s.plugins.plugin_utils.parts.backup import check
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components.backup import check
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import etcd as etcd_operations
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import backup, schedule
 from tests.unit.fleet import running
@@ -97,6 +97,6 @@ def test_bad_settings_and_arguments_are_refused(tmp_path):
     (tmp_path / "backup").touch()
     cluster = fleet.cluster(Problems(), etcd_backup_store=str(tmp_path / "backup"))
     with pytest.raises(Failure, match="no directory that you can write to"):
-        etcd_care.Planner("etcd_backup", cluster, "", fleet.seen, Problems()).backup()
+        etcd_operations.Planner("etcd_backup", cluster, "", fleet.seen, Problems()).backup()
     with pytest.raises(Failure, match="Name one of cp1, cp2, cp3"):
-        etcd_care.Planner("etcd_backup", cluster, "w1", fleet.seen, Problems())
+        etcd_operations.Planner("etcd_backup", cluster, "w1", fleet.seen, Problems())

@@ -7,7 +7,7 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.images import mark
-from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle import index, naming, needs
+from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle import image_names, index, needs
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit.fleet import Fleet
 
@@ -43,16 +43,16 @@ def fill(fleet, directory, without=""):
     ],
 )
 def test_an_image_is_named_as_containerd_names_it(written, full):
-    assert naming.full_name(written) == full
+    assert image_names.full_name(written) == full
 
 
 def test_images_are_found_at_any_depth_but_not_in_a_schema():
     pod = {"initContainers": [{"image": "a"}], "containers": [{"image": "b:1", "imagePullPolicy": "Always"}]}
     schema = {"containers": {"properties": {"image": {"type": "string"}}}}
     found = list(
-        naming.containers([{"spec": {"jobTemplate": {"spec": pod}}}, schema, {"containers": [{"image": "c:1"}]}])
+        image_names.containers([{"spec": {"jobTemplate": {"spec": pod}}}, schema, {"containers": [{"image": "c:1"}]}])
     )
-    assert [(each["image"], naming.is_always_pulled(each)) for each in found] == [
+    assert [(each["image"], image_names.is_always_pulled(each)) for each in found] == [
         ("a", True),
         ("b:1", True),
         ("c:1", False),
@@ -79,7 +79,7 @@ def test_a_plan_takes_everything_from_the_bundle_and_then_nothing(fleet, tmp_pat
     assert "mirror.example.com" not in json.dumps([step for name, step in outcome.steps.items() if name != "addons"])
     assert outcome.part("w1", "kubelet").downloads[0].url == f"bundle:{tmp_path}/files/any"
     assert sorted(outcome.steps["images"]["w1"]["archives"]) == sorted(IMAGES)
-    assert "haproxy" in outcome.steps["obtain"]["w1"]["packages"]
+    assert "haproxy" in outcome.steps["reach"]["w1"]["packages"]
 
     loaded = dict.fromkeys(IMAGES, mark(ENTRY.sha256))
     fleet.converge().finds("cp1", images=loaded).finds("w1", images={**loaded, PAUSE: "other", "old": "a"})

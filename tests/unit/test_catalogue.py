@@ -10,7 +10,7 @@ GITHUB = "https://github.com/{}/releases/download/v9.8.7/{}".format
 
 
 def downloads(outcome, host):
-    return [each for parts in outcome.planner.parts[host].values() for part in parts for each in part.downloads]
+    return [each for parts in outcome.plan.parts[host].values() for part in parts for each in part.downloads]
 
 
 @pytest.mark.parametrize(

@@ -7,46 +7,42 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
-    checks,
-    etcd_care,
-    hosts,
-    maintenance,
-    plan,
-    removal,
-    reset,
-    rotation,
-)
+from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import checklist
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components.assembly import ROLES
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import cluster as cluster_yml
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import etcd as etcd_operations
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import maintain, remove_node, reset, rotate
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit import test_restore
-from tests.unit.test_leaving import planned, shop
+from tests.unit.test_removal import planned, shop
 
 PLANNERS = {
-    checks.CLUSTER: lambda fleet: fleet.plan(),
-    checks.MACHINES: lambda fleet: fleet.plan(roles=["host"]),
-    checks.AFTER_RESTORE: lambda fleet: plan.Planner(
-        fleet.cluster(Problems()), plan.ROLES, Problems(), checks.AFTER_RESTORE
-    ).plan(str),
-    checks.RESTORE: lambda fleet: test_restore.asked(fleet, confirm="shop"),
-    checks.ROTATE: lambda fleet: rotation.decide(
-        fleet.cluster(Problems()), rotation.Wish(("encryption",), [], False, True), Problems()
+    checklist.CLUSTER: lambda fleet: fleet.plan(),
+    checklist.MACHINES: lambda fleet: fleet.plan(roles=["host"]),
+    checklist.AFTER_RESTORE: lambda fleet: cluster_yml.make_plan(
+        fleet.cluster(Problems()), ROLES, Problems(), str, checklist.AFTER_RESTORE
     ),
-    checks.MAINTAIN: lambda fleet: planned(maintenance, fleet),
-    checks.REMOVE: lambda fleet: planned(removal, fleet, "w1"),
-    checks.RESET: lambda fleet: planned(reset, fleet),
+    checklist.RESTORE: lambda fleet: test_restore.asked(fleet, confirm="shop"),
+    checklist.ROTATE: lambda fleet: rotate.make_plan(
+        fleet.cluster(Problems()), rotate.RotationRequest(("encryption",), [], False, True), Problems()
+    ),
+    checklist.MAINTAIN: lambda fleet: planned(maintain, fleet),
+    checklist.REMOVE: lambda fleet: planned(remove_node, fleet, "w1"),
+    checklist.RESET: lambda fleet: planned(reset, fleet),
 }
 
 
-@pytest.mark.parametrize("operation", checks.OPERATIONS)
+@pytest.mark.parametrize("operation", checklist.OPERATIONS)
 def test_a_check_in_the_list_stops_the_operation(operation, monkeypatch):
     fleet = shop()
-    planted = checks.Check(lambda cluster, problems: problems.refuse("planted"), [operation])
-    monkeypatch.setattr(checks, "CHECKS", (*checks.CHECKS, planted))
+    planted = checklist.Check(lambda cluster, problems: problems.refuse("planted"), [operation])
+    monkeypatch.setattr(checklist, "CHECKS", (*checklist.CHECKS, planted))
     with pytest.raises(Failure, match="planted"):
         if operation in PLANNERS:
             PLANNERS[operation](fleet)
         else:
-            etcd_care.Planner(operation, fleet.cluster(Problems()), "", fleet.seen, Problems())
+            etcd_operations.Planner(operation, fleet.cluster(Problems()), "", fleet.seen, Problems())
 
 
 def test_a_refusal_that_begins_with_a_setting_carries_it_as_data():

@@ -6,7 +6,7 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, record
 from ansible_collections.keelson.k8s.plugins.module_utils.host import part, unit_files
-from ansible_collections.keelson.k8s.plugins.plugin_utils.parts import formats
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components import formats
 from tests.unit.fleet import Fleet
 
 DAMAGES = {
@@ -38,7 +38,7 @@ def test_a_damaged_record_is_unknown(tmp_path, damage):
 @pytest.mark.parametrize("settings", [{"etcd_data_dir": "/srv/etcd-data", "kube_apiserver_port": 443}, EXTERNAL])
 def test_a_daemon_whose_record_is_lost_is_known_by_its_unit(host, monkeypatch, damage, settings):
     outcome = Fleet("cp1").plan(**settings)
-    parts = [each for own in outcome.planner.parts["cp1"].values() for each in own if each.name in part.DAEMONS]
+    parts = [each for own in outcome.plan.parts["cp1"].values() for each in own if each.name in part.DAEMONS]
     monkeypatch.setattr(layout, "UNITS", str(host))
     for each in parts:
         (host / each.service.unit).write_text(outcome.text("cp1", each.service.unit))

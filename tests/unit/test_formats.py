@@ -9,7 +9,7 @@ import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.keelson.k8s.plugins.plugin_utils.parts import formats
+from ansible_collections.keelson.k8s.plugins.plugin_utils.components import formats
 
 seeded = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 AWKWARD = [

@@ -12,20 +12,20 @@ def test_a_new_cluster_gets_a_random_id_and_a_name_from_it():
 
 def test_every_host_records_forming_and_then_formed():
     steps = Fleet().plan().steps
-    assert {host: record["state"] for host, record in steps["claim"].items()} == dict.fromkeys(EVERYONE, FORMING)
-    assert steps["formed"] == {host: {**record, "state": FORMED} for host, record in steps["claim"].items()}
+    assert {host: record["state"] for host, record in steps["record"].items()} == dict.fromkeys(EVERYONE, FORMING)
+    assert steps["formed"] == {host: {**record, "state": FORMED} for host, record in steps["record"].items()}
 
 
 def test_an_interrupted_first_run_resumes_under_its_id_with_a_new_etcd_token():
     first = Fleet().plan().record
     again = Fleet().finds("cp2", record=first).plan(kube_pods_subnet="10.8.0.0/16")
     assert again.record.id == first.id and again.record.etcd_token != first.etcd_token
-    assert "etcd_found" in again.steps
+    assert "etcd_bootstrap" in again.steps
 
 
 def test_one_host_that_says_formed_settles_it():
     fleet = running().finds_record("cp1", "cp2", "cp3", "w1", state=FORMING, revision=9)
-    assert fleet.plan().work == {"claim": ["cp1", "cp2", "cp3", "w1"]}
+    assert fleet.plan().work == {"record": ["cp1", "cp2", "cp3", "w1"]}
 
 
 def test_hosts_of_two_clusters_stop_the_run():

@@ -4,7 +4,13 @@ from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
 
 def offer(outcome):
     [found] = outcome.steps["keys_offer"].values()
-    return found["donor"], found["make"]
+    return outcome.plan.facts["key_donor"], found["make"]
+
+
+def received(outcome):
+    [found] = outcome.steps["keys_offer"].values()
+    assert list(outcome.steps["keys_accept"]) == list(found["receivers"])
+    return {host: receiver["names"] for host, receiver in found["receivers"].items()}
 
 
 def without(fleet, name, *hosts):
@@ -14,7 +20,7 @@ def without(fleet, name, *hosts):
 def test_one_host_makes_the_keys_and_each_other_gets_only_what_its_jobs_need():
     outcome = Fleet("cp1", "cp2", "etcd1", "w1").plan()
     assert offer(outcome) == ("cp1", True)
-    assert outcome.steps["keys_accept"] == {
+    assert received(outcome) == {
         "cp2": list(layout.CLUSTER_KEYS),
         "etcd1": ["pki/etcd/ca.crt", "pki/etcd/ca.key"],
         "w1": ["pki/ca.crt"],
@@ -35,7 +41,7 @@ def test_a_new_control_plane_host_gets_the_clusters_own_keys():
 
 def test_a_lost_key_is_copied_and_never_made_again():
     outcome = without(running(), "pki/sa.key", "cp1").plan()
-    assert offer(outcome) == ("cp2", False) and outcome.steps["keys_accept"] == {"cp1": ["pki/sa.key"]}
+    assert offer(outcome) == ("cp2", False) and received(outcome) == {"cp1": ["pki/sa.key"]}
     assert "no control-plane host that answers holds its keys" in without(running(), "pki/sa.key", *SERVERS).refusal()
 
 
@@ -48,4 +54,4 @@ def test_the_odd_one_out_is_named_and_not_overwritten():
 def test_a_host_that_missed_a_restore_takes_keys_and_gives_none():
     fleet = running().finds_record(*EVERYONE[1:], generation=1)
     outcome = fleet.finds("cp1", keys={**fleet.seen["cp1"].keys, "encryption.yaml": "old"}).plan()
-    assert offer(outcome) == ("cp2", False) and outcome.steps["keys_accept"] == {"cp1": list(layout.CLUSTER_KEYS)}
+    assert offer(outcome) == ("cp2", False) and received(outcome) == {"cp1": list(layout.CLUSTER_KEYS)}

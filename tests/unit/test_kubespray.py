@@ -6,11 +6,10 @@ import tomllib
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.plugin_utils import regrouping
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts, regrouping
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import kubespray, reading
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import kubespray, parser
 from tests.unit.fleet import Fleet
 
 VIP = {"kube_vip_address": "192.0.2.200"}
@@ -73,10 +72,10 @@ NOT_HONOURED = {
 
 def everything(**settings):
     outcome = Fleet("cp1", **settings).plan()
-    parts = [part for own in outcome.planner.parts["cp1"].values() for part in own]
+    parts = [part for own in outcome.plan.parts["cp1"].values() for part in own]
     texts = [outcome.text("cp1", file.path[1:]) for part in parts for file in part.files if not file.mode & 0o100]
     urls = [download.url for part in parts for download in part.downloads]
-    return "\n".join([*texts, *urls, json.dumps(registry.order(outcome.planner.cluster, str)), outcome.warnings])
+    return "\n".join([*texts, *urls, json.dumps(registry.order(outcome.plan.cluster, str)), outcome.warnings])
 
 
 def test_every_name_has_one_verdict_and_a_test():
@@ -128,7 +127,7 @@ def test_networks_are_taken_by_kubesprays_names_or_refused():
 
 def test_only_a_near_miss_gets_a_suggestion():
     problems = Problems()
-    reading.warn_of_typos(hosts.all_names(), ["enable_nodelocaldns", "kube_vip_adress", "bin_dir"], problems)
+    parser.warn_of_typos(hosts.all_names(), ["enable_nodelocaldns", "kube_vip_adress", "bin_dir"], problems)
     assert problems.warnings == ["kube_vip_adress is not a setting, and has no effect. Did you mean kube_vip_address?"]
 
 

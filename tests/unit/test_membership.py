@@ -31,22 +31,22 @@ def with_members(fleet, members):
     return fleet
 
 
-def test_all_members_found_together():
-    orders = Fleet().plan().steps["etcd_found"]
-    assert {name: order["founders"] for name, order in orders.items()} == dict.fromkeys(SERVERS, PEER)
+def test_all_members_bootstrap_together():
+    orders = Fleet().plan().steps["etcd_bootstrap"]
+    assert {name: order["first_members"] for name, order in orders.items()} == dict.fromkeys(SERVERS, PEER)
     assert len({order["token"] for order in orders.values()}) == 1
 
 
 def test_an_etcd_group_takes_etcd_off_the_control_plane():
     outcome = Fleet("etcd1", "etcd2", "etcd3", "cp1").plan()
-    assert outcome.work["etcd_found"] == ["etcd1", "etcd2", "etcd3"]
+    assert outcome.work["etcd_bootstrap"] == ["etcd1", "etcd2", "etcd3"]
     assert outcome.work["node_start"] == outcome.work["containerd_start"] == ["cp1"]
     servers = ",".join(f"https://192.0.2.{number}:2379" for number in (11, 12, 13))
     assert f"--etcd-servers={servers}" in outcome.text("cp1", "kube-apiserver.service")
 
 
-def test_nothing_is_founded_while_a_server_is_away_or_outside_the_limit():
-    assert Fleet().switch_off("cp3").refusal().startswith("cp3: A new cluster is founded only when")
+def test_nothing_is_bootstrapped_while_a_server_is_away_or_outside_the_limit():
+    assert Fleet().switch_off("cp3").refusal().startswith("cp3: A new cluster is bootstrapped only when")
     assert Fleet().refusal(limit=["cp1", "w1"]).startswith("cp2, cp3: A new cluster")
 
 
@@ -54,7 +54,7 @@ def test_nothing_is_founded_while_a_server_is_away_or_outside_the_limit():
 @given(st.lists(st.sampled_from(sorted(MISHAPS)), min_size=5, max_size=5), st.sets(st.sampled_from(EVERYONE)))
 @example(["wiped", "wiped", "wiped", "wiped", "none"], set(SERVERS))
 @example(["wiped"] * 5, set())
-def test_nothing_is_founded_and_no_key_made_while_a_host_says_formed(mishaps, limit):
+def test_nothing_is_bootstrapped_and_no_key_made_while_a_host_says_formed(mishaps, limit):
     fleet = running()
     for name, mishap in zip(EVERYONE, mishaps, strict=True):
         MISHAPS[mishap](fleet, name)
@@ -67,7 +67,7 @@ def test_nothing_is_founded_and_no_key_made_while_a_host_says_formed(mishaps, li
         steps = {}
     formed = any(seen and seen.record and seen.record.state == FORMED for seen in fleet.seen.values())
     may_found = not formed and answering.intersection(limit or EVERYONE).issuperset(SERVERS)
-    assert ("etcd_found" in steps) == may_found
+    assert ("etcd_bootstrap" in steps) == may_found
     assert may_found or not any(offer["make"] for offer in steps.get("keys_offer", {}).values())
 
 
@@ -76,16 +76,16 @@ def test_with_only_workers_left_the_remedy_is_a_restore():
     assert "no etcd host that answers holds its data" in error and "etcd_restore -e confirm=k8s-" in error
 
 
-def test_no_unit_can_found_a_cluster_by_itself():
+def test_no_unit_can_bootstrap_a_cluster_by_itself():
     unit = Fleet().plan().text("cp1", "etcd.service")
     assert "initial-cluster" not in unit and "member/wal" in unit and 'RequiresMountsFor="/var/lib/etcd"' in unit
 
 
 def test_an_emptied_member_is_removed_and_added_again():
     outcome = emptied(running(), "cp1").plan()
-    assert outcome.work == {"etcd_join": ["cp1"], "etcd_in_turn": ["cp1"]}
+    assert outcome.work == {"etcd_join": ["cp1"]}
     order = outcome.steps["etcd_join"]["cp1"]
-    assert (order["founders"], order["blank"]) == ({}, ["cp1", PEER["cp1"]])
+    assert (order["first_members"], order["blank"]) == ({}, ["cp1", PEER["cp1"]])
     assert order["endpoints"] == ["https://192.0.2.12:2379", "https://192.0.2.13:2379"]
 
 
@@ -94,7 +94,7 @@ def test_a_blank_host_that_sorts_first_joins_and_restarts_nothing():
     outcome = fleet.add("cp0").plan()
     assert outcome.record.id == fleet.seen["cp1"].record.id
     assert outcome.work["etcd_join"] == ["cp0"]
-    assert not [step for step in outcome.work if step.endswith(("_roll", "_found"))]
+    assert not [step for step in outcome.work if step.endswith(("_roll", "_bootstrap"))]
 
 
 def test_data_from_before_a_restore_counts_as_none():
@@ -128,7 +128,7 @@ def test_members_that_are_all_stopped_start_together():
 
 def test_the_sick_are_mended_then_the_blank_join_then_the_healthy_restart():
     fleet = running("cp1", "cp2", "cp3", "cp4", "cp5").finds_part("etcd", "cp5", healthy=False)
-    assert emptied(fleet, "cp3").plan(**RETUNED).work["etcd_in_turn"] == ["cp5", "cp3", "cp1", "cp2", "cp4"]
+    assert emptied(fleet, "cp3").plan(**RETUNED).plan.plays["etcd_rolling"] == ["cp5", "cp3", "cp1", "cp2", "cp4"]
 
 
 def test_a_member_restarts_only_while_the_rest_keep_quorum():
@@ -172,7 +172,7 @@ def test_members_that_are_all_sick_are_mended_together():
     assert fleet.plan().work == {"etcd_start": list(SERVERS)}
 
 
-def test_nothing_is_founded_while_no_worker_answers():
+def test_nothing_is_bootstrapped_while_no_worker_answers():
     with pytest.raises(Failure, match="No worker answers"):
         Fleet("cp1", "w1").switch_off("w1").plan()
 

@@ -8,22 +8,18 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils import layout
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import NOT_ENABLED
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
-    checks,
-    etcd_care,
-    maintenance,
-    removal,
-    reset,
-    restore_source,
-    rotation,
-)
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding.asking import Asked
+from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import checklist
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import etcd as etcd_operations
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import maintain, remove_node, reset, rotate
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations.request import Request
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations.restore import sources
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import arguments
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
 from tests.unit import test_restore
 from tests.unit.fleet import SERVERS, Fleet, running
-from tests.unit.test_leaving import planned, refusal, shop
+from tests.unit.test_keyring import received
+from tests.unit.test_removal import planned, refusal, shop
 
 LACKS = "It is a server of the cluster and may be running, but the inventory lacks it."
 
@@ -46,14 +42,16 @@ def test_nothing_changes_keys_data_or_members_without_a_server_that_may_run(forg
     assert fleet.refusal().startswith(f"cp2, cp3: {LACKS}")
     assert f"cp2, cp3: {LACKS}" in refusal(reset, fleet)
     with pytest.raises(Failure, match=f"cp2, cp3: {LACKS}"):
-        rotation.decide(fleet.cluster(Problems()), rotation.Wish(("encryption",), [], False, True), Problems())
+        rotate.make_plan(
+            fleet.cluster(Problems()), rotate.RotationRequest(("encryption",), [], False, True), Problems()
+        )
     with pytest.raises(Failure, match="cp2, cp3: This run cannot stop them"):
         restore(fleet)
     with pytest.raises(Failure, match="cp2, cp3: etcd has a quorum, so at least one of them is running"):
         restore(fleet, etcd_restore_fenced="cp2,cp3")
     with pytest.raises(Failure, match=f"cp2, cp3: {LACKS}"):
-        etcd_care.Planner("etcd_stop", fleet.cluster(problems := Problems()), "cp1", fleet.seen, problems)
-    assert f"cp2, cp3: {LACKS}" in refusal(maintenance, fleet)
+        etcd_operations.Planner("etcd_stop", fleet.cluster(problems := Problems()), "cp1", fleet.seen, problems)
+    assert f"cp2, cp3: {LACKS}" in refusal(maintain, fleet)
 
 
 def test_servers_that_are_off_can_be_fenced_and_the_restored_record_lacks_them():
@@ -68,8 +66,10 @@ def test_the_command_in_the_refusal_takes_the_server_out(name):
     others = ("cp1", "etcd1", "etcd2") if name == "etcd3" else ("cp1", "cp2")
     fleet = drop(shop(*others, name), name)
     assert f"remove_node -e node={name} -e confirm=shop" in fleet.refusal()
-    steps = planned(removal, fleet, name).steps
-    assert len(steps["forget"]["cp1"]["members"]) == 1 and list(steps["claim"]["cp1"]["servers"]) == list(others)
+    steps = planned(remove_node, fleet, name).steps
+    assert len(steps["removal_forget"]["cp1"]["members"]) == 1 and list(
+        steps["removal_record"]["cp1"]["servers"]
+    ) == list(others)
 
 
 def test_a_server_that_is_renamed_in_the_inventory_is_still_the_same():
@@ -87,7 +87,7 @@ def test_a_server_that_is_moved_out_of_its_group_stays_in_the_record_until_it_is
     assert sorted(fleet.wipe("cp3").plan().record.servers) == ["cp1", "cp2"]
 
 
-@pytest.mark.parametrize("operation", [removal, reset])
+@pytest.mark.parametrize("operation", [remove_node, reset])
 def test_a_name_that_leads_to_another_machine_is_refused(operation):
     fleet = shop().add("old1", "kube_node", address="192.0.2.13")
     fleet.seen["old1"] = fleet.seen["cp3"]
@@ -99,9 +99,9 @@ def test_a_name_that_leads_to_another_machine_is_refused(operation):
 
 def test_a_dead_entry_cannot_take_another_hosts_member_or_node_with_it():
     fleet = shop().add("old1", "kube_node", ip="192.0.2.13").switch_off("old1")
-    assert "which is the etcd member of cp3" in refusal(removal, fleet, "old1")
+    assert "which is the etcd member of cp3" in refusal(remove_node, fleet, "old1")
     fleet = shop().add("old1", "kube_node", kube_override_hostname="w2").switch_off("old1")
-    assert "which is the Node of w2" in refusal(removal, fleet, "old1")
+    assert "which is the Node of w2" in refusal(remove_node, fleet, "old1")
 
 
 def test_a_restore_is_confirmed_by_the_name_that_the_hosts_have():
@@ -166,8 +166,8 @@ def without_token(fleet, *names):
 def test_a_member_that_has_lost_the_note_of_its_token_runs_on_and_gets_it_again(names, generation):
     fleet = running()
     outcome = without_token(fleet.finds_record(*fleet.seen, generation=generation).switch_off("cp3"), *names).plan()
-    assert outcome.work == {"etcd_start": names}
-    order = outcome.steps["etcd_start"]["cp2"]
+    assert outcome.work == {"etcd_start": names, "etcd_token": names}
+    order = outcome.plan.calls()["etcd_start"]["cp2"]
     assert (order["parts"], order["data_token"]) == ([], outcome.record.etcd_token)
 
 
@@ -192,10 +192,10 @@ def test_a_host_that_has_lost_every_record_is_known_by_what_it_holds_and_nothing
     fleet = running()
     fleet.finds_record(*fleet.seen, generation=generation).loses_parts("cp2", *fleet.seen["cp2"].parts)
     outcome = without_record(without_token(fleet, "cp2"), "cp2", "w1").plan()
-    assert list(outcome.steps["claim"]) == ["cp2", "w1"] and outcome.record == fleet.seen["cp1"].record
+    assert list(outcome.steps["record"]) == ["cp2", "w1"] and outcome.record == fleet.seen["cp1"].record
     assert not {"fence", "etcd_join", "keys_accept", "upgrade_backup", "drain"} & outcome.steps.keys()
     assert outcome.steps["etcd_roll"]["cp2"]["gates"] and outcome.steps["control_plane_roll"]["cp2"]["gates"]
-    assert {item["action"] for item in outcome.planner.preview["cp2"] if item["what"] in layout.SERVERS} == {"update"}
+    assert {item["action"] for item in outcome.changes["cp2"] if item["what"] in layout.SERVERS} == {"update"}
 
 
 def test_a_lost_record_hides_neither_a_missed_restore_nor_another_cluster():
@@ -221,7 +221,7 @@ def sick_member(fleet, *names, **fields):
 @pytest.mark.parametrize("sign", ["is_damaged", "is_crashing"])
 def test_a_member_that_fails_on_its_data_joins_again_while_the_others_have_a_quorum(sign):
     outcome = sick_member(running(), "cp2", **{sign: True}).plan()
-    assert outcome.work == {"etcd_in_turn": ["cp2"], "etcd_join": ["cp2"]}
+    assert outcome.work == {"etcd_join": ["cp2"]}
     assert "cp2: Its etcd data is damaged, and is set aside." in outcome.warnings
 
 
@@ -251,13 +251,13 @@ def test_another_clusters_inventory_is_refused_and_a_new_name_has_to_be_confirme
 def test_maintain_does_not_drain_one_node_and_reboot_another():
     fleet = shop()
     fleet.seen["w1"], fleet.seen["w2"] = fleet.seen["w2"], fleet.seen["w1"]
-    assert "w1: The machine that answers under this name, at 192.0.2.15, is w2." in refusal(maintenance, fleet)
+    assert "w1: The machine that answers under this name, at 192.0.2.15, is w2." in refusal(maintain, fleet)
 
 
 def test_a_server_that_is_moved_out_of_its_group_keeps_its_gates():
     fleet = shop()
     fleet.groups["cp1"] = frozenset(["kube_node"])
-    gates = planned(maintenance, fleet).steps["turn"]["cp1"]["order"]["gates"]
+    gates = planned(maintain, fleet).steps["maintenance_begin"]["cp1"]["gates"]
     assert {name: gate["needed"] for name, gate in gates.items()} == {"etcd": 2, "kube-apiserver": 1}
 
 
@@ -271,21 +271,25 @@ def test_a_server_that_is_listed_as_a_worker_is_neither_reset_at_the_quorums_cos
         fleet.seen["cp3"] = seen
         assert any(each.startswith(behind) for each in fleet.refusals(kube_version="1.36.4"))
         with pytest.raises(Failure, match=behind):
-            rotation.decide(fleet.cluster(Problems()), rotation.Wish(("encryption",), [], False, True), Problems())
+            rotate.make_plan(
+                fleet.cluster(Problems()), rotate.RotationRequest(("encryption",), [], False, True), Problems()
+            )
 
 
 def test_maintain_says_beforehand_that_the_quorum_cannot_spare_a_host():
     fleet = sick_member(shop(), "cp2")
-    maintenance.plan(fleet.cluster(problems := Problems()), Asked(["cp3"], "", frozenset(fleet.seen)), problems)
-    assert problems.warnings == ["cp3: As things are, etcd has no quorum without it, and the run stops at its turn."]
+    maintain.make_plan(fleet.cluster(problems := Problems()), Request(["cp3"], "", frozenset(fleet.seen)), problems)
+    assert problems.warnings == [
+        "cp3: As things are, etcd has no quorum without it, and the run stops when it comes to it."
+    ]
 
 
 def test_a_record_without_the_prefix_serves_every_operation():
     fleet = shop()
     fixed = {name: value for name, value in fleet.seen["w1"].record.fixed.items() if name != "etcd-prefix"}
-    steps = planned(removal, fleet.finds_record(*fleet.seen, fixed=fixed), "w1").steps
-    assert steps["claim"]["cp1"]["fixed"] == {**fixed, "etcd-prefix": "/registry"}
-    assert planned(reset, fleet).steps["backup"]["cp1"]["config"]["etcd_prefix"] == "/registry"
+    steps = planned(remove_node, fleet.finds_record(*fleet.seen, fixed=fixed), "w1").steps
+    assert steps["removal_record"]["cp1"]["fixed"] == {**fixed, "etcd-prefix": "/registry"}
+    assert planned(reset, fleet).steps["reset_backup"]["cp1"]["config"]["etcd_prefix"] == "/registry"
 
 
 def test_backups_of_the_cluster_that_was_here_before_lead_to_the_commands_that_bring_it_back(tmp_path):
@@ -297,7 +301,7 @@ def test_backups_of_the_cluster_that_was_here_before_lead_to_the_commands_that_b
     def said(*held):
         found, request = restore(fleet)
         with pytest.raises(Failure) as stop:
-            restore_source.choose(found.cluster, request, test_restore.looked(found, cp1=held), found.problems)
+            sources.choose(found.cluster, request, test_restore.looked(found, cp1=held), found.problems)
         return str(stop.value)
 
     earlier, ours = test_restore.label(old, 2), test_restore.label(record, 3)
@@ -308,9 +312,9 @@ def test_backups_of_the_cluster_that_was_here_before_lead_to_the_commands_that_b
 
 
 def test_only_a_control_plane_host_that_leaves_gives_up_backups_for_a_newer_one():
-    ((maker, order),) = planned(removal, shop(), "cp1").steps["backup"].items()
+    ((maker, order),) = planned(remove_node, shop(), "cp1").steps["removal_backup"].items()
     assert (maker, order["purpose"]) == ("cp2", "removal") and "192.0.2.11" not in str(order["config"]["endpoints"])
-    assert "backup" not in planned(removal, shop(), "w1").steps
+    assert "removal_backup" not in planned(remove_node, shop(), "w1").steps
 
 
 def damage(fleet, key, *names):
@@ -323,8 +327,8 @@ def damage(fleet, key, *names):
 @pytest.mark.parametrize("key", layout.CLUSTER_KEYS)
 def test_a_damaged_key_is_mended_from_the_last_sound_copy_and_never_handed_on(key):
     outcome = damage(running(), key, "cp1", "cp2").plan()
-    assert outcome.steps["keys_offer"]["cp1"]["donor"] == "cp3"
-    assert outcome.steps["keys_accept"] == {"cp1": [key], "cp2": [key]}
+    assert outcome.plan.facts["key_donor"] == "cp3"
+    assert received(outcome) == {"cp1": [key], "cp2": [key]}
     assert f"cp1, cp2: Its {key} is damaged, and is replaced by that of cp3." in outcome.warnings
     assert f"On cp3, {key} is damaged" in damage(running(), key, *SERVERS).refusal()
 
@@ -348,7 +352,7 @@ def test_no_flag_gets_round_a_setting_that_cannot_change(setting, flag, same, ot
 
 def test_the_last_sound_copy_of_a_key_is_neither_reset_nor_removed():
     fleet = damage(shop(), "pki/sa.key", "cp1", "cp2")
-    assert "last copy" in refusal(reset, fleet, "cp3") and refusal(removal, fleet, "cp3")
+    assert "last copy" in refusal(reset, fleet, "cp3") and refusal(remove_node, fleet, "cp3")
 
 
 def test_a_cluster_keeps_the_prefix_that_it_was_born_with():
@@ -369,7 +373,7 @@ def test_a_cluster_keeps_the_prefix_that_it_was_born_with():
 def test_a_hosts_name_does_not_decide_whether_a_bad_setting_stops_a_backup(name):
     cluster = running().add(name, "kube_node", kubelet_max_pods="many").cluster(problems := Problems())
     assert [(each.hosts, each.setting) for each in problems.refusals] == [((name,), "kubelet_max_pods")]
-    checks.run(checks.BACKUP, cluster, problems)
+    checklist.run(checklist.BACKUP, cluster, problems)
     assert not problems.errors and problems.warnings[0].startswith(
         f"{name}: cluster.yml would refuse this: kubelet_max"
     )
@@ -381,12 +385,12 @@ def test_a_bad_value_is_shown_whole_unless_it_may_hold_a_token():
 
 
 def test_only_a_reset_that_ends_a_cluster_makes_a_backup_and_it_stops_if_it_cannot():
-    (order,) = planned(reset, shop().finds_part("etcd", "cp1", healthy=False)).steps["backup"].values()
+    (order,) = planned(reset, shop().finds_part("etcd", "cp1", healthy=False)).steps["reset_backup"].values()
     assert (order["purpose"], len(order["config"]["endpoints"])) == ("reset", 2)
-    assert not any("backup" in planned(reset, shop(), name).steps for name in ("w1", "cp1"))
+    assert not any("reset_backup" in planned(reset, shop(), name).steps for name in ("w1", "cp1"))
     down = shop().finds_part("etcd", *SERVERS, healthy=False)
     assert "no member of etcd is healthy. To go on without a backup, add -e skip_backup=true" in refusal(reset, down)
-    reset.plan(down.cluster(problems := Problems()), Asked([], "shop", frozenset(down.seen), True), problems)
+    reset.make_plan(down.cluster(problems := Problems()), Request([], "shop", frozenset(down.seen), True), problems)
     assert not problems.errors
 
 
@@ -396,4 +400,4 @@ def test_only_a_reset_that_ends_a_cluster_makes_a_backup_and_it_stops_if_it_cann
 def test_a_restore_over_a_working_cluster_backs_it_up(healthy, given, backs_up):
     fleet = shop().finds_part("etcd", *SERVERS, healthy=healthy)
     steps, _ = test_restore.planned(fleet, fleet.seen["w1"].record, confirm="shop", **given)
-    assert ("backup" in steps) == backs_up
+    assert ("restore_backup" in steps) == backs_up

@@ -10,18 +10,13 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils import layout
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import rings
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
-    etcd_care,
-    maintenance,
-    removal,
-    reset,
-    rotation,
-)
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import etcd as etcd_operations
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import maintain, remove_node, reset, rotate
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.unit import test_restore
 from tests.unit.fleet import EVERYONE, SERVERS
-from tests.unit.test_leaving import planned, shop
 from tests.unit.test_mistakes import damage, drop, sick_member, without_record, without_token
+from tests.unit.test_removal import planned, shop
 
 CASES = 100
 MISTAKES = ("drop", "add_twin", "rename", "move", "move_to_etcd", "swap", "stray", "other_inventory")
@@ -121,19 +116,19 @@ class Case:
 def converge(case):
     outcome = case.fleet.plan()
     steps = outcome.steps
-    assert not {"etcd_found", "fence"} & steps.keys()
+    assert not {"etcd_bootstrap", "fence"} & steps.keys()
     assert case.machines(steps.get("etcd_join", ())) & set(SERVERS) <= case.cut
     assert len(case.members) >= 2 or not case.cut
     assert not case.machines(steps.get("etcd_start", ())) & case.cut
     assert all(order["gates"] for order in steps.get("etcd_roll", {}).values())
     assert set(outcome.record.servers.values()) >= {case.addresses[name] for name in SERVERS}
     for offer in steps.get("keys_offer", {}).values():
-        assert not offer["make"] and not case.fleet.seen[offer["donor"]].damaged_keys
+        assert not offer["make"] and not case.fleet.seen[outcome.plan.facts["key_donor"]].damaged_keys
 
 
 def remove(case):
-    steps = planned(removal, case.fleet, case.named, confirm=case.confirm).steps
-    (forgotten,) = steps["forget"].values()
+    steps = planned(remove_node, case.fleet, case.named, confirm=case.confirm).steps
+    (forgotten,) = steps["removal_forget"].values()
     assert case.machines(steps.get("clean", ())) <= {case.named} and forgotten["nodes"] == [case.named]
     assert forgotten["members"] == ([f"https://{case.addresses[case.named]}:2380"] if case.named in SERVERS else [])
     assert len(case.members - {case.named}) >= 2
@@ -153,13 +148,15 @@ def reset_one(case):
 def reset_all(case):
     steps = planned(reset, case.fleet, confirm=case.confirm).steps
     if case.machines(steps["clean"]) & set(SERVERS):
-        (maker,) = steps["backup"]
+        (maker,) = steps["reset_backup"]
         assert not case.fleet.seen[maker].damaged_keys and case.machines(steps["clean"]) >= case.members
 
 
 def of_etcd(operation, case, node=""):
     cluster = case.fleet.cluster(problems := Problems())
-    orders = getattr(etcd_care.Planner(f"etcd_{operation}", cluster, node, case.fleet.seen, problems), operation)()
+    orders = getattr(
+        etcd_operations.Planner(f"etcd_{operation}", cluster, node, case.fleet.seen, problems), operation
+    )()
     problems.stop_if_any()
     return orders
 
@@ -186,19 +183,23 @@ def back_up(case):
     assert set(order["config"]["endpoints"]) <= {f"https://{case.addresses[name]}:2379" for name in case.members}
 
 
-def maintain(case):
-    steps = planned(maintenance, case.fleet).steps
-    assert len(case.machines(steps["turn"])) == len(steps["turn"])
-    assert all(order["node"] == case.machine[name] for name, order in steps["drain"].items())
-    for name, turn in steps["turn"].items():
-        assert case.machine[name] not in case.members or turn["order"]["gates"]["etcd"]["needed"] == 2
+def maintain_all(case):
+    steps = planned(maintain, case.fleet).steps
+    assert len(case.machines(steps["maintenance_begin"])) == len(steps["maintenance_begin"])
+    assert all(order["nodes"][0]["node"] == case.machine[name] for name, order in steps["drain"].items())
+    for name, order in steps["maintenance_begin"].items():
+        assert case.machine[name] not in case.members or order["gates"]["etcd"]["needed"] == 2
 
 
-def rotate(case):
+def rotate_keys(case):
     cluster = case.fleet.cluster(problems := Problems())
     offered = case.random.choice([(rings.ENCRYPTION,), rings.AUTHORITIES])
-    steps = rotation.decide(cluster, rotation.Wish(offered, [], False, True), problems).steps
-    assert case.machines(steps["claim"]) >= case.machines([*steps["shape"], *steps["accept"]]) >= set(SERVERS)
+    steps = rotate.make_plan(cluster, rotate.RotationRequest(offered, [], False, True), problems).steps
+    assert (
+        case.machines(steps["rotation_record"])
+        >= case.machines([*steps["rotation_shape"], *steps["rotation_accept"]])
+        >= set(SERVERS)
+    )
 
 
 def restore(case):
@@ -208,11 +209,12 @@ def restore(case):
     )
     dead = [name for name in {*SERVERS, *case.machine} if case.machine.get(name, name) in case.dead]
     steps, _ = test_restore.planned(case.fleet, record, confirm=case.confirm, etcd_restore_fenced=dead)
-    assert case.machines(steps["halt"]) >= case.members
+    assert case.machines(steps["restore_halt"]) >= case.members
 
 
 @pytest.mark.parametrize(
-    "operation", [converge, remove, reset_one, reset_all, stop, start, defrag, back_up, maintain, rotate, restore]
+    "operation",
+    [converge, remove, reset_one, reset_all, stop, start, defrag, back_up, maintain_all, rotate_keys, restore],
 )
 def test_an_operation_is_refused_or_does_no_harm(operation):
     ends = Counter()

@@ -1,5 +1,5 @@
 from ansible_collections.keelson.k8s.plugins.module_utils.kube.nodes import Node, patch
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.reading import merged
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.parser import merged
 from tests.unit.fleet import Fleet, running
 
 ROLE = "node-role.kubernetes.io/control-plane"

@@ -14,7 +14,7 @@ from lab import pythons
 
 pytestmark = pytest.mark.slow
 CHECKOUT = Path(__file__).parents[2]
-OF_HOST_CODE = ("apply", "approval", "backup", "certificate", "proxy", "sealing", "status")
+OF_HOST_CODE = ("apply", "approval", "backup", "certificate", "decoder", "proxy", "sealing", "status")
 # These checks get pip from a server of Ansible's own, and no package index can stand in for that.
 FETCH_PIP = ("ansible-doc", "changelog", "import", "pep8", "pylint", "runtime-metadata", "validate-modules", "yamllint")
 CHECKERS = (

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.keelson.k8s.plugins.action import observe
+from ansible_collections.keelson.k8s.plugins.action import _observe
 from ansible_collections.keelson.k8s.plugins.module_utils import sealing
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import joining, summary
 from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
 
 seeded = settings(derandomize=True, max_examples=8, deadline=None, database=None)
@@ -44,7 +43,11 @@ def unsealed(data, key):
 def test_a_second_run_has_no_work_for_any_host(names, network):
     outcome = running(*names, kube_network_plugin=network).plan()
     assert outcome.work == {}
-    assert [play for play, hosts in summary.plays(outcome.steps).items() if hosts] == ["api"]
+    assert {play for play, hosts in outcome.plan.hosts_of_plays().items() if hosts} == {
+        "register",
+        "api",
+        "node_batches",
+    }
 
 
 @seeded
@@ -73,7 +76,7 @@ def test_the_order_of_the_inventory_changes_no_plan(order):
         ({"kube_apiserver_extra_args": {"audit-log-path": "-"}}, {"control_plane_roll": SERVERS}),
         ({"kube_control_plane_extra_files": {"audit.yml": "rules: []"}}, {"control_plane_roll": SERVERS}),
         ({"supplementary_addresses_in_ssl_keys": "api.example.com"}, {"control_plane_roll": SERVERS}),
-        ({"etcd_snapshot_count": 5000}, {"etcd_roll": SERVERS, "etcd_in_turn": SERVERS}),
+        ({"etcd_snapshot_count": 5000}, {"etcd_roll": SERVERS}),
         ({"kubelet_max_pods": 50}, {"node_roll": EVERYONE}),
         ({"containerd_extra_config": {"oom_score": 1}}, {"containerd_roll": EVERYONE}),
         ({"registry_mirror": "https://registry.test"}, {"containerd_start": EVERYONE}),
@@ -93,9 +96,9 @@ def test_a_certificate_that_is_due_is_renewed_behind_the_gate():
 
 def test_a_patch_is_recorded_and_staged_before_it_rolls():
     outcome = running(kube_version="1.34.3").plan(kube_version="1.34.10")
-    assert {record["versions"]["kubernetes"] for record in outcome.steps["claim"].values()} == {"1.34.10"}
-    assert outcome.work["control_plane_stage"] == outcome.work["control_plane_roll"] == SERVERS
-    assert outcome.work["node_stage"] == outcome.work["node_roll"] == EVERYONE
+    assert {record["versions"]["kubernetes"] for record in outcome.steps["record"].values()} == {"1.34.10"}
+    assert outcome.work["control_plane_roll"] == SERVERS
+    assert outcome.work["download"] == outcome.work["node_roll"] == EVERYONE
     assert "etcd_roll" not in outcome.work
 
 
@@ -118,12 +121,12 @@ def test_joined_steps_lose_no_part_and_leave_the_rolling_ones_apart():
         orders = (each[host] for each in steps.values() if isinstance(each.get(host), dict))
         return sorted(part["name"] for order in orders for key in ("staged", "parts") for part in order.get(key, ()))
 
-    first, later = Fleet().plan().steps, running().plan(kube_apiserver_extra_args={"v": 3}).steps
-    joined = joining.joined(first)
+    plan, later = Fleet().plan().plan, running().plan(kube_apiserver_extra_args={"v": 3}).plan
+    first, joined = plan.steps, plan.calls()
     assert all(named(joined, host) == named(first, host) for host in EVERYONE)
     assert [part["name"] for part in joined["prepare"]["cp1"]["parts"]] == ["host", "containerd"]
-    assert not {"host_start", "node_stage", "care_start"} & joined.keys()
-    assert joining.joined(later)["control_plane_roll"] == later["control_plane_roll"]
+    assert not {"host_start", "download", "timers"} & joined.keys()
+    assert later.calls()["control_plane_roll"] == later.steps["control_plane_roll"]
 
 
 def test_a_limit_adds_a_worker_and_names_the_hosts_that_lack_its_route():
@@ -142,10 +145,11 @@ def test_one_host_added_to_500_by_a_limit_involves_only_itself_and_the_servers()
         fleet.add(f"w{number}", address=f"10.1.{number // 250}.{number % 250 + 1}")
     workers = [name for name in fleet.converge().seen if name not in SERVERS]
     groups = {"kube_control_plane": SERVERS, "kube_node": [*workers, "w0"]}
-    assert observe.outside({"groups": groups, "ansible_play_hosts_all": ["w0"]}) == SERVERS
-    steps = fleet.switch_off(*workers).add("w0", address="10.2.0.1").plan(limit=["w0"]).steps
+    assert _observe.outside({"groups": groups, "ansible_play_hosts_all": ["w0"]}) == SERVERS
+    plan = fleet.switch_off(*workers).add("w0", address="10.2.0.1").plan(limit=["w0"]).plan
+    steps = plan.steps
     assert {host for orders in steps.values() for host in orders} == {"w0"}
-    assert steps["api"]["w0"] in SERVERS and steps["keys_offer"]["w0"]["donor"] in SERVERS
+    assert plan.api in SERVERS and plan.facts["key_donor"] in SERVERS
     assert [name for name, applicant in steps["approve"]["w0"]["applicants"].items() if applicant["awaited"]] == ["w0"]
     assert "10.1." not in json.dumps(steps["reach"])
 
@@ -157,20 +161,20 @@ def test_one_host_added_to_500_by_a_limit_involves_only_itself_and_the_servers()
 def test_of_many_workers_outside_a_limit_few_are_read(inside, workers, servers_read, workers_read):
     others = [f"w{number}" for number in range(100, 100 + workers)]
     groups = {"kube_control_plane": ["cp1"], "etcd": ["e1"], "kube_node": [*inside, *others]}
-    read = observe.outside({"groups": groups, "ansible_play_hosts_all": inside})
+    read = _observe.outside({"groups": groups, "ansible_play_hosts_all": inside})
     assert read == [*servers_read, *others[:workers_read]]
 
 
 def test_any_ready_api_server_serves_for_the_cluster():
-    steps = (
+    plan = (
         running()
         .switch_off("cp1")
         .finds("cp2", nodes=None)
         .plan(kube_cluster_name="shop", confirm=running().seen["w1"].record.name)
-        .steps
+        .plan
     )
-    assert steps["api"] == {"cp3": "cp3"}
-    assert steps["kubeconfig"]["cp3"]["servers"]["shop"] == "https://192.0.2.13:6443"
+    assert plan.api == "cp3"
+    assert plan.steps["kubeconfig"]["cp3"]["servers"]["shop"] == "https://192.0.2.13:6443"
 
 
 def test_a_node_that_the_inventory_lacks_is_reported():

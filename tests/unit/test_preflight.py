@@ -186,7 +186,7 @@ def test_the_bridge_network_needs_one_flat_network():
 
 def test_a_new_host_tries_the_ways_that_it_will_need():
     tries = running("cp1", "etcd1").add("w1").add("cp2").plan().steps["reach"]
-    assert {host: {(each["host"], each["port"]) for each in own} for host, own in tries.items()} == {
+    assert {host: {(each["host"], each["port"]) for each in own["targets"]} for host, own in tries.items()} == {
         "cp1": {("cp2", 10250), ("w1", 10250)},
         "cp2": {("cp1", 6443), ("etcd1", 2379)},
         "w1": {("cp1", 6443), ("cp2", 6443)},

@@ -10,7 +10,8 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.calico.addon import Calico
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.local_path_provisioner.addon import LocalPath
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.metallb.addon import MetalLb
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import given_keys, hosts
+from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import given_keys
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.authorities import Issued, as_settings
 from tests.unit.fleet import Fleet, running
@@ -272,12 +273,12 @@ def through_the_api(outcome):
     return {
         "nodes": outcome.steps["register"]["cp1"]["nodes"],
         "users": outcome.steps["register"]["cp1"]["users"],
-        "addons": registry.order(outcome.planner.cluster, str)["steps"],
+        "addons": registry.order(outcome.plan.cluster, str)["steps"],
     }
 
 
 def touched(outcome, before):
-    items = outcome.planner.preview.get("cp1", [])
+    items = outcome.changes.get("cp1", [])
     on_host = {SHORT.get(item["what"], item["what"]) + "!" * (item["action"] == "restart") for item in items}
     return on_host | {name for name, now in through_the_api(outcome).items() if now != before[name]}
 
@@ -293,7 +294,7 @@ def test_a_change_touches_only_what_it_concerns_and_taking_it_away_undoes_it(nam
     fleet, before = cluster_with(others)
     changed = fleet.plan(**{name: value}, confirm=fleet.seen["cp1"].record.name)
     assert touched(changed, before) == set(concerns.split())
-    for item in changed.planner.preview.get("cp1", ()):
+    for item in changed.changes.get("cp1", ()):
         # A switch brings the settings that it governs into play.
         because = [each for each in item["because"] if not (name == "kube_oidc_auth" and each in OIDC.keys() - {name})]
         assert because == [name] or item["what"] in SHORT or item["action"] == "install"

@@ -9,17 +9,16 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.backup import labels
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import (
-    checks,
-    fencing,
-    restore_plan,
-    restore_request,
-    restore_source,
-    restore_versions,
-    unfinished_restore,
+from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import checklist
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import fencing, unfinished_restore
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster.survey import Survey
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations.restore import (
+    data_versions,
+    replacement,
+    safety,
+    sources,
 )
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
-from ansible_collections.keelson.k8s.plugins.plugin_utils.survey import Survey
 from ansible_collections.keelson.k8s.plugins.plugin_utils.variables import Variables
 from tests.unit.fleet import SERVERS, Fleet, running
 
@@ -40,9 +39,9 @@ def survey(fleet, **given):
 
 
 def asked(fleet, limit=None, **given):
-    found = restore_versions.set_aside(survey(fleet, **{"confirm": "lab", **given}))
-    request = restore_request.read(found, limit or fleet.seen)
-    restore_request.check(found, request)
+    found = data_versions.set_aside(survey(fleet, **{"confirm": "lab", **given}))
+    request = safety.read(found, limit or fleet.seen)
+    safety.check(found, request)
     return found, request
 
 
@@ -68,8 +67,8 @@ def planned(fleet, made_from, held=(), **given):
     found, request = asked(fleet, **given)
     seed = next(host.name for host in found.cluster.etcd if host.in_reach)
     opened = {"cluster": made_from and asdict(made_from), "size": 1}
-    steps = restore_plan.fresh(found, request, seed, "the backup", opened, looked(found, **{seed: held}))["steps"]
-    return steps, steps["prepare"][seed]["proof"]["intent"]
+    steps = replacement.fresh(found, request, seed, "the backup", opened, looked(found, **{seed: held})).steps
+    return steps, steps["restore_prepare"][seed]["proof"]["intent"]
 
 
 def begun(fleet, **given):
@@ -113,15 +112,15 @@ def test_blank_hosts_take_the_backups_cluster_and_learn_its_old_servers(fleet):
     record = intent["record"]
     assert (record["id"], record["name"], record["generation"]) == (made_from.id, "lab", 3)
     assert record["versions"] == made_from.versions and record["etcd_token"] != made_from.etcd_token
-    assert steps["settle"]["cp1"]["addresses"] == list(made_from.servers.values())
+    assert steps["restore_settle"]["cp1"]["addresses"] == list(made_from.servers.values())
 
 
 def test_a_second_member_joins_at_once_and_only_hosts_with_servers_are_stopped(fleet):
     steps, _ = planned(fleet.wipe("cp1", "cp2"), fleet.seen["w1"].record)
-    assert list(steps["halt"]) == ["cp3"] and list(steps["tidy"]) == ["cp1"]
-    ((name, order),) = steps["join"].items()
+    assert list(steps["restore_halt"]) == ["cp3"] and list(steps["restore_tidy"]) == ["cp1"]
+    ((name, order),) = ((host, own["join"]) for host, own in steps["restore_join"].items())
     assert name == "cp2" and order["endpoints"] == ["https://192.0.2.11:2379"]
-    assert order["token"] == steps["adopt"]["cp2"]["record"]["etcd_token"] and "cp2" in order["blank"]
+    assert order["token"] == steps["restore_adopt"]["cp2"]["record"]["etcd_token"] and "cp2" in order["blank"]
 
 
 def test_a_backup_that_does_not_fit_the_inventory_or_the_workers_is_refused(fleet):
@@ -148,9 +147,9 @@ def test_the_newest_backup_is_opened_where_it_lies_unless_another_is_named(fleet
     held = {"cp1": [label(record, 9)], "cp2": [label(record, 2, 1)], "cp3": [label(replace(record, id="x"), 9, 5)]}
     for given, seed in (({"etcd_backup": "Latest"}, "cp2"), ({"etcd_backup": held["cp1"][0].file}, "cp1")):
         found, request = asked(fleet, **given)
-        source = restore_source.choose(found.cluster, request, looked(found, **held), found.problems)
+        source = sources.choose(found.cluster, request, looked(found, **held), found.problems)
         assert (source.seed.name, source.label) == (seed, held[seed][0])
-        assert "collect" not in restore_source.opening(found.cluster, request, source)
+        assert "restore_collect" not in sources.opening(found.cluster, request, source, found.problems).steps
 
 
 def test_the_newest_backup_is_taken_unasked_only_if_etcd_has_no_quorum(fleet):
@@ -158,7 +157,7 @@ def test_the_newest_backup_is_taken_unasked_only_if_etcd_has_no_quorum(fleet):
 
     def chosen():
         found, request = asked(fleet)
-        return restore_source.choose(found.cluster, request, looked(found, cp1=held, cp2=held), found.problems).label
+        return sources.choose(found.cluster, request, looked(found, cp1=held, cp2=held), found.problems).label
 
     with pytest.raises(Failure, match=f"etcd_backup=latest for {held[1].file}") as stop:
         chosen()
@@ -170,7 +169,7 @@ def test_the_newest_backup_is_taken_unasked_only_if_etcd_has_no_quorum(fleet):
 def test_backups_are_looked_for_only_where_something_can_be_found(fleet):
     def searched():
         found, request = asked(fleet)
-        return restore_source.searches(found.cluster, request)
+        return sources.searches(found.cluster, request)
 
     fleet.wipe("cp1", "cp2").finds(*SERVERS, lacks_backup_directory=True)
     assert list(searched()) == ["cp3"] and searched()["cp3"]["member"]
@@ -184,15 +183,15 @@ def test_an_unreadable_store_does_not_make_an_older_backup_the_newest(fleet):
     found, request = asked(fleet)
     seen = looked(found, "It is down.", cp1=[label(request.known, 1)])
     with pytest.raises(Failure, match="may hold the newest backup"):
-        restore_source.choose(found.cluster, request, seen, found.problems)
+        sources.choose(found.cluster, request, seen, found.problems)
 
 
 def test_a_rerun_goes_on_with_the_same_restore_and_stops_nothing_new(fleet):
     intent = begun(fleet, etcd_backup="one.tar")
     fleet.finds_record("cp1", **intent["record"])
     found, request = asked(fleet)
-    plan = restore_plan.resumed(found, request, request.resumed)
-    assert plan["intent"] == intent and list(plan["steps"]["halt"]) == ["cp2", "cp3"]
+    plan = replacement.resumed(found, request, request.resumed)
+    assert plan.steps["restore_begin"]["cp2"]["intent"] == intent and list(plan.steps["restore_halt"]) == ["cp2", "cp3"]
     assert asked(fleet, etcd_backup="one.tar")[1].resumed
     assert not asked(fleet, etcd_backup="two.tar")[1].resumed
     assert planned(fleet, request.known, etcd_backup="two.tar")[1]["record"]["generation"] == 2
@@ -222,10 +221,10 @@ def test_the_backup_from_before_a_failed_upgrade_runs_its_own_versions(fleet, na
     fleet.settings["kube_version"] = named
     steps, intent = planned(fleet, made_from)
     assert intent["record"]["versions"] == made_from.versions
-    assert "/3.5.30/" in steps["adopt"]["cp1"]["seed"]["etcdutl"]
+    assert "/3.5.30/" in steps["restore_adopt"]["cp1"]["seed"]["etcdutl"]
 
     found, request = asked(fleet.finds(*SERVERS, restore=intent))
-    versions = restore_plan.resumed(found, request, request.resumed)["versions"]
+    versions = replacement.resumed(found, request, request.resumed).facts["versions"]
     assert versions == {"kube_version": "1.34.1", "etcd_version": "3.5.30"} and not found.problems.errors
 
 
@@ -246,8 +245,8 @@ def test_a_whole_etcd_keeps_its_data_and_a_backup_brings_the_lost_keys(tmp_path)
     found, request = asked(fleet, etcd_restore_from_member="etcd2")
     assert not found.problems.warnings
     held = label(request.known, 1)
-    source = restore_source.choose(found.cluster, request, looked(found, etcd2=[held]), found.problems)
-    order = restore_source.opening(found.cluster, request, source)["open"]["etcd2"]
+    source = sources.choose(found.cluster, request, looked(found, etcd2=[held]), found.problems)
+    order = sources.opening(found.cluster, request, source, found.problems).steps["restore_open"]["etcd2"]
     assert order["survivor"] and order["path"].endswith(held.file)
     with pytest.raises(Failure, match="Choose from etcd1, etcd3"):
         asked(fleet.finds_part("etcd", "etcd2", healthy=False), etcd_restore_from_member="etcd2")
@@ -263,13 +262,13 @@ def test_a_whole_etcd_keeps_its_data_and_a_backup_brings_the_lost_keys(tmp_path)
         ({"ip": "192.0.2.200"}, ["backup", "defrag"]),
     ],
 )
-def test_only_errors_that_concern_it_stop_the_care_of_etcd(fleet, settings, stopped):
+def test_only_errors_that_concern_it_stop_an_operation_on_etcd(fleet, settings, stopped):
     fleet.settings.update(settings)
     for operation in ("backup", "defrag"):
         found = survey(fleet)
         problems = found.problems
         assert problems.errors
-        checks.run(f"etcd_{operation}", found.cluster, problems)
+        checklist.run(f"etcd_{operation}", found.cluster, problems)
         assert (bool(problems.errors), bool(problems.warnings)) == (operation in stopped, operation not in stopped)
 
 
@@ -287,7 +286,7 @@ def test_a_fenced_server_is_in_no_balancer_until_it_is_back_and_stopped(fleet, v
     old, _ = after_a_restore_without(fleet.set("cp1", **variables), "cp1")
     outcome = fleet.plan()
     assert "192.0.2.11" not in outcome.text("w1", "balancer.cfg") + outcome.text("cp2", "backup.json")
-    assert "claim" not in outcome.work and "fence" not in outcome.work
+    assert "record" not in outcome.work and "fence" not in outcome.work
 
     fleet.seen.update(old)
     outcome = fleet.plan(limit=["w1"])
@@ -315,7 +314,7 @@ def test_what_a_restore_left_is_cleared_only_once_it_is_over(fleet):
     _, intent = after_a_restore_without(fleet)
     assert fleet.finds("cp1", restore=intent).plan().work["restore_leftovers"] == ["cp1"]
     assert "is not finished" in fleet.finds(*SERVERS, restore=intent).refusal(limit=["cp2"])
-    assert not fencing.decide(fleet.cluster(Problems()), Problems())[1]["restore_leftovers"]
+    assert not fencing.leftovers(fleet.cluster(Problems()))
 
 
 def test_a_backup_that_a_killed_attempt_unpacked_is_cleared(fleet):

@@ -11,7 +11,9 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate, keys, pem, rings, x509
 from ansible_collections.keelson.k8s.plugins.module_utils.record import DROP, PHASES, SWITCH, TRUST, Rotation
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import credentials, given_keys, rotation
+from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import given_keys
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import credentials
+from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import rotate
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from tests.authorities import Issued, as_settings
 from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
@@ -119,15 +121,15 @@ def test_a_given_ca_that_was_rotated_out_is_not_imposed_again():
 def test_a_kubelet_renews_in_its_own_name_only_while_it_is_trusted(issuer, days, verdict):
     held = {layout.KUBELET_CLIENT: Issued("CN=w1", issuer, ca=False, days=(-1, days)).pem}
     outcome = with_keys(NEXT, OWN).finds("w1", kubelet_certificates=held).plan()
-    assert credentials.of(outcome.planner.cluster, outcome.host("w1")).name == verdict
-    step = {"OUTDATED": "node_roll", "VOID": "node_start"}.get(verdict)
-    assert {name for name, hosts in outcome.work.items() if "w1" in hosts} == {step} - {None}
+    assert credentials.of(outcome.plan.cluster, outcome.host("w1")).name == verdict
+    steps = {"OUTDATED": {"node_roll", "node_approve"}, "VOID": {"node_start"}, "SOUND": set()}
+    assert {name for name, hosts in outcome.work.items() if "w1" in hosts} == steps[verdict]
 
 
 def decide(fleet, first=True, pause=False, named=(), offered=rings.AUTHORITIES, **settings):
     problems = Problems()
-    return rotation.decide(
-        fleet.cluster(problems, **settings), rotation.Wish(offered, list(named), pause, first), problems
+    return rotate.make_plan(
+        fleet.cluster(problems, **settings), rotate.RotationRequest(offered, list(named), pause, first), problems
     )
 
 
@@ -136,14 +138,14 @@ def in_phase(phase):
 
 
 def phase_of(decided):
-    return decided.steps["shape"]["cp1"]["rotation"]["phase"]
+    return decided.steps["rotation_shape"]["cp1"]["rotation"]["phase"]
 
 
 def test_a_rotation_begins_with_a_backup_and_gives_workers_no_key():
     steps = decide(with_keys(OWN)).steps
-    assert list(steps["backup"]) == SERVERS and list(steps["claim"]) == EVERYONE
-    assert steps["shape"]["cp1"]["receivers"]["w1"]["names"] == ["pki/ca.crt"]
-    assert list(decide(with_keys(OWN), named=["etcd"]).steps["accept"]) == SERVERS[1:]
+    assert list(steps["rotation_backup"]) == SERVERS and list(steps["rotation_record"]) == EVERYONE
+    assert steps["rotation_shape"]["cp1"]["receivers"]["w1"]["names"] == ["pki/ca.crt"]
+    assert list(decide(with_keys(OWN), named=["etcd"]).steps["rotation_accept"]) == SERVERS[1:]
 
 
 @pytest.mark.parametrize("phase", PHASES)
@@ -159,7 +161,7 @@ def test_the_pause_comes_before_the_drop():
     assert phase_of(decide(in_phase(TRUST), first=False, pause=True)) == SWITCH
     assert not decide(in_phase(SWITCH), first=False, pause=True).steps
     assert phase_of(decide(in_phase(SWITCH), first=False)) == DROP
-    assert decide(in_phase(DROP), first=False).steps["claim"]["cp1"]["rotation"] == {}
+    assert decide(in_phase(DROP), first=False).steps["rotation_record"]["cp1"]["rotation"] == {}
 
 
 def test_what_would_mix_a_rotation_with_something_else_is_refused():

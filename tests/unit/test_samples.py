@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import hosts
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts
 from docs import generate
 from tests.unit.fleet import Fleet
 
@@ -55,7 +55,7 @@ def test_a_sample_gives_the_cluster_that_it_describes(sample):
     outcome = fleet.plan()
     [registering] = outcome.steps["register"].values()
     untainted = [node["name"] for node in registering["nodes"] if not node["taints"]]
-    assert (outcome.work["etcd_found"], untainted) == SAMPLES[sample]
+    assert (outcome.work["etcd_bootstrap"], untainted) == SAMPLES[sample]
     assert not outcome.warnings
     given = {name for variables in fleet.variables.values() for name in variables if not name.startswith("ansible_")}
     assert given <= set(hosts.all_declarations())
@@ -70,6 +70,15 @@ def test_ansible_doc_reads_every_module():
     names = sorted(f"keelson.k8s.{path.stem}" for path in (CHECKOUT / "plugins/modules").glob("*.py"))
     found = json.loads(ansible("doc", "--json", *names))
     assert [name for name in names if found[name]["doc"]["short_description"]] == names
+
+
+def test_ansible_docs_list_sets_the_three_public_modules_apart():
+    listed = json.loads(ansible("doc", "--json", "--list", "keelson.k8s"))
+    public = {
+        name.removeprefix("keelson.k8s.") for name, words in listed.items() if not words.startswith("(Internal) ")
+    }
+    assert public == {"certificate", "etcd_snapshot", "kube_apply"}
+    assert public == {path.stem for path in CHECKOUT.glob("plugins/modules/[!_]*.py")}
 
 
 def test_ansible_doc_shows_every_setting_under_its_role():

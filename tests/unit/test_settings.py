@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding.hosts import all_declarations
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster.hosts import all_declarations
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import reading
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import parser
 from tests.unit.fleet import Fleet
 
 DECLARED = all_declarations()
@@ -14,12 +14,12 @@ DECLARED = all_declarations()
 
 def read(**variables):
     problems = Problems()
-    return reading.read(DECLARED, {"w1": variables}, problems)["w1"], problems.errors
+    return parser.read(DECLARED, {"w1": variables}, problems)["w1"], problems.errors
 
 
 def warnings(*variables):
     problems = Problems()
-    reading.warn_of_typos(DECLARED, variables, problems)
+    parser.warn_of_typos(DECLARED, variables, problems)
     return problems.warnings
 
 
@@ -152,7 +152,7 @@ def test_a_null_in_a_layer_takes_out_a_key_of_our_own():
 
 
 def test_a_setting_of_the_cluster_reaches_hosts_that_do_not_set_it():
-    values = reading.read(DECLARED, {"cp1": {}, "w1": {"kube_version": "1.34.3", "ip": "192.0.2.1"}}, Problems())
+    values = parser.read(DECLARED, {"cp1": {}, "w1": {"kube_version": "1.34.3", "ip": "192.0.2.1"}}, Problems())
     assert values["cp1"] == {"kube_version": "1.34.3"}
 
 

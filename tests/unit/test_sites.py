@@ -32,7 +32,7 @@ def dual_stack(*names, **settings):
 def test_a_proxy_is_told_only_to_what_goes_outside_and_a_new_node_restarts_nothing():
     fleet = Fleet("cp1", "w1").converge(http_proxy="Proxy.example.com:3128/", additional_no_proxy="a.test, 10.0.0.0/8")
     outcome = fleet.add("w2").plan()
-    assert list(outcome.planner.preview) == ["w2"]
+    assert list(outcome.changes) == ["w2"]
     variables = dict(line.split("=", 1) for line in outcome.text("w2", "containerd/proxy.env").splitlines())
     assert variables["HTTP_PROXY"] == "http://Proxy.example.com:3128" and "https_proxy" not in variables
     direct = {"10.233.0.0/18", "10.233.64.0/18", ".cluster.local", "192.0.2.13", "a.test", "10.0.0.0/8"}
@@ -70,8 +70,8 @@ def test_mirrors_keep_their_order_and_logins_stay_secret():
 
 def test_a_mirror_is_asked_in_advance_only_for_what_is_not_staged():
     fleet = running(download_mirror="http://mirror.example.com")
-    assert "obtain" not in fleet.plan().steps
-    (urls,) = (order["urls"] for order in fleet.add("w3").plan().steps["obtain"].values())
+    assert "reach" not in fleet.plan().steps
+    (urls,) = (order["urls"] for order in fleet.add("w3").plan().steps["reach"].values() if "urls" in order)
     assert "http://mirror.example.com/dl.k8s.io/release/v1.36.3/bin/linux/amd64/kubelet" in urls
 
 
@@ -85,9 +85,9 @@ def test_ufw_gets_the_ports_of_each_hosts_jobs_and_the_inner_ones_only_for_the_c
     rules = outcome.part("w1", "firewall").facts["ufw"]
     assert {"allow 30000:32767/udp", "allow from 192.0.2.0/24 to any port 8472 proto udp"} < set(rules)
     assert "route allow to 10.233.64.0/18" in rules and not [rule for rule in rules if "6443" in rule]
-    assert {each["host"] for tries in outcome.steps["reach"].values() for each in tries} == {"cp1"}
+    assert {each["host"] for order in outcome.steps["reach"].values() for each in order["targets"]} == {"cp1"}
     left = fleet.plan(host_firewall="leave")
-    assert [part.name for part in left.planner.parts["w1"]["host"]] == ["host"]
+    assert [part.name for part in left.plan.parts["w1"]["host"]] == ["host"]
 
 
 def test_firewalld_lets_vrrp_in_from_the_given_sources():
@@ -177,7 +177,7 @@ def test_dual_stack_reaches_the_nodes_the_routes_and_the_approval():
 
 @pytest.mark.parametrize("network", ["flannel", "calico-tigera"])
 def test_dual_stack_reaches_the_pod_network(network):
-    cluster = dual_stack("cp1").plan(kube_network_plugin=network, kube_pods_subnet_ipv6="FD00::0/112").planner.cluster
+    cluster = dual_stack("cp1").plan(kube_network_plugin=network, kube_pods_subnet_ipv6="FD00::0/112").plan.cluster
     assert [step["title"] for step in registry.order(cluster, str)["steps"] if "fd00::/112" in json.dumps(step)] in (
         ["kube-proxy", network],
         [network, "kube-proxy"],
@@ -193,7 +193,7 @@ def test_flannel_is_told_each_nodes_ip6_which_has_to_be_beside_its_ip():
 
 
 def test_dual_stack_reaches_cilium():
-    cluster = dual_stack("cp1").plan(kube_network_plugin="cilium").planner.cluster
+    cluster = dual_stack("cp1").plan(kube_network_plugin="cilium").plan.cluster
     (release,) = (step.release for step in registry.steps(cluster, str) if step.release)
     assert release.values["ipv6"] == {"enabled": True} and release.values["ipam"] == {"mode": "kubernetes"}
 
@@ -219,13 +219,14 @@ def test_a_host_without_ipv6_is_named_and_an_older_cluster_stays_single_stack():
     older = {name: value for name, value in fleet.seen["cp1"].record.fixed.items() if name != "ipv6_stack"}
     fleet.finds_record("cp1", fixed=older)
     assert "ipv6_stack is True, but the cluster was built with False" in fleet.refusal(ipv6_stack=True)
-    assert list(fleet.plan(kube_pods_subnet_ipv6="fd00::/112").work) == ["claim"]
+    assert list(fleet.plan(kube_pods_subnet_ipv6="fd00::/112").work) == ["record"]
 
 
 def test_an_external_etcd_takes_the_place_of_members():
     outcome = Fleet("cp1", "cp2", **EXTERNAL).plan(kube_control_plane_metrics=True)
     assert (
-        outcome.work["external_found"] == outcome.work["formed"] == ["cp1", "cp2"] and "etcd_found" not in outcome.work
+        outcome.work["external_claim"] == outcome.work["formed"] == ["cp1", "cp2"]
+        and "etcd_bootstrap" not in outcome.work
     )
     unit = outcome.text("cp1", "kube-apiserver.service")
     assert "--etcd-servers=https://etcd.example.com:2379,https://[2001:db8::1]:2479" in unit

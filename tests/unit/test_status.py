@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.module_utils.care import judging, showing
-from ansible_collections.keelson.k8s.plugins.module_utils.care.reading import Reading
+from ansible_collections.keelson.k8s.plugins.module_utils.status import evaluation, formats
+from ansible_collections.keelson.k8s.plugins.module_utils.status.reading import Reading
 from tests.authorities import Issued
 
 NOW, DAY = time.time(), 86400
@@ -33,8 +33,8 @@ def member(**fields):
 
 def test_a_sound_cluster_of_any_size_fits_one_screen():
     names = {f"host{number}": "cp1" for number in range(500)}
-    report = judging.report(dict.fromkeys(names, SOUND), names)
-    assert not report["attention"] and len(showing.lines(report)) < 24
+    report = evaluation.report(dict.fromkeys(names, SOUND), names)
+    assert not report["attention"] and len(formats.lines(report)) < 24
 
 
 @pytest.mark.parametrize(
@@ -62,19 +62,20 @@ def test_a_sound_cluster_of_any_size_fits_one_screen():
     ],
 )
 def test_each_trouble_is_named_once(fields, sentence):
-    report = judging.report({"cp1": replace(SOUND, **fields)}, {"cp1": "cp1"})
-    assert len(report["attention"]) == 1 and sentence in showing.lines(report)[-1]
+    report = evaluation.report({"cp1": replace(SOUND, **fields)}, {"cp1": "cp1"})
+    assert len(report["attention"]) == 1 and sentence in formats.lines(report)[-1]
 
 
 def test_no_copy_off_the_hosts_is_missed_if_none_is_wanted_or_another_host_knows_of_one():
     alone = replace(SOUND, backups={**SOUND.backups, "offsite": None})
-    assert not judging.report({"cp1": alone}, {"cp1": "cp1"}, wants_offsite=False)["attention"]
-    assert not judging.report({"cp1": replace(alone, backups={**alone.backups, "offsite_due": 0})})["attention"]
-    assert not judging.report({"cp1": alone, "cp2": SOUND}, {"cp1": "cp1", "cp2": "cp1"})["attention"]
+    assert not evaluation.report({"cp1": alone}, {"cp1": "cp1"}, wants_offsite=False)["attention"]
+    assert not evaluation.report({"cp1": replace(alone, backups={**alone.backups, "offsite_due": 0})})["attention"]
+    assert not evaluation.report({"cp1": alone, "cp2": SOUND}, {"cp1": "cp1", "cp2": "cp1"})["attention"]
 
 
 def test_there_is_a_report_when_no_host_answers_or_all_are_blank():
     assert (
-        showing.lines(judging.report({"cp1": "timed out"}, {"cp1": "cp1"}))[-1] == "- cp1 could not be read: timed out"
+        formats.lines(evaluation.report({"cp1": "timed out"}, {"cp1": "cp1"}))[-1]
+        == "- cp1 could not be read: timed out"
     )
-    assert "cp1 is not in the cluster" in showing.lines(judging.report({"cp1": Reading(NOW)}, {"cp1": "cp1"}))[-1]
+    assert "cp1 is not in the cluster" in formats.lines(evaluation.report({"cp1": Reading(NOW)}, {"cp1": "cp1"}))[-1]

@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.module_utils.host import part, pruning
+from ansible_collections.keelson.k8s.plugins.module_utils.host import binaries, part
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
-from ansible_collections.keelson.k8s.plugins.module_utils.kube import deprecations
+from ansible_collections.keelson.k8s.plugins.module_utils.kube import upgrade
 from ansible_collections.keelson.k8s.plugins.plugin_utils import catalogue
-from ansible_collections.keelson.k8s.plugins.plugin_utils.deciding import turns
+from ansible_collections.keelson.k8s.plugins.plugin_utils.phases import maintenance
 from tests.unit.fleet import EVERYONE, SERVERS, running
 
 NEXT = {"kube_version": "1.35.7"}
@@ -120,34 +120,34 @@ def test_only_a_minor_drains_and_never_a_single_host():
     assert list(cluster().plan(**NEXT).steps["drain"]) == EVERYONE
     assert "drain" not in cluster().plan(kube_version="1.34.9").steps
     alone = cluster("cp1").plan(**NEXT).steps
-    assert "drain" not in alone and list(alone["turn"]) == ["cp1"]
+    assert "drain" not in alone and list(alone["maintenance_begin"]) == ["cp1"]
 
 
 def test_a_cordon_of_a_killed_upgrade_is_lifted_and_the_operators_is_not():
     fleet = with_nodes(cluster(), w1={"cordon": "operator"}, w2={"cordon": "upgrade"})
     assert list(fleet.plan().steps["drain"]) == ["w2"]
-    assert list(fleet.finds("w1", turn="upgrade").plan().steps["turn"]) == ["w1", "w2"]
+    assert list(fleet.finds("w1", maintenance="upgrade").plan().steps["maintenance_begin"]) == ["w1", "w2"]
 
 
 def test_batches_cover_every_node_and_none_is_larger_than_asked():
     dice, workers = random.Random(5), [f"w{number}" for number in range(10)]
     outcome = cluster("cp1", *workers).plan(**NEXT)
     for given, most in [("1", 1), ("4", 4), ("5%", 1), ("35%", 3), ("100%", 9)]:
-        hosts = [
-            replace(h, settings=replace(h.settings, kube_upgrade_batch=given)) for h in outcome.planner.cluster.hosts
-        ]
+        hosts = [replace(h, settings=replace(h.settings, kube_upgrade_batch=given)) for h in outcome.plan.cluster.hosts]
         dice.shuffle(hosts)
-        plays = turns.plays(replace(outcome.planner.cluster, hosts=hosts), outcome.steps)
-        assert plays["nodes_in_turn"][0] == "cp1" and sorted(plays["nodes_in_turn"][1:]) == workers
+        outcome.plan.cluster = replace(outcome.plan.cluster, hosts=hosts)
+        maintenance.add_batches_to(outcome.plan)
+        plays = outcome.plan.plays
+        assert plays["nodes_rolling"][0] == "cp1" and sorted(plays["nodes_rolling"][1:]) == workers
         assert plays["node_batches"][:3] == [1, 1, most] and sum(plays["node_batches"]) == 11
 
 
 def test_only_apis_that_the_target_removes_are_reported():
     metrics = "\n".join(
-        f'{deprecations.METRIC}{{group="{group}",removed_release="{gone}",resource="a",subresource="",version="v1"}} 1'
+        f'{upgrade.METRIC}{{group="{group}",removed_release="{gone}",resource="a",subresource="",version="v1"}} 1'
         for group, gone in (("", ""), ("old", "1.9"), ("now", "1.35"), ("later", "1.36"))
     )
-    assert deprecations.removed_by(metrics, "1.35") == ["a in now/v1", "a in old/v1"]
+    assert upgrade.removed_by(metrics, "1.35") == ["a in now/v1", "a in old/v1"]
 
 
 def test_old_programs_go_but_for_the_previous_and_those_that_a_container_needs(tmp_path, monkeypatch):
@@ -157,8 +157,8 @@ def test_old_programs_go_but_for_the_previous_and_those_that_a_container_needs(t
     for folder in ("runc/1", "runc/2", "runc/3", "runc/4", "bundles/k8s.io/a"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "bundles/k8s.io/a/options.json").write_text(f'{{"binary_name": "{tmp_path}/runc/2/runc"}}')
-    monkeypatch.setattr(pruning, "BUNDLES", tmp_path / "bundles")
+    monkeypatch.setattr(binaries, "BUNDLES", tmp_path / "bundles")
     for other, left in (("3", ["1", "2", "3", "4"]), ("4", ["2", "3", "4"])):
-        monkeypatch.setattr(pruning, "all_recorded", lambda other=other: {"other": using("other", other)})
-        pruning.clear(using("own", "3"), using("own", "4"), Changes(check=False))
+        monkeypatch.setattr(binaries, "all_recorded", lambda other=other: {"other": using("other", other)})
+        binaries.clear(using("own", "3"), using("own", "4"), Changes(check=False))
         assert sorted(path.name for path in (tmp_path / "runc").iterdir()) == left

@@ -19,7 +19,7 @@ from ..apply.objects import Object, by_key, dig, key, reference_to, stage
 from ..apply.sources import Sourced, as_written, parse_value
 from ..errors import Failure
 from . import masking, post_renderer, rollouts, sources
-from .order import BUILT_IN, Order, Release, Source, Step
+from .order import BUILT_IN, AddonPlan, Release, Source, Step
 
 OWNER = "keelson.k8s/release"
 DIGEST = "keelson.k8s/digest"
@@ -56,7 +56,7 @@ def installed(kubectl: Kubectl) -> dict[tuple[str, str], Installed]:
     return {(each.record["metadata"]["namespace"], each.label("name")): each for each in ordered}
 
 
-def ensure(kubectl: Kubectl, order: Order, step: Step, found: Installed | None, check: bool) -> Outcome:
+def ensure(kubectl: Kubectl, order: AddonPlan, step: Step, found: Installed | None, check: bool) -> Outcome:
     release = step.release
     assert release
     what, where = f"the Helm release {step.namespace}/{release.name}", f"--namespace={step.namespace}"
@@ -96,7 +96,7 @@ def _refuse_to_delete_adopted(kubectl: Kubectl, found: Installed, what: str) -> 
         )
 
 
-def objects(kubectl: Kubectl, order: Order, step: Step) -> list[Sourced]:
+def objects(kubectl: Kubectl, order: AddonPlan, step: Step) -> list[Sourced]:
     """What a first installation would make. Needs no cluster."""
     release = step.release
     assert release
@@ -108,7 +108,7 @@ def objects(kubectl: Kubectl, order: Order, step: Step) -> list[Sourced]:
     return read(kubectl, Request(texts=[{"name": release.chart.name, "text": text}], namespace=step.namespace))
 
 
-def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found: Installed | None) -> Installed:
+def _upgrade(kubectl: Kubectl, order: AddonPlan, step: Step, release: Release, found: Installed | None) -> Installed:
     interrupted = found.record if found and found.label("status").startswith("pending") else None
     revision = (found.revision if found else 0) + (0 if interrupted else 1)
     labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(step, revision)},{UNFINISHED}={revision}"
@@ -129,7 +129,7 @@ def _upgrade(kubectl: Kubectl, order: Order, step: Step, release: Release, found
     return installed(kubectl)[step.namespace, release.name]
 
 
-def _await(kubectl: Kubectl, order: Order, step: Step, made: Installed) -> None:
+def _await(kubectl: Kubectl, order: AddonPlan, step: Step, made: Installed) -> None:
     if step.wait:
         rollouts.wait(kubectl, made.objects(kubectl), order.timeout, "the release")
     kubectl.run("label", "secret", key(made.record).name, f"--namespace={step.namespace}", f"{UNFINISHED}-")
@@ -160,7 +160,7 @@ def _digest(step: Step, revision: int) -> str:
     return hashlib.sha256(json.dumps([step.name, wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
 
 
-def fetch_chart(kubectl: Kubectl, order: Order, release: Release, scratch: Path) -> str:
+def fetch_chart(kubectl: Kubectl, order: AddonPlan, release: Release, scratch: Path) -> str:
     chart = release.chart
     if chart.files:
         return sources.unpacked(chart, scratch)
@@ -193,7 +193,7 @@ def _looked_up(kubectl: Kubectl, chart: Source, version: str, mirror: str) -> So
     raise Failure(f"{name} lists no chart {chart.name} {version}." + (f" It has {others}." if others else ""))
 
 
-def _helm(kubectl: Kubectl, order: Order, *arguments: str, step: Step | None = None) -> str:
+def _helm(kubectl: Kubectl, order: AddonPlan, *arguments: str, step: Step | None = None) -> str:
     """With `step`, for the commands that render its release."""
     argv = [order.helm, f"--kubeconfig={kubectl.kubeconfig}", *arguments]
     # The hooks before and those after each get the whole timeout.

@@ -63,7 +63,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Order:
+class AddonPlan:
     kubectl: str
     helm: str
     kubernetes_version: str
@@ -73,11 +73,3 @@ class Order:
     steps: list[Step]
     # The variables that name a proxy.
     proxy: dict[str, str] = field(default_factory=dict, repr=False)
-
-
-def parsed(data: dict[str, Any]) -> Order:
-    def step(fields: dict[str, Any]) -> Step:
-        release = fields["release"] and Release(**{**fields["release"], "chart": Source(**fields["release"]["chart"])})
-        return Step(**{**fields, "sources": [Source(**each) for each in fields["sources"]], "release": release})
-
-    return Order(**{**data, "steps": [step(each) for each in data["steps"]]})

@@ -16,18 +16,18 @@ from ..apply import edits
 from ..apply.kubectl import Kubectl
 from ..apply.objects import Object
 from ..errors import Failure
-from ..host import artifacts
+from ..host import binaries
 from ..host.part import Download
 from . import helm, masking, sources
-from .applying import CACHE, SIDE_BY_SIDE
-from .order import Order, Step
+from .order import AddonPlan, Step
+from .runner import CACHE, SIDE_BY_SIDE
 
 HIDDEN = "(hidden)"
 # A digest gives a short password away.
 DIGESTS = (edits.DIGEST, "checksum/")
 
 
-def manifests(order: Order, cache: str = CACHE) -> dict[str, list[Object]]:
+def manifests(order: AddonPlan, cache: str = CACHE) -> dict[str, list[Object]]:
     """By the name of a file to hold them."""
     kubectl = Kubectl(order.kubectl, os.devnull)
 
@@ -50,18 +50,18 @@ def manifests(order: Order, cache: str = CACHE) -> dict[str, list[Object]]:
 
 
 @contextmanager
-def equipped(order: Order, downloads: Mapping[str, Download]) -> Iterator[Order]:
+def equipped(order: AddonPlan, downloads: Mapping[str, Download]) -> Iterator[AddonPlan]:
     """With `kubectl` and `helm`, which a host that lacks them gets for the time being."""
     proxy.use(order.proxy)
     with ExitStack() as stack:
         programs: dict[str, Any] = {}
         for name, download in downloads.items():
-            if not artifacts.is_staged(download):
+            if not binaries.is_staged(download):
                 # Where programs lie, as /tmp may forbid running them.
                 parent = next((each for each in Path(download.directory).parents if each.is_dir()), Path("/"))
                 scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix=".keelson-", dir=parent))
                 download = replace(download, directory=scratch)
-                artifacts.stage(download)
+                binaries.stage(download)
             programs[name] = download.paths[0]
         yield replace(order, **programs)
 

@@ -13,6 +13,10 @@ from ..waiting import NotYet, wait_for
 from . import lost_nodes
 
 ROUNDS_BETWEEN_LOOKS_AT_NODES = 5
+# Each costs several calls, which a rollout that goes well is spared.
+ROUNDS_BETWEEN_EXPLANATIONS = 30
+# The lines of an explanation that say most while a wait lasts.
+CAUSES, MOST_CAUSES = ("  container ", "  PodScheduled: ", "  event Failed"), 3
 
 
 def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str = "the add-ons") -> list[str]:
@@ -21,6 +25,7 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
     pending = [reference_to(item) for item in awaited]
     failed: list[Object] = []
     changes: list[str] = []
+    cause: list[str] = []
     rounds = itertools.count()
 
     def is_done_elsewhere(item: Object | None, lost: set[str]) -> bool:
@@ -39,10 +44,16 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
             item for item in pending if (obstacle(live[key(item)]) if key(item) in live else item["kind"] != "Job")
         ]
         failed[:] = [item for item in live.values() if condition(item, "Failed").get("status") == "True"]
-        if pending and next(rounds) % ROUNDS_BETWEEN_LOOKS_AT_NODES == 0 and (lost := lost_nodes.names(kubectl)):
+        count = next(rounds)
+        if pending and count % ROUNDS_BETWEEN_LOOKS_AT_NODES == 0 and (lost := lost_nodes.names(kubectl)):
             pending[:] = [item for item in pending if not is_done_elsewhere(live.get(key(item)), lost)]
         if pending and not failed:
-            raise NotYet(", ".join(str(key(item)) for item in pending))
+            if count and count % ROUNDS_BETWEEN_EXPLANATIONS == 0:
+                cause[:] = [line.strip() for line in explain(kubectl, pending).splitlines() if line.startswith(CAUSES)]
+            states = (
+                f"{key(each)}: {obstacle(live[key(each)]) if key(each) in live else 'missing'}" for each in pending
+            )
+            raise NotYet("; ".join([*states, *cause[-MOST_CAUSES:]]))
 
     try:
         wait_for(what, probe, timeout, interval=0.5)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import layout
+from ..decoder import decode
 from ..errors import Failure
 from ..etcd.ctl import Etcdctl
 from ..record import USUAL_PREFIX
@@ -23,7 +24,7 @@ REMOTE = re.compile(r"\w[\w.+@ -]*:(?!//).*")
 
 
 @dataclass(frozen=True)
-class Programs:
+class Binaries:
     etcd: str
     etcdctl: str
     etcdutl: str
@@ -32,17 +33,18 @@ class Programs:
     rclone: str = "rclone"
 
     @classmethod
-    def installed(cls, versions: Mapping[str, str], age: str = "age", rclone: str = "rclone") -> Programs:
+    def installed(cls, versions: Mapping[str, str], age: str = "age", rclone: str = "rclone") -> Binaries:
         etcd, etcdctl, etcdutl = (
-            layout.program("etcd", versions["etcd"], name) for name in ("etcd", "etcdctl", "etcdutl")
+            layout.binary("etcd", versions["etcd"], name) for name in ("etcd", "etcdctl", "etcdutl")
         )
-        kube_apiserver = layout.program("kubernetes", versions["kubernetes"], "kube-apiserver")
+        kube_apiserver = layout.binary("kubernetes", versions["kubernetes"], "kube-apiserver")
         return cls(etcd, etcdctl, etcdutl, kube_apiserver, age, rclone)
 
 
 @dataclass(frozen=True)
 class Config:
-    programs: Programs
+    # The name is that of the stored format.
+    programs: Binaries
     # Tried in order.
     endpoints: Sequence[str]
     ca: str = layout.ETCD_CA
@@ -106,7 +108,7 @@ def load(path: str | Path = PATH) -> Config:
         found = stored.pop("format")
         if found != FORMAT:
             raise Failure(f"{path} has format {found}, from another release of keelson.k8s. Run cluster.yml.")
-        return Config(**{**stored, "programs": Programs(**stored["programs"])})
+        return decode(Config, stored)
     except FileNotFoundError:
         raise Failure(f"{path} is missing. cluster.yml writes it on control-plane hosts.") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import secrets
 import tempfile
@@ -13,13 +12,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from .. import files, https
+from .. import files
 from ..errors import Failure
 from ..etcd import scratch, snapshot, storage
+from ..kube.api import Api
 from ..kube.migration import Resource
 from ..kube.reencryption import SECRETS
 from ..waiting import NotYet, wait_for
-from .config import Programs
+from .config import Binaries
 from .keys import ENCRYPTION
 
 CANARY = "kube-system/keelson-canary"
@@ -56,15 +56,15 @@ class Report:
     counts: dict[str, int]
 
 
-def run(programs: Programs, snapshot_file: Path, keys: Path, parent: Path, prefix: str) -> Report:
+def run(programs: Binaries, snapshot_file: Path, keys: Path, parent: Path, prefix: str) -> Report:
     with serving(programs, snapshot_file, keys, parent, prefix, Configuration()) as api:
         return _inspect(api)
 
 
 @contextmanager
 def serving(
-    programs: Programs, snapshot_file: Path, keys: Path, parent: Path, prefix: str, own: Configuration
-) -> Iterator[Api]:
+    programs: Binaries, snapshot_file: Path, keys: Path, parent: Path, prefix: str, own: Configuration
+) -> Iterator[ScratchServer]:
     """`keys` is laid out like /etc/kubernetes. Works in a private directory below `parent`. Needs root."""
     files.require_space(parent, snapshot_file.stat().st_size + storage.WAL_BYTES, "the scratch etcd")
     with tempfile.TemporaryDirectory(dir=parent.absolute(), prefix=".drill-") as name:
@@ -82,7 +82,8 @@ def serving(
                 )
             flags = _flags(_with_files(own, work / "files"), keys.absolute(), work, prefix)
             with scratch.running([programs.kube_apiserver, *flags]) as require_alive:
-                yield Api(work / "tls/apiserver.crt", token, require_alive)
+                api = Api(f"https://127.0.0.1:{PORT}", str(work / "tls/apiserver.crt"), token=token, timeout=90)
+                yield ScratchServer(api, require_alive)
 
 
 def _with_files(own: Configuration, directory: Path) -> list[str]:
@@ -133,9 +134,8 @@ def _flags(own: list[str], keys: Path, work: Path, prefix: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Api:
-    certificate: Path
-    token: str
+class ScratchServer:
+    api: Api
     require_alive: Callable[[], None]
 
     def get(self, path: str, timeout: float = 60, accept: str = "*/*") -> dict[str, Any] | None:
@@ -163,11 +163,7 @@ class Api:
 
     def _attempt(self, path: str, accept: str) -> dict[str, Any] | None:
         self.require_alive()
-        headers = {"Authorization": f"Bearer {self.token}", "Accept": accept}
-        status, answer = https.request(
-            f"https://127.0.0.1:{PORT}{path}", str(self.certificate), headers=headers, timeout=90
-        )
-        body: dict[str, Any] = json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode()}
+        status, body = self.api.ask("GET", path, accept=accept)
         if status in (200, 404):
             return body if status == 200 else None
         said = str(body.get("message"))[:500]
@@ -176,7 +172,7 @@ class Api:
         raise NotYet(f"status {status}: {said}")
 
 
-def _inspect(api: Api) -> Report:
+def _inspect(api: ScratchServer) -> Report:
     canary = api.get(CANARY_PATH, timeout=300) is not None
     # Every one: after a rotation the canary may not speak for the others.
     counts = {"secrets": api.count(SECRETS)}

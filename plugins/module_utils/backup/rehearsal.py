@@ -13,14 +13,14 @@ from .. import commands, sealing
 from ..errors import Failure
 from ..kube.migration import Resource, stored_resources
 from . import drill
-from .config import Programs
+from .config import Binaries
 
 REMEDY = "The cluster is untouched. Mend that and run again or, to go on anyway, add -e kube_upgrade_rehearsal=false"
 DEFINITIONS = Resource("/apis/apiextensions.k8s.io/v1", "customresourcedefinitions", "customresourcedefinitions")
 
 
 @dataclass(frozen=True)
-class Order:
+class Rehearsal:
     # The target's, and those in words.
     versions: dict[str, str]
     target: str
@@ -31,13 +31,13 @@ class Order:
     files: dict[str, str]
 
 
-def run(order: Order, snapshot: Path, keys: Path, parent: Path, prefix: str) -> str:
+def run(order: Rehearsal, snapshot: Path, keys: Path, parent: Path, prefix: str) -> str:
     """Returns what was read, in words."""
     try:
         if refusals := dict.fromkeys(filter(None, (_refusal(*each) for each in order.command_lines))):
             raise Failure(" ".join(refusals))
         own = drill.Configuration(order.flags, {path: sealing.received(data) for path, data in order.files.items()})
-        with drill.serving(Programs.installed(order.versions), snapshot, keys, parent, prefix, own) as api:
+        with drill.serving(Binaries.installed(order.versions), snapshot, keys, parent, prefix, own) as api:
             return f"Rehearsed: {order.target} {_read_everything(api)}"
     except Failure as error:
         raise Failure(f"The rehearsal of {order.target} failed. {error} {REMEDY}") from None
@@ -54,7 +54,7 @@ def _refusal(argv: list[str], setting: str) -> str:
     return f"{os.path.basename(argv[0])} refuses its flags ({said[:400]}): see {setting}."
 
 
-def _read_everything(api: drill.Api) -> str:
+def _read_everything(api: drill.ScratchServer) -> str:
     api.get("/readyz/autoregister-completion", timeout=300)
     # The scratch server cannot reach a webhook, and would need it for the objects of an older version.
     converted = {each["metadata"]["name"] for each in _definitions(api) if each["spec"]["conversion"].get("webhook")}
@@ -64,6 +64,6 @@ def _read_everything(api: drill.Api) -> str:
     return f"took the flags, and read {count} objects of {len(resources)} kinds.{left_out}"
 
 
-def _definitions(api: drill.Api) -> Iterator[dict[str, Any]]:
+def _definitions(api: drill.ScratchServer) -> Iterator[dict[str, Any]]:
     for page in api.pages(DEFINITIONS, whole=True):
         yield from page

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Failure
+from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
-from .ctl import Etcdctl, Status
+from .ctl import Etcdctl, Status, as_root
 from .quorum import Quorum
 
 MEMBER_SECONDS = 900
@@ -56,6 +57,13 @@ def defragment(ctl: Etcdctl, check: bool = False, only: Collection[str] = ()) ->
     return {"changed": True, "members": done, "skipped": skipped, "alarms_cleared": sorted(alarms)}
 
 
+def defrag(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    result = defragment(as_root(order["etcdctl"], order["endpoints"]), changes.check, order["only"])
+    cautions = [f"The etcd member {name} does not answer, and was left out." for name in result["skipped"]]
+    # To Ansible, `skipped` would say that the task was.
+    return {"changed": True, "lines": lines(result, changes.check), "cautions": cautions}
+
+
 def lines(result: dict[str, Any], check: bool) -> list[str]:
     """What `defragment` returned, in words."""
     told = [
@@ -101,7 +109,7 @@ def _reach(ctl: Etcdctl) -> tuple[list[_Reached], list[str]]:
 
 def _shrink(member: _Reached, revision: int) -> None:
     try:
-        # Asked of each member, because the answer comes only when that member has finished compacting.
+        # Request of each member, because the answer comes only when that member has finished compacting.
         member.ctl.run("compact", str(revision), "--physical", timeout=MEMBER_SECONDS)
     except Failure as error:
         if "has been compacted" not in str(error):

@@ -16,7 +16,7 @@ MARK = "keelson.k8s/cluster"
 
 
 @dataclass(frozen=True)
-class Order:
+class ExternalEtcd:
     etcdctl: str
     endpoints: list[str]
     # Of the CA, the certificate and the key.
@@ -26,10 +26,10 @@ class Order:
     # The API servers' --etcd-prefix.
     prefix: str
     cluster_id: str
-    founding: bool
+    bootstraps: bool
 
 
-def admit(order: Order, changes: Changes) -> None:
+def admit(order: ExternalEtcd, changes: Changes) -> None:
     if changes.check and not (os.path.exists(order.etcdctl) and all(order.contents.values())):
         return
     with tempfile.TemporaryDirectory(dir=layout.RUNTIME) as scratch:
@@ -50,9 +50,9 @@ def admit(order: Order, changes: Changes) -> None:
             ctl.run("put", mark, order.cluster_id)
 
 
-def objection(order: Order, holds_data: bool) -> str:
+def objection(order: ExternalEtcd, holds_data: bool) -> str:
     """To an etcd that lacks this cluster's mark."""
-    if not order.founding:
+    if not order.bootstraps:
         return (
             f"does not hold this cluster's data under {order.prefix}. No API server was changed. Set "
             "etcd_external_endpoints to the cluster's own, or have its owners restore it."

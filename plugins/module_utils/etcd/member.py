@@ -1,18 +1,18 @@
-"""A member's first start: as a founder, or as a learner in a cluster that exists."""
+"""A member's first start: to bootstrap a cluster, or as a learner in one that exists."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .. import files, https, layout, record
 from ..errors import Failure
-from ..host import converging, health, staging, systemd
+from ..host import convergence, health, staging, systemd
 from ..host.changes import Changes
-from ..host.part import Part, Service, parsed, remember
-from ..host.placing import Placement
+from ..host.part import Part, Service, remember
+from ..host.placement import Placement
 from ..waiting import NotYet, wait_for
 from . import peers
 from .ctl import Etcdctl, Member
@@ -22,11 +22,11 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Order:
+class FirstStart:
     part: Part
     token: str
-    # Name to peer URL of all founders. Empty for a join.
-    founders: Mapping[str, str]
+    # Name to peer URL of all first members. Empty for a join.
+    first_members: Mapping[str, str]
     # For a join: the members to ask, and the peer URLs and names of the hosts that still have no data.
     endpoints: Sequence[str]
     blank: Sequence[str]
@@ -34,26 +34,22 @@ class Order:
     timeout: int
 
 
-def order_from(data: dict[str, Any]) -> Order:
-    return Order(**{**data, "part": parsed(data["part"])})
-
-
-def found(order: Order, changes: Changes) -> None:
-    """Does not wait: a founder is healthy only once the others have started."""
+def bootstrap(order: FirstStart, changes: Changes) -> None:
+    """Does not wait: a first member is healthy only once the others have started."""
     if (cluster := record.load()) and cluster.state == record.FORMED:
         raise Failure(f"Since this host was read, the cluster {cluster.name} has formed. Is another run going on?")
     _prepare(order.part, changes)
     _clear(order.part, changes)
-    if changes.make("found etcd"):
-        _start_first(order, "new", order.founders)
+    if changes.make("bootstrap etcd"):
+        _start_first(order, "new", order.first_members)
 
 
-def await_quorum(order: Order, changes: Changes) -> None:
+def await_quorum(order: FirstStart, changes: Changes) -> None:
     if order.part.service and not changes.check:
         health.await_healthy(order.part.service, order.timeout)
 
 
-def join(order: Order, changes: Changes) -> None:
+def join(order: FirstStart, changes: Changes) -> None:
     part, peer_url = order.part, order.part.facts["peer_url"]
     _prepare(part, changes)
     if not changes.make(f"add {part.facts['name']} to etcd as a learner, and promote it"):
@@ -62,7 +58,7 @@ def join(order: Order, changes: Changes) -> None:
     ctl = Etcdctl(order.etcdctl, order.endpoints, *layout.ETCD_CREDENTIALS)
     if peer_url not in order.blank:
         # An earlier run stopped between the learner's start and its promotion.
-        began = converging.restart(part.service)
+        began = convergence.restart(part.service)
     else:
         _clear(part, changes)
         members = _insist("etcd to take a learner", order.timeout, lambda: _register(ctl, order))
@@ -86,7 +82,7 @@ def remove(ctl: Etcdctl, peer_url: str, timeout: float) -> None:
 
 def _prepare(part: Part, changes: Changes) -> None:
     staging.stage([part], changes)
-    converging.place(Placement(part), changes)
+    convergence.place(Placement(part), changes)
     if not changes.check:
         remember(part)
 
@@ -99,7 +95,7 @@ def _clear(part: Part, changes: Changes) -> None:
         changes.make(f"set the old data aside in {aside}")
 
 
-def _start_first(order: Order, state: str, members: Mapping[str, str]) -> float:
+def _start_first(order: FirstStart, state: str, members: Mapping[str, str]) -> float:
     """The unit deletes this file as it starts, and without it refuses to start on an empty directory."""
     assert order.part.service
     cluster = ",".join(f"{name}={url}" for name, url in members.items())
@@ -107,10 +103,10 @@ def _start_first(order: Order, state: str, members: Mapping[str, str]) -> float:
     peers.mark_data(order.token)
     text = "".join(f"ETCD_INITIAL_{name}={value}\n" for name, value in variables.items())
     files.write(layout.ETCD_FIRST_START, text.encode(), 0o644)
-    return converging.restart(order.part.service)
+    return convergence.restart(order.part.service)
 
 
-def _register(ctl: Etcdctl, order: Order) -> list[Member]:
+def _register(ctl: Etcdctl, order: FirstStart) -> list[Member]:
     """All blank members go first, since older etcd adds none while a member is dead."""
     peer_url = order.part.facts["peer_url"]
     for member in ctl.members():
@@ -140,7 +136,7 @@ def _await_serving(service: Service, data_dir: str, timeout: float) -> None:
             )
         except NotYet:
             if has_snapshot and not restarted:
-                restarted = bool(converging.restart(service))
+                restarted = bool(convergence.restart(service))
             raise
 
     wait_for("the learner to serve", attempt, timeout, 0.1)

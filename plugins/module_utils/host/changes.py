@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from . import lock
+from .. import files, layout
+from ..waiting import file_lock
+
+PATIENCE = 900
 
 
 @dataclass
@@ -27,6 +30,8 @@ class Changes:
 
 
 @contextmanager
-def changing(check: bool) -> Iterator[Changes]:
-    with nullcontext() if check else lock.held():
-        yield Changes(check)
+def one_at_a_time() -> Iterator[None]:
+    """A module lives on when its playbook is killed, and the next run waits for it."""
+    files.make_directory(layout.RUNTIME)
+    with file_lock(layout.LOCK, "another run to finish its step on this host", PATIENCE):
+        yield

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from .. import files, layout
 from ..pki import certificate
-from . import accounts, artifacts, firewall, health, kernel, packages, systemd, unit_files
+from . import accounts, binaries, firewall, health, kernel, packages, systemd, unit_files
 from .observation import LASTING_FLAGS, NOT_ENABLED, PartState
 from .part import Directory, File, Part, digest_of
 
@@ -62,7 +62,7 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
         digest=part.digest(),
         certificates_digest=digest_of(part.certificates),
         facts=part.facts,
-        programs=[path for download in part.downloads if artifacts.is_staged(download) for path in download.paths],
+        binaries=[path for download in part.downloads if binaries.is_staged(download) for path in download.paths],
         drift=[
             *packages.missing(part.packages),
             *(command[-1] for command in accounts.making(part.users, part.groups)),

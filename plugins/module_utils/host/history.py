@@ -1,4 +1,4 @@
-"""The runs that an etcd or control-plane host has taken part in, oldest first. docs/runs.md gives the format."""
+"""The runs that a server has taken part in, oldest first. docs/stored-formats.md gives the format."""
 
 from __future__ import annotations
 

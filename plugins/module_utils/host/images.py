@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import urllib.parse
-from collections.abc import Mapping, Sequence
+from typing import Any
 
 from .. import commands, files, layout, record
 from ..errors import Failure
@@ -30,9 +30,9 @@ def pinned() -> dict[str, str]:
     return dict(re.findall(rf"^(\S+) .*{re.escape(LABEL)}=(\w+)", listing, re.MULTILINE))
 
 
-def load(archives: Mapping[str, Mapping[str, str]], released: Sequence[str], changes: Changes) -> None:
-    """`archives` has the url and sha256 of each by name. Those `released` are left to the kubelet."""
-    for name, archive in archives.items():
+def load(order: dict[str, Any], changes: Changes) -> None:
+    """Its `archives` has the url and sha256 of each by name. Those `released` are left to the kubelet."""
+    for name, archive in order["archives"].items():
         if changes.make(f"load the image {name}"):
             path = urllib.parse.unquote(urllib.parse.urlsplit(archive["url"]).path)
             if files.sha256(path) != archive["sha256"]:
@@ -40,7 +40,7 @@ def load(archives: Mapping[str, Mapping[str, str]], released: Sequence[str], cha
             record.store(USED, {})
             commands.run(_ctr("import", "--local", path), timeout=LOAD_SECONDS)
             commands.run(_ctr("label", name, f"{PIN}=pinned", f"{LABEL}={mark(archive['sha256'])}"))
-    for name in released:
+    for name in order["released"]:
         if changes.make(f"unpin the image {name}"):
             commands.run(_ctr("label", name, f"{PIN}=", f"{LABEL}="))
 

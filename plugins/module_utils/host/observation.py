@@ -23,7 +23,7 @@ class PartState:
     digest: str = ""
     certificates_digest: str = ""
     facts: dict[str, Any] = field(default_factory=dict)
-    programs: list[str] = field(default_factory=list)
+    binaries: list[str] = field(default_factory=list)
     # How the host has strayed from that.
     drift: list[str] = field(default_factory=list)
     certificates_due: bool = False
@@ -75,7 +75,7 @@ class Observation:
     # TCP port to program.
     listening: dict[str, str] = field(default_factory=dict)
     # Those that have been fetched, whether a part uses them yet or not.
-    programs: list[str] = field(default_factory=list)
+    binaries: list[str] = field(default_factory=list)
     # Signs of other installers.
     foreign: list[str] = field(default_factory=list)
     # Public; secrets are sealed for it. Empty on a blank host in check mode.
@@ -95,7 +95,7 @@ class Observation:
     record: ClusterRecord | None = None
     # Whether it holds a cluster of ours, and its record is missing or damaged. The controller may work that out.
     record_is_lost: bool = False
-    # A backup.intent.Intent, while a restore is not finished.
+    # A restore.state.Intent, while a restore is not finished.
     restore: dict[str, Any] | None = None
     # Whether a restore has left an unpacked backup here, or a note that may be damaged.
     unpacked_backup: bool = False
@@ -111,18 +111,8 @@ class Observation:
     parts: dict[str, PartState] = field(default_factory=dict)
     etcd: EtcdState = field(default_factory=EtcdState)
     enrolled: bool = False
-    # The purpose of a turn out of service that has begun and not passed its check.
-    turn: str = ""
+    # The purpose of a maintenance that has begun and not passed its check.
+    maintenance: str = ""
     # By name, each Node's address, address6, pod_range, ready, role, cordon and version, if an API server is ready.
     nodes: dict[str, dict[str, str]] | None = None
     migration_due: bool = False
-
-
-def parsed(data: dict[str, Any]) -> Observation:
-    nested = {
-        "record": ClusterRecord(**data["record"]) if data["record"] else None,
-        "parts": {name: PartState(**state) for name, state in data["parts"].items()},
-        "rings": {ring: [Key(**key) for key in keys] for ring, keys in data["rings"].items()},
-        "etcd": EtcdState(**data["etcd"]),
-    }
-    return Observation(**{**data, **nested})

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import layout, record
+from ..decoder import decode
 from . import unit_files
 
 # The fact that holds a digest of each setting that shaped the part, so that a plan can name those that have changed.
@@ -131,23 +132,11 @@ def digest_of(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True, default=vars).encode()).hexdigest()
 
 
-def parsed(data: dict[str, Any]) -> Part:
-    service = data["service"]
-    probe = Probe(**service["probe"]) if service and service["probe"] else None
-    nested = {
-        "downloads": [Download(**entry) for entry in data["downloads"]],
-        "directories": [Directory(**entry) for entry in data["directories"]],
-        "files": [File(**entry) for entry in data["files"]],
-        "service": Service(**{**service, "probe": probe}) if service else None,
-    }
-    return Part(**{**data, **nested})
-
-
 def recorded(name: str) -> Part | None:
     """The outline of what was last put in place or, if that record is lost, as much as the unit tells."""
     path = f"{layout.PART_RECORDS}/{name}.json"
     if stored := record.read_stored(path):
-        return parsed(stored)
+        return decode(Part, stored)
     unit = unit_files.own(DAEMONS[name]) if name in DAEMONS else ""
     return salvaged(name, unit) if unit or os.path.exists(path) else None
 
@@ -175,7 +164,7 @@ def salvaged(name: str, unit: str) -> Part:
     }
     probes = {"etcd": etcd_probe(flags.get("advertise-client-urls", "")), "kube-apiserver": api_probe(url)}
     directory, program = os.path.split(started[0][0])
-    downloads = [Download("", "", "", "", directory, [program], False)] if directory.startswith(layout.PROGRAMS) else []
+    downloads = [Download("", "", "", "", directory, [program], False)] if directory.startswith(layout.BINARIES) else []
     # The last command before the start notes the watched files: sh -c SCRIPT sh FILES.
     service = Service(DAEMONS[name], before[-1][4:] if before else [], probes.get(name))
     facts = {fact: value for fact, value in known.get(name, {}).items() if value}

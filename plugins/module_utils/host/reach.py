@@ -1,4 +1,4 @@
-"""Whether this host can reach the others, and the servers that are to supply it."""
+"""Whether this host can reach the others, and the servers that it is to download from."""
 
 from __future__ import annotations
 
@@ -9,8 +9,15 @@ from typing import Any
 
 from .. import download, proxy
 from . import packages
+from .changes import Changes
 
 SECONDS = 5
+
+
+def find_obstacles(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    remedy = "Mend the route or the firewall, or set ip to an address that other hosts reach."
+    problems = [f"Cannot reach {target}. {remedy}" for target in unreachable(order.get("targets", ()))]
+    return {"problems": [*problems, *(unobtainable(order) if "urls" in order else ())]}
 
 
 def unreachable(targets: Sequence[dict[str, Any]]) -> list[str]:

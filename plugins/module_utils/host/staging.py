@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from .. import commands
-from . import accounts, artifacts, kernel, ledger, packages
+from . import accounts, binaries, kernel, ledger, packages
 from .changes import Changes
 from .part import Part
 
@@ -24,10 +24,10 @@ def stage(parts: Sequence[Part], changes: Changes) -> None:
     due = [
         download
         for download in wanted.values()
-        if not artifacts.is_staged(download) and changes.make(f"download {download.upstream}")
+        if not binaries.is_staged(download) and changes.make(f"download {download.upstream}")
     ]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(artifacts.stage, due))
+        list(pool.map(binaries.stage, due))
 
 
 def _install(names: Sequence[str]) -> None:

@@ -1,9 +1,9 @@
-"""The API server, as root on a control-plane host. For the few calls that are polled, where kubectl is too slow."""
+"""The API server, by default as root on a control-plane host. For calls that are polled, where kubectl is too slow."""
 
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from .. import https, layout
@@ -18,6 +18,11 @@ Object = dict[str, Any]
 @dataclass(frozen=True)
 class Api:
     url: str
+    ca: str = layout.CA
+    # A certificate and its key, as `https.request` takes them, or else a token.
+    client: str = layout.SUPER_ADMIN
+    token: str = field(default="", repr=False)
+    timeout: float = 30
 
     def get(self, path: str) -> Object:
         """Empty if there is no such object."""
@@ -39,14 +44,15 @@ class Api:
     def ask(self, method: str, path: str, body: Object | None = None, accept: str = JSON) -> tuple[int, Object]:
         """The status and the answer, also if that is an error."""
         kind = "application/merge-patch+json" if method == "PATCH" else JSON
+        bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         status, answer = https.request(
             self.url + path,
-            layout.CA,
-            layout.SUPER_ADMIN,
+            self.ca,
+            "" if self.token else self.client,
             method=method,
             body=None if body is None else json.dumps(body).encode(),
-            headers={"Content-Type": kind, "Accept": accept, "User-Agent": "keelson"},
-            timeout=30,
+            headers={"Content-Type": kind, "Accept": accept, "User-Agent": "keelson", **bearer},
+            timeout=self.timeout,
         )
         return status, json.loads(answer) if answer.startswith(b"{") else {"message": answer.decode(errors="replace")}
 

@@ -13,7 +13,7 @@ from ..apply.objects import condition, holds
 from ..host.changes import Changes
 from ..waiting import wait_for
 from .api import Api, Object
-from .draining import cordon_of
+from .drains import cordon_of
 
 NODES = "/api/v1/nodes"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,10 +9,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from .. import https, layout
+from .. import layout
 from ..apply.objects import condition, holds
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
+from .api import Api
 
 # A kubelet that starts calls its pods unready until it has probed them again, and says so within this time.
 REPORT_SECONDS = 2
@@ -72,7 +72,7 @@ class OwnNode:
         return {pod["metadata"]["uid"]: holds(pod, "Ready") for pod in pods["items"]}
 
     def _get(self, path: str) -> Any:
-        status, body = https.request(f"{self.url}/api/v1/{path}", layout.CA, layout.KUBELET_CLIENT, timeout=10)
+        status, answer = Api(self.url, client=layout.KUBELET_CLIENT, timeout=10).ask("GET", f"/api/v1/{path}")
         if status != 200:
             raise NotYet(f"the API answers {status}")
-        return json.loads(body)
+        return answer

@@ -32,6 +32,7 @@ def converge(api: Api, users: Mapping[str, Mapping[str, Any]], changes: Changes)
     if not (known or users):
         return []
     if ended := {_identity(name, grant) for name, grant in known.items() if name not in users}:
+        changes.make(f"revoke the access of {', '.join(sorted(known.keys() - users.keys()))}")
         _unbind(api, ended, changes)
     grants = {name: known.get(name) or secrets.token_hex(6) for name in users}
     if grants != known and changes.make(f"record the users: {', '.join(sorted(grants)) or 'none'}"):

@@ -62,11 +62,21 @@ def advance(rotation: Rotation, recipe: Recipe, changes: Changes) -> None:
             _store(wanted)
 
 
+def hand_over(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    if order["make"]:
+        make_missing(Recipe(**order["recipe"]), changes)
+    return {"sealed": dict.fromkeys(order["receivers"], "") if changes.check else offer(order["receivers"])}
+
+
+def take(order: dict[str, Any], changes: Changes) -> None:
+    accept(order["keys"], changes)
+
+
 def offer(receivers: Mapping[str, Mapping[str, Any]], directory: str = layout.KUBERNETES) -> dict[str, str]:
     """For each host the files that it asks for by `names`, sealed for its `transport_key`."""
     return {
-        host: sealing.seal(json.dumps(_read(wish["names"], directory)).encode(), wish["transport_key"])
-        for host, wish in receivers.items()
+        host: sealing.seal(json.dumps(_read(wanted["names"], directory)).encode(), wanted["transport_key"])
+        for host, wanted in receivers.items()
     }
 
 

@@ -1,16 +1,28 @@
-"""Issue a person's kubeconfig. Its key is never on the host's disk."""
+"""A kubeconfig for the controller: the admin's, or a person's, whose key is never on the host's disk."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
-from .. import layout
+from .. import layout, sealing
+from ..host.changes import Changes
 from ..kube import users
 from ..kube.api import Api
-from . import kubeconfig, x509
+from . import kubeconfig
+
+
+def hand_out(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    if person := order["person"]:
+        content = issue(person["name"], person["lifetime"], person["key_type"], person["url"])
+    else:
+        content = Path(layout.ADMIN_KUBECONFIG).read_bytes()
+    return {"sealed": sealing.seal(content, order["receiver"])}
 
 
 def issue(name: str, lifetime: int, key_type: str, url: str) -> bytes:
+    from . import x509
+
     identity, trusted = users.identity(Api(url), name), Path(layout.CA).read_bytes()
     ca_key = x509.parse_key(Path(layout.PKI, "ca.key").read_bytes())
     ca = x509.certificate_of(ca_key, x509.parse_certificates(trusted))

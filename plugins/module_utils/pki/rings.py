@@ -1,4 +1,4 @@
-"""A ring is one of the cluster's keys with those that a rotation has put beside it. See docs/rotation.md."""
+"""A ring is one of the cluster's keys with those that a rotation has put beside it. See docs/stored-formats.md."""
 
 from __future__ import annotations
 

@@ -12,8 +12,7 @@ from ..errors import Failure
 from ..kube.api import Api, Object
 from ..waiting import NotYet, wait_for
 from . import objects
-from .objects import PORT
-from .order import Order
+from .objects import PORT, SmokeTest
 
 MOST_NAMED = 5
 
@@ -29,7 +28,7 @@ def counted(number: int, noun: str) -> str:
 
 @dataclass
 class Checks:
-    order: Order
+    order: SmokeTest
     api: Api
     kubectl: Kubectl
     namespace: str

@@ -1,10 +1,24 @@
-"""What the smoke test puts into the cluster. Its pods meet the Pod Security Standard `restricted`."""
+"""The smoke test's order, and the objects that follow from it. Its pods meet the Pod Security Standard `restricted`."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
-from .order import Order
+METRICS, LOAD_BALANCER, VOLUME = "metrics", "load balancer", "volume"
+
+
+@dataclass(frozen=True)
+class SmokeTest:
+    url: str
+    kubectl: str
+    timeout: float
+    image: str
+    domain: str
+    nodes: list[str]
+    # Which of the three checks above the add-ons call for.
+    extras: list[str]
+
 
 Object = dict[str, Any]
 LABEL = "app.kubernetes.io/name"
@@ -21,7 +35,7 @@ def namespace() -> Object:
     return {"metadata": {"generateName": f"{NAME}-", "labels": labels}}
 
 
-def pod(order: Order, name: str, node: str, claim: str = "") -> Object:
+def pod(order: SmokeTest, name: str, node: str, claim: str = "") -> Object:
     container = {
         "name": "web",
         "image": order.image,
@@ -48,7 +62,7 @@ def pod(order: Order, name: str, node: str, claim: str = "") -> Object:
     return {"metadata": {"name": name, "labels": {"role": "volume" if claim else "web"}}, "spec": spec}
 
 
-def lifetime(order: Order) -> int:
+def lifetime(order: SmokeTest) -> int:
     """Seconds after which no run can still need what it made."""
     return int(order.timeout) * 4 + 600
 

@@ -17,8 +17,8 @@ from ...module_utils.addons.order import BUILT_IN, Source, Step
 from ...module_utils.download import shown
 from ...module_utils.errors import Failure
 from .. import catalogue
+from ..cluster.spec import Cluster, Host
 from ..problems import Problems
-from ..spec import Cluster, Host
 from . import local, overrides
 from .entries import Entry
 

@@ -10,7 +10,7 @@ from ...module_utils.addons.order import Step
 from ..settings import kinds
 from ..settings.declaration import setting
 from ..settings.outside import image
-from ..settings.reading import merged
+from ..settings.parser import merged
 
 OF_MANIFESTS = ("patches", "images")
 OF_WORKLOAD = ("resources", "nodeselector")

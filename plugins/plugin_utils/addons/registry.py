@@ -11,12 +11,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ...module_utils.addons.order import Order, Step
-from ..bundle import index, inlining
+from ...module_utils.addons.order import AddonPlan, Step
+from ..bundle import index, inline
 from ..catalogue import minor, numbers
-from ..parts import proxy
+from ..cluster.spec import Cluster, Host
+from ..components import proxy
 from ..problems import Problems
-from ..spec import Cluster, Host
 from . import overrides
 from .base import EVERYTHING, NETWORK, Addon, Template, as_json
 
@@ -95,13 +95,13 @@ def more_images(cluster: Cluster) -> list[str]:
 def order(cluster: Cluster, template: Template, host: Host | None = None) -> dict[str, Any]:
     """`host` carries it out."""
     wanted, bundle = steps(cluster, template), cluster.settings.bundle_dir
-    whole = Order(
-        kubectl=cluster.program("kubernetes", "kubectl"),
-        helm=cluster.program("helm", "helm") if needs_helm(cluster) else "",
+    whole = AddonPlan(
+        kubectl=cluster.binary("kubernetes", "kubectl"),
+        helm=cluster.binary("helm", "helm") if needs_helm(cluster) else "",
         kubernetes_version=cluster.versions["kubernetes"],
         timeout=cluster.settings.kube_wait_timeout,
         mirror=cluster.settings.download_mirror or "",
-        steps=[inlining.inlined(step, index.load(bundle)) for step in wanted] if bundle else wanted,
+        steps=[inline.inlined(step, index.load(bundle)) for step in wanted] if bundle else wanted,
         proxy=proxy.variables(host) if host else {},
     )
     return dict(json.loads(as_json(dataclasses.asdict(whole))))

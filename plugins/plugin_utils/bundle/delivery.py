@@ -15,41 +15,34 @@ from ..actions import Action, Result
 from .index import SCHEME
 
 
-class Delivering(Action):
-    """Without a bundle it only runs the module of its task."""
+def call(action: Action, module: str, arguments: dict[str, Any]) -> Result:
+    """Without a bundle it only runs the module."""
+    if not any(_bundled(arguments)):
+        return action.call(module, arguments)
+    arguments, copies = copy.deepcopy(arguments), dict[str, str]()
+    # A directory that the caller has made is the caller's to remove.
+    borrowed = action._connection._shell.tmpdir
+    inbox = borrowed or action._make_tmp_path()
+    try:
+        for entry in [entry for entry in _bundled(arguments) if not _is_staged(action, entry)]:
+            source = entry["url"].removeprefix(SCHEME)
+            if not os.path.isfile(source):
+                what = entry.get("upstream", source)
+                raise Failure(f"The bundle in bundle_dir lacks {what}. Run the playbook bundle for that version.")
+            if source not in copies:
+                copies[source] = f"{inbox}{os.path.basename(source)}"
+                action._connection.put_file(source, copies[source])
+            entry["url"] = f"file://{urllib.parse.quote(copies[source])}"
+        return action.call(module, arguments)
+    finally:
+        if not borrowed:
+            action._remove_tmp_path(inbox, force=True)  # type: ignore[no-untyped-call]
 
-    _requires_connection = True
 
-    def act(self, task_vars: dict[str, Any]) -> Result:
-        return self.supplied(str(self._task.resolved_action), self._task.args, task_vars, not self._task.check_mode)
-
-    def supplied(self, module: str, arguments: dict[str, Any], task_vars: dict[str, Any], needed: bool) -> Result:
-        if not (needed and any(_bundled(arguments))):
-            return dict(self._execute_module(module, arguments, task_vars=task_vars))
-        arguments, copies = copy.deepcopy(arguments), dict[str, str]()
-        # A directory that the caller has made is the caller's to remove.
-        borrowed = self._connection._shell.tmpdir
-        inbox = borrowed or self._make_tmp_path()
-        try:
-            for entry in [entry for entry in _bundled(arguments) if not self._is_staged(entry)]:
-                source = entry["url"].removeprefix(SCHEME)
-                if not os.path.isfile(source):
-                    what = entry.get("upstream", source)
-                    raise Failure(f"The bundle in bundle_dir lacks {what}. Run the playbook bundle for that version.")
-                if source not in copies:
-                    copies[source] = f"{inbox}{os.path.basename(source)}"
-                    self._connection.put_file(source, copies[source])
-                entry["url"] = f"file://{urllib.parse.quote(copies[source])}"
-            return dict(self._execute_module(module, arguments, task_vars=task_vars))
-        finally:
-            if not borrowed:
-                self._remove_tmp_path(inbox, force=True)  # type: ignore[no-untyped-call]
-
-    def _is_staged(self, entry: dict[str, Any]) -> bool:
-        if "programs" not in entry:
-            return False
-        listing = shlex.join(["ls", *Download(**entry).paths])
-        return not self._low_level_execute_command(listing)["rc"]  # type: ignore[no-untyped-call]
+def _is_staged(action: Action, entry: dict[str, Any]) -> bool:
+    if "programs" not in entry:
+        return False
+    return not action._low_level_execute_command(shlex.join(["ls", *Download(**entry).paths]))["rc"]  # type: ignore[no-untyped-call]
 
 
 def _bundled(value: Any) -> Iterator[dict[str, Any]]:

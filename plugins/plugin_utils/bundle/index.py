@@ -1,4 +1,4 @@
-"""What a bundle holds. docs/air-gap.md gives the format."""
+"""What a bundle holds. docs/stored-formats.md gives the format."""
 
 from __future__ import annotations
 

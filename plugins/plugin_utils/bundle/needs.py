@@ -1,4 +1,4 @@
-"""The programs, packages and images that the parts of an inventory's hosts call for."""
+"""The binaries, packages and images that the parts of an inventory's hosts call for."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from ...module_utils.host.observation import Observation
 from ...module_utils.host.part import Download
 from .. import catalogue
 from ..addons import registry
-from ..deciding.plan import parts_of
-from ..parts import containerd
+from ..cluster.spec import Cluster, Host
+from ..components import containerd
+from ..components.assembly import parts_of
 from ..problems import Problems
-from ..spec import Cluster, Host
-from . import naming
+from . import image_names
 
 
 @dataclass
@@ -36,7 +36,7 @@ def of(cluster: Cluster, problems: Problems) -> Needs:
             needs.packages.update(part.packages)
         if host.is_node:
             needs.architectures.add(host.arch)
-            needs.images.update(naming.named_in(host.settings.kubelet_static_pods))
+            needs.images.update(image_names.named_in(host.settings.kubelet_static_pods))
             needs.images.update(filter(None, [containerd.sandbox_image(cluster, host)]))
     return needs
 

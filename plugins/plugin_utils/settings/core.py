@@ -10,12 +10,10 @@ from .access import AccessSettings
 from .backup import BackupSettings
 from .declaration import setting
 from .endpoints import ExternalEtcdSettings, FrontSettings, endpoint
-from .hold import HoldSettings
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
+from .operations import LockSettings, MaintenanceSettings, UpgradeSettings
 from .outside import DownloadSettings, ProxySettings, RegistrySettings, image
 from .pki import PkiSettings
-from .turns import TurnSettings
-from .upgrades import UpgradeSettings
 
 Flags = dict[str, list[str]]
 Gates = dict[str, bool]
@@ -29,7 +27,7 @@ NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", 
 
 
 @dataclass(frozen=True)
-class ClusterSettings(DownloadSettings, HoldSettings, UpgradeSettings):
+class ClusterSettings(DownloadSettings, LockSettings, UpgradeSettings):
     kube_cluster_name: str | None = setting(
         matching("name", r"[a-z0-9]([a-z0-9.-]{0,61}[a-z0-9])?", "Give letters, digits, dots and hyphens.", True),
         None,
@@ -247,7 +245,7 @@ class ControlPlaneSettings(FrontSettings, BackupSettings, AccessSettings):
 
 
 @dataclass(frozen=True)
-class NodeSettings(TurnSettings):
+class NodeSettings(MaintenanceSettings):
     kube_override_hostname: str | None = setting(
         kinds.dns_name, None, "Name of the Node. Unset, it is the inventory's name in lower case.", per_host=True
     )

@@ -15,7 +15,7 @@ from . import kinds, outside
 from .declaration import Declaration
 from .endpoints import endpoint, in_url
 from .kinds import Kind, boolean, text
-from .reading import Values, layered
+from .parser import Values, layered
 
 HONOURED, IGNORED, REFUSED = "honoured", "ignored", "refused"
 # Of our own settings, those that the sample inventory sets to false.

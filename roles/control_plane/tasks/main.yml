@@ -4,20 +4,17 @@
   any_errors_fatal: true
   tags: [control_plane]
   block:
-    - name: Observe and decide
-      ansible.builtin.import_role:
-        name: keelson.k8s.preflight
-      vars:
-        keelson_role_alone: control_plane
-
+    - name: Plan
+      ansible.builtin.import_tasks: ../../../playbooks/tasks/plan.yml
+      vars: {keelson_operation: cluster, keelson_role_alone: control_plane}
     - name: Prepare
-      ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: prepare}
-
+      ansible.builtin.import_tasks: ../../host/tasks/prepare.yml
     - name: Start
       ansible.builtin.import_tasks: start.yml
-
     - name: Migrate
       ansible.builtin.import_tasks: migrate.yml
-
-    - name: Release the cluster
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}
+    - name: Release
+      ansible.builtin.import_tasks: ../../../playbooks/tasks/lock/release.yml
+    - name: Report  # noqa: run-once[task]
+      keelson.k8s._report:
+      run_once: true

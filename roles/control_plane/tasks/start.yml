@@ -1,10 +1,9 @@
 ---
 - name: Try the external etcd
-  keelson.k8s.etcd_external:
-    order: "{{ keelson_plan.steps.external_check[inventory_hostname] }}"
-  when: inventory_hostname in keelson_plan.steps.external_check | default([])
+  keelson.k8s._step: {name: external_check}
 
-- name: Set up the control plane and the timers, and wait until they are healthy
-  keelson.k8s.converge:
-    order: "{{ keelson_plan.steps.control_plane_start[inventory_hostname] }}"
-  when: inventory_hostname in keelson_plan.steps.control_plane_start | default([])
+- name: Install or update the command-line tools
+  keelson.k8s._step: {name: tools}
+
+- name: Start or update the control plane and the timers
+  keelson.k8s._step: {name: control_plane_start}

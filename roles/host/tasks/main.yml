@@ -4,14 +4,13 @@
   any_errors_fatal: true
   tags: [host]
   block:
-    - name: Observe and decide
-      ansible.builtin.import_role:
-        name: keelson.k8s.preflight
-      vars:
-        keelson_role_alone: host
-
+    - name: Plan
+      ansible.builtin.import_tasks: ../../../playbooks/tasks/plan.yml
+      vars: {keelson_operation: cluster, keelson_role_alone: host}
     - name: Prepare
       ansible.builtin.import_tasks: prepare.yml
-
-    - name: Release the cluster
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}
+    - name: Release
+      ansible.builtin.import_tasks: ../../../playbooks/tasks/lock/release.yml
+    - name: Report  # noqa: run-once[task]
+      keelson.k8s._report:
+      run_once: true

@@ -8,7 +8,7 @@ argument_specs:
       kube_upgrade_batch:
         type: raw
         description:
-          - How many workers have their kubelet or containerd replaced at once, after a first one alone. A percentage
+          - How many workers have their kubelet or containerd restarted at once, after a first one alone. A percentage
             is of all workers, rounded down, and at least one.
           - 'Type: number or percentage. Default: `20%`.'
       kube_drain_timeout:

@@ -4,26 +4,21 @@
   any_errors_fatal: true
   tags: [node]
   block:
-    - name: Observe and decide
-      ansible.builtin.import_role:
-        name: keelson.k8s.preflight
-      vars:
-        keelson_role_alone: node
-
+    - name: Plan
+      ansible.builtin.import_tasks: ../../../playbooks/tasks/plan.yml
+      vars: {keelson_operation: cluster, keelson_role_alone: node}
     - name: Prepare
-      ansible.builtin.import_role: {name: keelson.k8s.host, tasks_from: prepare}
-
+      ansible.builtin.import_tasks: ../../host/tasks/prepare.yml
     - name: Network
       ansible.builtin.import_tasks: network.yml
-
     - name: Register
       ansible.builtin.import_tasks: register.yml
-
     - name: Start
       ansible.builtin.import_tasks: start.yml
-
     - name: Approve
       ansible.builtin.import_tasks: approve.yml
-
-    - name: Release the cluster
-      ansible.builtin.import_role: {name: keelson.k8s.preflight, tasks_from: release}
+    - name: Release
+      ansible.builtin.import_tasks: ../../../playbooks/tasks/lock/release.yml
+    - name: Report  # noqa: run-once[task]
+      keelson.k8s._report:
+      run_once: true

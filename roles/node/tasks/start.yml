@@ -1,5 +1,3 @@
 ---
-- name: Start the kubelet and wait until it is healthy
-  keelson.k8s.converge:
-    order: "{{ keelson_plan.steps.node_start[inventory_hostname] }}"
-  when: inventory_hostname in keelson_plan.steps.node_start | default([])
+- name: Start or update the kubelet, and wait until it is healthy
+  keelson.k8s._step: {name: node_start}

@@ -28,7 +28,7 @@ argument_specs:
       kube_hold_take_over:
         type: raw
         description:
-          - IDs of dead runs whose hold to take before it expires. A refused run names them; give them with `-e`.
+          - IDs of dead runs whose lock to take before it expires. A refused run names them; give them with `-e`.
           - 'Type: list of run. Default: `[]`.'
       download_mirror:
         type: raw

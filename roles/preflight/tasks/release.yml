@@ -1,9 +1,3 @@
 ---
-# A restore or a rotation goes on after the cluster.yml that it imports.
-- name: Release the cluster and note the run
-  keelson.k8s.hold:
-    step: release
-    host: "{{ item }}"
-  become: true
-  delegate_to: "{{ item }}"
-  loop: "{{ [] if keelson_restoring | default(false) or keelson_rotating is defined else query('keelson.k8s.held') }}"
+- name: Release
+  ansible.builtin.import_tasks: ../../../playbooks/tasks/lock/release.yml

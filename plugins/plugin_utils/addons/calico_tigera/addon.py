@@ -11,7 +11,7 @@ from ...catalogue import minor
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
-from ...settings.reading import merged
+from ...settings.parser import merged
 from ..base import Addon, Template
 from ..calico.addon import MANIFESTS, Calico, CalicoSettings
 from ..overrides import pod_patch

@@ -8,7 +8,7 @@ from typing import Any
 from ....module_utils.addons.order import Release, Step
 from ...settings import kinds
 from ...settings.declaration import setting
-from ...settings.reading import merged
+from ...settings.parser import merged
 from ..base import Addon, Template
 from ..kube_proxy.addon import KubeProxy
 

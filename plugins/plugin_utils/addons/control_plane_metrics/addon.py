@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils.addons.order import Step
-from ...spec import CONTROLLER_MANAGER_PORT, SCHEDULER_PORT
+from ...cluster.spec import CONTROLLER_MANAGER_PORT, SCHEDULER_PORT
 from ..base import Addon, Template
 
 

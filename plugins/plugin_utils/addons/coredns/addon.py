@@ -8,10 +8,10 @@ from typing import Any
 
 from ....module_utils.addons.order import Step
 from ... import catalogue
+from ...cluster.spec import Host
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
-from ...spec import Host
 from ..base import NETWORK, TOLERATIONS, Addon, Template, compiled
 
 NODES_PER_REPLICA = 16

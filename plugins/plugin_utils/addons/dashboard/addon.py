@@ -9,7 +9,7 @@ from ....module_utils.addons.order import Release, Source, Step
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
-from ...settings.reading import merged
+from ...settings.parser import merged
 from .. import overrides
 from ..base import NETWORK, TOLERATIONS, Addon, Template
 

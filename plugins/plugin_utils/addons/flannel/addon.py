@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
 from ...catalogue import numbers
+from ...cluster.spec import Host
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.core import CUTS_OFF_PODS
 from ...settings.declaration import setting
-from ...spec import Host
 from ..base import Addon, Template
 
 OLDEST = "0.28.9"

@@ -9,7 +9,7 @@ from typing import Any
 from ....module_utils.addons.order import Step
 from ...settings import kinds
 from ...settings.declaration import setting
-from ...settings.reading import merged
+from ...settings.parser import merged
 from ..base import Addon, Template
 
 TOKEN_DIRECTORY = "/var/run/secrets/kubernetes.io/serviceaccount"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ....module_utils.addons.order import Step
-from ....module_utils.smoke.order import VOLUME
+from ....module_utils.smoke.objects import VOLUME
 from ...settings import kinds
 from ...settings.declaration import setting
 from ...settings.outside import image

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ....module_utils.addons.order import Step
-from ....module_utils.smoke.order import LOAD_BALANCER
+from ....module_utils.smoke.objects import LOAD_BALANCER
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting

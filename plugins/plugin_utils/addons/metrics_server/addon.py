@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
-from ....module_utils.smoke.order import METRICS
+from ....module_utils.smoke.objects import METRICS
 from ... import catalogue
 from ...problems import Problems
 from ...settings import kinds

@@ -1,0 +1,81 @@
+"""Lock and read one host, and name those outside the limit that have to be read too."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict, replace
+from typing import Any
+
+from ..module_utils.decoder import decode
+from ..module_utils.host.lock import REFUSED, Answer
+from ..plugin_utils import lock
+from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.cluster import survey
+from ..plugin_utils.cluster.hosts import CONTROL_PLANE, ETCD, WORKERS
+from ..plugin_utils.problems import Problems
+from ..plugin_utils.settings import host_files, parser
+from ..plugin_utils.settings.backup import BackupSettings
+from ..plugin_utils.settings.core import EtcdSettings, Settings
+from ..plugin_utils.settings.declaration import declarations, filled
+from ..plugin_utils.settings.operations import LockSettings
+from ..plugin_utils.variables import Variables
+
+# They are read one after another, so of a large cluster's only some are.
+MOST_WORKERS_OUTSIDE = 20
+
+
+class ActionModule(Action):
+    def act(self) -> Result:
+        task_vars = self.task_vars
+        name = self._task.args.get("host") or task_vars["inventory_hostname"]
+        if name == "localhost" and name not in survey.members(task_vars):
+            return {"outside": []}
+        # The decision reports a bad value.
+        known = declarations(Settings)
+        needed = ("etcd_data_dir", "etcd_backup_directory", *declarations(LockSettings), *host_files.SETTINGS)
+        declared = {name: known[name] for name in needed}
+        ignored = Problems()
+        values = parser.read(declared, {name: Variables(self, name).settings(declared, ignored)}, ignored)[name]
+        paths = list(host_files.named(values))
+        arguments = {"etcd_data_dir": filled(EtcdSettings, values).etcd_data_dir, "paths": paths}
+        if any(name in task_vars["groups"].get(group, ()) for group in (ETCD, CONTROL_PLANE)):
+            if task_vars.get("keelson_seeks_backups"):
+                arguments["backup_directory"] = filled(BackupSettings, values).etcd_backup_directory
+            result = self._lock_and_read(name, arguments, filled(LockSettings, values))
+        else:
+            result = self.call("_observe", arguments)
+        if "observation" in result:
+            result["observation"]["clock_offset"] -= time.time()
+        if "host" not in self._task.args:
+            result["outside"] = outside(task_vars)
+        return result
+
+    def _lock_and_read(self, name: str, arguments: dict[str, Any], settings: LockSettings) -> Result:
+        claim = lock.claim(self.task_vars, settings.kube_hold_timeout)
+
+        def ask(overridden: list[str]) -> tuple[Result, Answer | None]:
+            asked = {**arguments, "claim": asdict(claim), "overridden": overridden}
+            result = self.call("_observe", asked)
+            return result, decode(Answer, result.pop("lock")) if "lock" in result else None
+
+        result, answer = ask(settings.kube_hold_take_over)
+        if answer and answer.other and lock.is_dead(answer.other.process):
+            if answer.state == REFUSED:
+                result, answer = ask([answer.other.run.id])
+            else:
+                answer = replace(answer, other=None)
+        if answer:
+            lock.remember(name, answer, claim.seconds)
+            self.warn([f"{name}: {caution}" for caution in answer.cautions])
+        return result
+
+
+def outside(task_vars: dict[str, Any]) -> list[str]:
+    groups, inside = task_vars["groups"], set(task_vars["ansible_play_hosts_all"])
+    servers = {*groups.get("kube_control_plane", ()), *groups.get("etcd", ())} - inside
+    if task_vars.get("keelson_servers_only"):
+        return sorted(servers)
+    workers = set(groups.get(WORKERS, ())) - inside - servers
+    # A first run has all servers inside the limit, and then a worker may be the last to know of an earlier cluster.
+    needless = servers and len(workers) > MOST_WORKERS_OUTSIDE
+    return sorted(servers) + ([] if needless else sorted(workers)[:MOST_WORKERS_OUTSIDE])

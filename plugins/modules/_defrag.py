@@ -1,0 +1,28 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _defrag
+short_description: (Internal) Compact and defragment etcd
+extends_documentation_fragment: keelson.k8s._step
+"""
+
+EXAMPLES = "# Only this collection's playbooks and roles call it."
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+from ..module_utils.etcd import defrag
+
+FUNCTIONS = (defrag.defrag,)
+
+
+def main() -> None:
+    # It works through etcd, and changes no file.
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,37 @@
+#!/usr/bin/python
+# SPDX-License-Identifier: Apache-2.0
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _restore
+short_description: (Internal) Prove a backup, and restore it
+extends_documentation_fragment: keelson.k8s._step
+"""
+
+EXAMPLES = "# Only this collection's playbooks and roles call it."
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import entry
+from ..module_utils.restore import preparation, replacement
+
+FUNCTIONS = (
+    preparation.look,
+    preparation.send,
+    preparation.open_source,
+    preparation.prepare,
+    replacement.halt,
+    replacement.adopt,
+    replacement.resume,
+    replacement.stop_kubelet,
+    replacement.settle,
+)
+
+
+def main() -> None:
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,3 +1,0 @@
----
-# Settings have their defaults in their declaration: see docs/settings.md.
-ansible_pipelining: true
