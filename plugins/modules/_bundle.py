@@ -12,4 +12,6 @@ description:
 author: The keelson.k8s maintainers (!UNKNOWN)
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""

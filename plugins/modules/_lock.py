@@ -24,7 +24,9 @@ options:
     type: dict
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""
 
 from dataclasses import asdict
 from typing import Any

@@ -35,7 +35,9 @@ options:
     default: []
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""
 
 from dataclasses import asdict
 from typing import Any

@@ -23,7 +23,9 @@ options:
     type: dict
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""
 
 import json
 import tempfile

@@ -18,4 +18,6 @@ options:
     default: run
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""

@@ -9,7 +9,9 @@ short_description: (Internal) Take a host out of its cluster
 extends_documentation_fragment: keelson.k8s._step
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""
 
 from ansible.module_utils.basic import AnsibleModule
 

@@ -17,7 +17,9 @@ options:
     default: false
 """
 
-EXAMPLES = "# Only this collection's playbooks and roles call it."
+EXAMPLES = r"""
+# Only this collection's playbooks and roles call it.
+"""
 
 from dataclasses import asdict
 

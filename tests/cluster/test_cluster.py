@@ -135,7 +135,7 @@ def test_a_nodes_settings_come_and_go(cluster):
     assert not node["spec"].get("taints") and cluster.on("w1", "ls /etc/kubernetes/manifests") == ""
 
 
-def test_a_mistyped_flag_stops_at_the_first_host_and_is_put_back(cluster):
+def test_a_mistyped_flag_stops_at_the_first_host_and_is_rolled_back(cluster):
     before = cluster.processes("cp2", "cp3")
     for setting, unit in (("etcd_extra_args", "etcd"), ("kube_apiserver_extra_args", "kube-apiserver")):
         run = cluster.play(status=2, **{setting: {"no-such-flag": "1"}})

@@ -136,7 +136,7 @@ def ask(site, name, signer, subject, *names, options):
 
 
 def approved(site, *names):
-    site.on("cp1", "systemctl start keelson-approve.service")
+    site.on("cp1", "systemctl start keelson-approve.service || ! journalctl --unit=keelson-approve --lines=20")
     return [name for name in names if site.get("csr", name)["status"].get("conditions")]
 
 

@@ -110,3 +110,19 @@ def test_the_head_start_outlasts_an_error_and_admits_only_what_matches(monkeypat
         approval.admitting("https://127.0.0.1", {"w2": asdict(APPLICANTS["w2"])}, Changes(False)),
     ):
         raise OSError
+
+
+def test_a_request_that_another_host_approves_first_fails_no_timer(monkeypatch):
+    pem = base64.b64encode(signed("CN=system:node:w1,O=system:nodes"))
+    request = {"metadata": {"name": "own"}, "spec": {**JOINING, "request": pem}, "status": {}}
+    statuses = [403, 404, 409]
+
+    def ask(_, method, path, body=None):
+        return (statuses.pop(), {}) if method == "PUT" else (200, {"items": [request] * (path == approval.REQUESTS)})
+
+    monkeypatch.setattr(approval.Api, "ask", ask)
+    monkeypatch.setattr(approval, "_recorded", lambda api: APPLICANTS)
+    for _ in range(2):
+        assert approval.approve_recorded(approval.Api(""), Changes(False)) == []
+    with pytest.raises(approval.Failure, match="403"):
+        approval.approve_recorded(approval.Api(""), Changes(False))

@@ -86,7 +86,14 @@ def test_the_checkers_behind_four_of_the_other_checks_find_nothing(installed):
         line for line in check("pylint", "--exit-zero", *options, *sources).splitlines() if line.startswith("plugins/")
     }
     for folder, kind in {"modules": "module", **{each: each for each in ("callback", "inventory", "lookup")}}.items():
-        options = ("--format=json", "--arg-spec", "--collection=ansible_collections/keelson/k8s", "--plugin-type", kind)
+        options = (
+            "--format=json",
+            "--arg-spec",
+            "--collection",
+            "ansible_collections/keelson/k8s",
+            "--plugin-type",
+            kind,
+        )
         plugins = (path for path in sources if path.startswith(f"plugins/{folder}/"))
         reports = json.loads(check("python", SANITY / "validate-modules/validate.py", *options, *plugins))
         found |= {f"{path} validate-modules:{each['code']}" for path in reports for each in reports[path]["errors"]}

@@ -32,14 +32,7 @@ class Api:
         return list(self.get(path)["items"])
 
     def call(self, method: str, path: str, body: Object | None = None) -> Object:
-        """Raises NotYet for an error that may pass."""
-        status, answer = self.ask(method, path, body)
-        if status < 300:
-            return answer
-        if status == 404 and method in ("GET", "DELETE"):
-            return {}
-        said = answer.get("message")
-        raise (NotYet if status in PASSING else Failure)(f"{method} {path} was answered with {status}: {said}")
+        return checked(method, path, *self.ask(method, path, body))
 
     def ask(self, method: str, path: str, body: Object | None = None, accept: str = JSON) -> tuple[int, Object]:
         """The status and the answer, also if that is an error."""
@@ -71,3 +64,13 @@ class Api:
 
     def insist(self, method: str, path: str, body: Object | None = None) -> Object:
         return wait_for(f"the API server to take {method} {path}", lambda: self.call(method, path, body), 60, 0.5)
+
+
+def checked(method: str, path: str, status: int, answer: Object) -> Object:
+    """Raises NotYet for an error that may pass."""
+    if status < 300:
+        return answer
+    if status == 404 and method in ("GET", "DELETE"):
+        return {}
+    said = answer.get("message")
+    raise (NotYet if status in PASSING else Failure)(f"{method} {path} was answered with {status}: {said}")

@@ -15,7 +15,7 @@ from ..errors import Failure
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
 from . import access, kept_token, nodes, roster
-from .api import Api, Object
+from .api import Api, Object, checked
 
 REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests"
 CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
@@ -178,5 +178,9 @@ def _decide_pending(api: Api, applicants: Mapping[str, Applicant], changes: Chan
             refusals.append(f"The certificate request {name} is not approved: {reason}")
         elif changes.make(f"approve the request {name} of {spec['username']}"):
             approved = {"type": "Approved", "status": "True", "reason": "MatchesInventory"}
-            api.call("PUT", f"{REQUESTS}/{name}/approval", {**request, "status": {"conditions": [approved]}})
+            path = f"{REQUESTS}/{name}/approval"
+            status, answer = api.ask("PUT", path, {**request, "status": {"conditions": [approved]}})
+            # Every control-plane host approves, and another may have been quicker.
+            if status not in (404, 409):
+                checked("PUT", path, status, answer)
     return refusals
