@@ -12,7 +12,7 @@ import pytest
 from lab import hosts, layout
 from tests.cluster.s3 import BACKUPS, s3  # noqa: F401
 from tests.cluster.site import eventually
-from tests.cluster.test_hold import lingering
+from tests.cluster.test_lock import lingering
 
 MEMBERS = ("cp1", "cp2", "cp3")
 DIRECTORY = "/var/backups/keelson"
