@@ -47,7 +47,7 @@ def test_the_ini_sample_and_its_yaml_give_one_plan_however_they_are_saved_or_typ
         run = blank.play("cluster", "-i", name, f"--ssh-common-args={shlex.join(ssh.OPTIONS)}", "-CD", *options)
         # The files' lines, without what is drawn anew for each cluster.
         lines = sorted(re.sub("[0-9a-f]{8,}", "", line) for line in run.output.splitlines() if line.startswith("+"))
-        return lines, run.output.partition("A real run would do this:")[2].partition("PLAY RECAP")[0]
+        return lines, run.output.partition("A real run would do this:")[2].partition("\nCluster ")[0]
 
     clean = predicted("hosts.ini", ini)
     assert all(clean)

@@ -44,7 +44,7 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(
     assert site.fetch_from("web", "http://web.default.svc.cluster.local:8080") == "web"
     again = play("site.yml", "-vvv")
     # Pipelining is what our ansible.cfg might have been needed for.
-    assert not again.changed_hosts and "keelson/k8s/plugins/modules/observe.py" in again.output
+    assert not again.changed_hosts and "keelson/k8s/plugins/modules/_observe.py" in again.output
     assert not re.findall(r"PUT .*AnsiballZ_(?!kube_apply)\w+", again.output)
     site.on("cp1", "keelson backup --drill")
     assert not site.troubles("cp1")
