@@ -33,9 +33,11 @@ class ActionModule(Action):
         plan.problems.stop_if_any()
         self.warn(plan.problems.warnings)
         self.say(*plan.intro)
+        # The report sees from its play's hosts which of them have failed.
+        involved = dict.fromkeys([self.host, *(host for orders in plan.steps.values() for host in orders)])
         return {
             "steps": plan.calls(),
-            "plays": {CONCLUDE: [self.host] if plan.summary else [], **plan.hosts_of_plays()},
+            "plays": {CONCLUDE: list(involved) if plan.summary else [], **plan.hosts_of_plays()},
             "api": plan.api or self.host,
             "summary": plan.summary,
             "complete": plan.complete,

@@ -7,7 +7,7 @@ from typing import Any
 from ..module_utils.errors import Failure
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.phases import report, steps
-from ..plugin_utils.problems import Problems
+from ..plugin_utils.problems import Problems, listed
 
 
 class ActionModule(Action):
@@ -20,6 +20,8 @@ class ActionModule(Action):
             self._stop_at_obstacles(plan)
         elif "changes" in plan:
             return self._tell_changes(plan)
+        elif subject == "run" and (failed := set(self.in_limit) - set(self.task_vars["ansible_play_hosts"])):
+            self.say(f"Not finished on {listed(sorted(failed))}. Mend what the error names, and run again.")
         else:
             self.say(*(["Nothing was changed, as this was only a check."] if self.check else plan["summary"]))
         return {}

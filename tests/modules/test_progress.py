@@ -1,8 +1,11 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from tests.modules.conftest import CHECKOUT
 
@@ -60,3 +63,23 @@ def test_a_step_says_what_it_sees_while_it_waits_and_its_error_is_told_once(tmp_
     assert "cp2: Waiting up to 20 s for the nodes to be Ready. Last seen: https://127.0.0.1:9" in waiting, run.stdout
     assert failed.count("Waited 20 s") == 1 and "The same on cp" in failed and "keelson.k8s._step" not in failed
     assert run.returncode == 2 and "ERROR" not in run.stderr and not list(Path("/run").glob("keelson-wait-*"))
+
+
+@pytest.mark.parametrize(("broken", "said"), [("none", "etcd runs on cp1, cp2."), ("cp1", "Not finished on cp1.")])
+def test_a_summary_claims_nothing_for_a_host_that_has_failed(tmp_path, broken, said):
+    plan = {"summary": ["etcd runs on cp1, cp2."]}
+    tasks = [
+        {"set_fact": {"keelson_plan": plan}},
+        {
+            "set_fact": {"keelson_plays": {"conclude": ["cp1", "cp2"]}},
+            "delegate_to": "localhost",
+            "delegate_facts": True,
+        },
+        {"fail": {}, "when": f"inventory_hostname == '{broken}'"},
+    ]
+    plays = [{"hosts": "all", "gather_facts": False, "tasks": tasks}]
+    plays.append({"import_playbook": str(CHECKOUT / "playbooks/plays/conclude.yml")})
+    (tmp_path / "playbook.json").write_text(json.dumps(plays))
+    command = [Path(sys.executable).with_name("ansible-playbook"), "-i", "cp1,cp2", tmp_path / "playbook.json"]
+    run = subprocess.run(command, cwd=CHECKOUT, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    assert re.findall(r"^(?:etcd runs|Not finished) on [^.]*\.", run.stdout, re.M) == [said], run.stdout
