@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle import index
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.outside import IMAGE_REPOSITORIES
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.downloads import IMAGE_REPOSITORIES
 from lab import CHECKOUT, cache, conda, inventory
 from lab.layout import ARCHITECTURE, Topology
 from lab.shell import LabError

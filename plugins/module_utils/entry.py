@@ -55,14 +55,14 @@ def report(module: Module, work: Callable[[], Mapping[str, Any]]) -> None:
     module.fail_json(msg=message)
 
 
-def carry_out(module: Module, functions: Sequence[StepFunction], alone: bool = True) -> None:
-    """Call the function that the step names. `alone` first waits until no other step changes this host."""
+def carry_out(module: Module, functions: Sequence[StepFunction], exclusive: bool = True) -> None:
+    """Call the function that the step names. `exclusive` first waits until no other step changes this host."""
     params, changes = module.params, Changes(module.check_mode)
     function = next(each for each in functions if each.__name__ == params["function"])
 
     def work() -> dict[str, Any]:
         waiting.publish_in(params["progress_file"])
-        with one_at_a_time() if alone and not changes.check else nullcontext():
+        with one_at_a_time() if exclusive and not changes.check else nullcontext():
             found = function(decoder.argument(function, "order", params["order"]), changes)
         return {**changes.result(), **(found or {}), **({} if module._diff else {"diff": []})}
 

@@ -23,7 +23,7 @@ FUNCTIONS = (on_demand.back_up, on_demand.note_offsite)
 
 def main() -> None:
     # A backup takes long, and has a lock of its own.
-    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, exclusive=False)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ FUNCTIONS = (defrag.defrag,)
 
 def main() -> None:
     # It works through etcd, and changes no file.
-    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, exclusive=False)
 
 
 if __name__ == "__main__":

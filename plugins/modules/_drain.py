@@ -23,7 +23,7 @@ FUNCTIONS = (drains.empty_nodes, drains.open_node)
 
 def main() -> None:
     # The nodes of a batch are drained side by side, through one host.
-    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, exclusive=False)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ FUNCTIONS = (enrolment.register, enrolment.approve, enrolment.verify)
 
 def main() -> None:
     # These work through the API, and change no file.
-    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, exclusive=False)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ FUNCTIONS = (reach.find_obstacles,)
 
 def main() -> None:
     # It only reads.
-    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, exclusive=False)
 
 
 if __name__ == "__main__":

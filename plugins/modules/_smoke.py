@@ -23,7 +23,7 @@ FUNCTIONS = (runner.run,)
 
 def main() -> None:
     # It works through the API, and changes no file.
-    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, alone=False)
+    entry.carry_out(AnsibleModule(entry.STEP_OPTIONS, supports_check_mode=True), FUNCTIONS, exclusive=False)
 
 
 if __name__ == "__main__":

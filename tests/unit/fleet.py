@@ -219,7 +219,7 @@ def _unit(part):
 def _in_place(part, neighbours):
     digests = {file.path: file.digest for each in neighbours for file in each.files}
     return PartState(
-        flags=drift.lasting_flags(_unit(part)),
+        flags=drift.immutable_flags(_unit(part)),
         digest=part.digest(),
         certificates_digest=digest_of(part.certificates),
         facts=part.facts,

@@ -66,6 +66,13 @@ def test_a_result_is_registered_under_the_name_of_its_step():
         assert task.get("register") == (f"keelson_{step.name}" if step.registers else None), step.name
 
 
+def test_what_needs_the_api_is_delegated_to_a_host_that_serves_it():
+    for task in (task for *_, found in PLAYS for task in found if named([task])):
+        step = STEPS[named([task])[0]]
+        needs_api = step.reports or step.runs.partition(".")[0] in ("_nodes", "_drain", "_kubeconfig", "_smoke")
+        assert not needs_api or task.get("delegate_to") == "{{ keelson_plan.api }}", step.name
+
+
 def test_a_restart_is_in_a_rolling_play():
     for name, play, found in PLAYS:
         assert ("serial" in play) == name.endswith("_rolling")

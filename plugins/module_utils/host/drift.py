@@ -9,7 +9,7 @@ from dataclasses import replace
 from .. import files, layout
 from ..pki import certificate
 from . import accounts, binaries, firewall, health, kernel, packages, systemd, unit_files
-from .observation import LASTING_FLAGS, NOT_ENABLED, PartState
+from .observation import IMMUTABLE_FLAGS, NOT_ENABLED, PartState
 from .part import Directory, File, Part, digest_of
 
 
@@ -75,9 +75,9 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
             *([NOT_ENABLED] if unit and not unit.enabled else []),
         ],
         certificates_due=bool(due_certificates(part)),
-        flags=lasting_flags(unit_files.own(f"{part.name}.service")) if part.name in layout.SERVERS else {},
+        flags=immutable_flags(unit_files.own(f"{part.name}.service")) if part.name in layout.SERVERS else {},
     )
 
 
-def lasting_flags(unit: str) -> dict[str, str]:
-    return {name: value for name, value in unit_files.flags(unit).items() if name in LASTING_FLAGS}
+def immutable_flags(unit: str) -> dict[str, str]:
+    return {name: value for name, value in unit_files.flags(unit).items() if name in IMMUTABLE_FLAGS}

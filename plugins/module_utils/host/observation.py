@@ -10,7 +10,7 @@ from ..record import ETCD_PREFIX, ClusterRecord
 
 NOT_ENABLED = "not enabled"
 # The flags that cannot change, and why. Others stay on the host: they may hold what no log should.
-LASTING_FLAGS = {
+IMMUTABLE_FLAGS = {
     ETCD_PREFIX: "the API would serve an empty cluster",
     "service-cluster-ip-range": "Services have their addresses in it",
     "cluster-cidr": "nodes have their pod ranges in it",

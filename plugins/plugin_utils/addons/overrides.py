@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils.addons.order import Step
 from ..settings import kinds
 from ..settings.declaration import setting
-from ..settings.outside import image
+from ..settings.downloads import image
 from ..settings.parser import merged
 
 OF_MANIFESTS = ("patches", "images")

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils import commands
 from ...module_utils.errors import Failure
-from ..settings.outside import IMAGE_REPOSITORIES, RegistrySettings
+from ..settings.downloads import IMAGE_REPOSITORIES, RegistrySettings
 
 PULL_SECONDS = 3600
 

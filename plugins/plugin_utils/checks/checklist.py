@@ -1,4 +1,7 @@
-"""The one list of checks. Every operation goes through it before it plans."""
+"""The one list of checks. Every operation goes through it before it plans.
+
+What leaves no cluster to check, such as a bad value or name, is refused earlier, in settings/ and cluster/.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
 from ..components import api_policy, backup, external_etcd, vip
 from ..problems import Problems
-from . import addressing, given_keys, lasting_flags, machines, servers, version_rules
+from . import addressing, given_keys, immutable_flags, machines, servers, version_rules
 
 # cluster.yml and the roles. When a restore ends in it, the restore has vouched for the servers, versions and keys.
 CLUSTER, AFTER_RESTORE = "cluster", "cluster after a restore"
@@ -72,7 +75,7 @@ CHECKS = (
     Check(machines.check, BUILDING),
     Check(addressing.check, BUILDING),
     Check(external_etcd.check, BUILDING),
-    Check(lasting_flags.check, BUILDING, "control_plane"),
+    Check(immutable_flags.check, BUILDING, "control_plane"),
     Check(lambda cluster, problems: backup.check(cluster.settings, problems), (*BUILDING, BACKUP), "control_plane"),
     Check(api_policy.check, BUILDING, "control_plane"),
     Check(vip.check, BUILDING, "control_plane"),

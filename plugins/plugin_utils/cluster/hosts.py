@@ -41,7 +41,7 @@ def all_names() -> dict[str, Declaration]:
     return {**all_declarations(), **kubespray.DECLARED}
 
 
-def described(entries: Iterable[Entry], found: ClusterRecord | None, problems: Problems) -> list[Host]:
+def from_entries(entries: Iterable[Entry], found: ClusterRecord | None, problems: Problems) -> list[Host]:
     ordered = sorted(entries, key=lambda entry: entry.name)
     seen = {entry.name: entry.observation for entry in ordered if entry.observation}
     vouched = lost_records.inferred(seen, found, problems)

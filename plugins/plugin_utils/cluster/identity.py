@@ -10,7 +10,7 @@ from ...module_utils import layout
 from ...module_utils.host.observation import Observation
 from ...module_utils.record import ETCD_PREFIX, FORMED, FORMING, ClusterRecord
 from ..addons import registry
-from ..checks import lasting_flags
+from ..checks import immutable_flags
 from ..problems import Problems, listed
 from . import versions
 from .hosts import all_declarations
@@ -53,7 +53,7 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
                 f"{declared[name].fixed}. Set it to {born_with}.",
                 setting=name,
             )
-    fixed[ETCD_PREFIX] = lasting_flags.etcd_prefix(before if formed else None, hosts, problems)
+    fixed[ETCD_PREFIX] = immutable_flags.etcd_prefix(before if formed else None, hosts, problems)
     running = before.versions if formed else {}
     chosen = versions.chosen(hosts[0].values, running, problems)
     record = replace(

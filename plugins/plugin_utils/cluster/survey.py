@@ -85,7 +85,7 @@ def cluster_of(entries: Sequence[hosts.Entry], problems: Problems, needs_hosts: 
     """The one view that every operation decides from."""
     seen = {entry.name: entry.observation for entry in entries if entry.observation}
     found = identity.found(seen, problems)
-    described = hosts.described(entries, found, problems)
+    described = hosts.from_entries(entries, found, problems)
     cluster = Cluster(described, identity.wanted(found, described, problems))
     if needs_hosts and not seen:
         problems.refuse("No host of the cluster has answered.")

@@ -6,7 +6,7 @@ import hashlib
 from typing import Any
 
 from ...module_utils.host.part import File
-from ..settings.outside import IMAGE_REPOSITORIES, RegistrySettings
+from ..settings.downloads import IMAGE_REPOSITORIES, RegistrySettings
 from . import formats
 
 DIRECTORY = "/etc/containerd/certs.d"

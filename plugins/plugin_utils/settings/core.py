@@ -1,4 +1,4 @@
-"""Every setting but those of the add-ons, grouped by the role that reads it."""
+"""Every setting but those of the add-ons, by the role that reads it. Some topics have their own file beside this."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from . import kinds
 from .access import AccessSettings
 from .backup import BackupSettings
 from .declaration import setting
+from .downloads import DownloadSettings, ProxySettings, RegistrySettings, image
 from .endpoints import ExternalEtcdSettings, FrontSettings, endpoint
 from .kinds import boolean, choice, integer, list_of, mapping_of, matching, text
 from .operations import LockSettings, MaintenanceSettings, UpgradeSettings
-from .outside import DownloadSettings, ProxySettings, RegistrySettings, image
 from .pki import PkiSettings
 
 Flags = dict[str, list[str]]

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from ..problems import Problems
-from . import kinds, outside
+from . import downloads, kinds
 from .declaration import Declaration
 from .endpoints import endpoint, in_url
 from .kinds import Kind, boolean, text
@@ -165,9 +165,9 @@ NAMES = {
     ),
     "registry_host": Name(
         HONOURED,
-        outside.repository,
+        downloads.repository,
         "Becomes the default of every `*_image_repo`.",
-        lambda host, _: dict.fromkeys(outside.IMAGE_REPOSITORIES.values(), host),
+        lambda host, _: dict.fromkeys(downloads.IMAGE_REPOSITORIES.values(), host),
         per_host=True,
     ),
     "metrics_server_container_port": _unless(IGNORED, kinds.port, 10250, "Use `metrics_server_patches`."),

@@ -10,7 +10,7 @@ from ....module_utils.addons.order import Step
 from ....module_utils.smoke.objects import VOLUME
 from ...settings import kinds
 from ...settings.declaration import setting
-from ...settings.outside import image
+from ...settings.downloads import image
 from ..base import NETWORK, TOLERATIONS, Addon, Template
 from ..overrides import pod_patch
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils.host.observation import LASTING_FLAGS
+from ...module_utils.host.observation import IMMUTABLE_FLAGS
 from ...module_utils.record import ETCD_PREFIX, USUAL_PREFIX, ClusterRecord
 from ..cluster.spec import Cluster, Host
 from ..components.control_plane import APISERVER, CONTROLLER_MANAGER
@@ -33,7 +33,7 @@ def check(cluster: Cluster, problems: Problems) -> None:
     """The ranges, against the units on the hosts, since the cluster may have been built with such a flag."""
     for component, setting in SETTINGS.items() if cluster.stored else ():
         built = [host.part(component).flags for host in cluster.control_plane if cluster.is_current(host)]
-        for flag in (flag for flag in LASTING_FLAGS if flag != ETCD_PREFIX and any(built)):
+        for flag in (flag for flag in IMMUTABLE_FLAGS if flag != ETCD_PREFIX and any(built)):
             running = sorted({flags.get(flag, "") for flags in built if flags})
             for host in cluster.control_plane:
                 if (given := _given(host, setting, flag)) and given not in running:
@@ -42,7 +42,7 @@ def check(cluster: Cluster, problems: Problems) -> None:
 
 def _refuse(host: str, setting: str, flag: str, old: str, new: str, problems: Problems) -> None:
     problems.refuse(
-        f"{setting} would change {flag} from {old} to {new}, and that cannot change: {LASTING_FLAGS[flag]}. "
+        f"{setting} would change {flag} from {old} to {new}, and that cannot change: {IMMUTABLE_FLAGS[flag]}. "
         "Leave it as it was.",
         host,
         setting=setting,
