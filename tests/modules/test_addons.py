@@ -20,7 +20,8 @@ import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
 from ansible_collections.keelson.k8s.plugins.module_utils.addons import review, runner
-from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import parsed
+from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import AddonPlan
+from ansible_collections.keelson.k8s.plugins.module_utils.decoder import decode
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
@@ -79,7 +80,7 @@ def apply(server, mirror, tmp_path):
 
     def run(*titles, check=False, wait=False, **settings):
         settings = {"download_mirror": mirror, "kube_pods_subnet": PODS, "kube_wait_timeout": 60, **settings}
-        order = parsed(registry.order(cluster(**settings), None))
+        order = decode(AddonPlan, registry.order(cluster(**settings), None))
         steps = [replace(step, wait=wait) for step in order.steps if step.title in titles]
         assert {step.title for step in steps} == set(titles)
         order = replace(order, kubectl=server.kubectl.program, helm=str(tools.directory() / "helm"), steps=steps)
@@ -474,7 +475,7 @@ def test_a_release_takes_nothing_of_a_manifest_along_and_is_not_taken_over(apply
     with pytest.raises(Failure, match="would delete ConfigMap default/moved, which a manifest holds too"):
         apply("moved", kube_helm_releases=[{**entry, "state": "absent"}])
 
-    order = parsed(registry.order(cluster(kube_helm_releases=[entry]), None))
+    order = decode(AddonPlan, registry.order(cluster(kube_helm_releases=[entry]), None))
     order = replace(order, kubectl=server.kubectl.program, steps=[replace(order.steps[-1], name="addon-x")])
     with pytest.raises(Failure, match="would take over the Helm release default/moved, which is yours"):
         runner.carry_out(order, str(server.kubeconfig), False)
@@ -621,7 +622,7 @@ def test_manifests_for_review_are_whole_and_hold_no_secret(mirror, chart, tmp_pa
         kube_helm_releases=[{"name": "hello", "chart": str(chart), "values": values}],
     )
     programs = {name: str(tools.directory() / name) for name in ("kubectl", "helm")}
-    order = replace(parsed(registry.order(reviewed, None)), **programs)
+    order = replace(decode(AddonPlan, registry.order(reviewed, None)), **programs)
     files = render.of_manifests(review.manifests(order, str(tmp_path / "cache")))
     whole = "".join(files.values())
     assert "battery" not in whole and base64.b64encode(PASSWORD.encode()).decode() not in whole
@@ -655,7 +656,9 @@ def test_a_chart_of_a_repository_comes_through_the_mirror_and_is_verified(apply,
 
 
 def test_the_release_of_an_add_on_that_is_switched_off_leaves_without_helm(server, get, helm, chart):
-    order = parsed(registry.order(cluster(kube_helm_releases=[{"name": "preset", "chart": str(chart)}]), None))
+    order = decode(
+        AddonPlan, registry.order(cluster(kube_helm_releases=[{"name": "preset", "chart": str(chart)}]), None)
+    )
     order = replace(order, kubectl=server.kubectl.program, helm=str(tools.directory() / "helm"))
     runner.carry_out(replace(order, steps=[replace(order.steps[-1], name="addon-x")]), str(server.kubeconfig), False)
     assert get("configmap", "preset")
