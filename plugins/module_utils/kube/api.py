@@ -18,9 +18,10 @@ Object = dict[str, Any]
 @dataclass(frozen=True)
 class Api:
     url: str
-    ca: str = layout.CA
-    # A certificate and its key, as `https.request` takes them, or else a token.
-    client: str = layout.SUPER_ADMIN
+    # Unset, the cluster's.
+    ca: str = ""
+    # A certificate and its key, as `https.request` takes them, or a token. Without either, root's.
+    client: str = ""
     token: str = field(default="", repr=False)
     timeout: float = 30
 
@@ -40,8 +41,8 @@ class Api:
         bearer = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         status, answer = https.request(
             self.url + path,
-            self.ca,
-            "" if self.token else self.client,
+            self.ca or layout.CA,
+            "" if self.token else self.client or layout.SUPER_ADMIN,
             method=method,
             body=None if body is None else json.dumps(body).encode(),
             headers={"Content-Type": kind, "Accept": accept, "User-Agent": "keelson", **bearer},
