@@ -138,7 +138,7 @@ def remove(case):
 
 
 def reset_one(case):
-    cleaned = case.machines(planned(reset, case.fleet, case.named, confirm=case.confirm).steps["clean"])
+    cleaned = case.machines(planned(reset, case.fleet, case.named, confirm=case.confirm).steps.get("clean", ()))
     case.is_foreign &= bool(cleaned)
     assert cleaned <= {case.named}
     left = case.members - cleaned

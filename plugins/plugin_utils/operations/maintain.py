@@ -37,7 +37,7 @@ def make_plan(cluster: Cluster, request: Request, problems: Problems) -> Plan:
             problems.warn(
                 "As things are, etcd has no quorum without it, and the run stops when it comes to it.", host.name
             )
-    names, silent = listed(host.name for host in hosts), left_out(named)
+    names, silent = listed(host.name for host in hosts) or "no host", left_out(named)
     plan = Plan(problems, [f"One at a time: {names}."], [f"Back in service: {names}.", *silent], complete=not silent)
     plan.api = api.name if api else ""
     maintenance.add_to(plan, cluster, hosts, MAINTENANCE)

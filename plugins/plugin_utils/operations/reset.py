@@ -49,7 +49,7 @@ def make_plan(cluster: Cluster, request: Request, problems: Problems) -> Plan:
     if servers:
         refuse_unlisted(cluster, problems)
     _spare_the_cluster(cluster, named, problems)
-    names, silent = listed(host.name for host in hosts), left_out(named)
+    names, silent = listed(host.name for host in hosts) or "no host", left_out(named)
     plan = Plan(problems, [f"To be reset: {names}."], [f"Reset: {names}.", *silent], complete=not silent)
     plan[steps.CLEAN] = {host.name: cleaning(host, deletes_data=True) for host in hosts}
     # Before an API server has been set up, a cluster holds nothing.
