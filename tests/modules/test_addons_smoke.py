@@ -1,5 +1,6 @@
 """The smoke test against a real API server whose one Node runs nothing. tests/cluster has it on real nodes."""
 
+from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
 from ansible_collections.keelson.k8s.plugins.module_utils.smoke import objects, runner
 from ansible_collections.keelson.k8s.plugins.module_utils.smoke.objects import SmokeTest
 
@@ -18,10 +19,10 @@ def test_it_says_what_failed_and_what_it_could_not_try_and_cleans_up(api):
     ready = {"conditions": [{"type": "Ready", "status": "True"}]}
     api.call("POST", "/api/v1/nodes", {"metadata": {"name": "idle"}, "status": ready})
     try:
-        result = runner.carry_out(order(api, "idle", "absent"), check=False)
+        result = runner.run(order(api, "idle", "absent"), Changes(check=False))
     finally:
         api.call("DELETE", "/api/v1/nodes/idle")
-    assert result["failures"] == ["nodes", "pods"]
+    assert result["error"] == "These checks failed: nodes, pods."
     nodes, pods, *others, removal = result["lines"]
     assert nodes == "FAILED  nodes: absent is not a Node"
     # So the namespace's Pod Security Standard has admitted them.

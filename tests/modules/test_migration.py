@@ -44,7 +44,7 @@ def test_objects_are_rewritten_page_by_page_and_a_cut_run_goes_on_where_it_was(a
     api.call("PATCH", f"{DEFINITIONS}/widgets.{GROUP}", {"spec": {"versions": versions("v2")}})
     wait_for("the new storage version", lambda: stored_as("v2"), 60)
 
-    found = [each for each in migration._resources(api) if each.name in (f"widgets.{GROUP}", "namespaces")]
+    found = [each for each in migration.stored_resources(api.get) if each.name in (f"widgets.{GROUP}", "namespaces")]
     rewrite, seen = migration._rewrite, []
 
     def cut(api, resource, item):
