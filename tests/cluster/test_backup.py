@@ -92,10 +92,10 @@ def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(clu
     before = on_hosts(cluster)
     with lingering(cluster):
         s3.ready()
-        eventually("the timers to fire and wait", lambda: all("the cluster is held" in text for text in journals()))
+        eventually("the timers to fire and wait", lambda: all("the cluster is locked" in text for text in journals()))
     fired = on_all(cluster, f'date +%s -d "$(systemctl show --value --property=LastTriggerUSec {TIMER})"')
     assert all(0 <= int(moment) - due <= 3 for moment in fired) and on_hosts(cluster) == before
-    # It also releases the hold.
+    # It also releases the lock.
     assert not converge().changed_hosts
 
     def all_sent():
