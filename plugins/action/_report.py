@@ -38,7 +38,7 @@ class ActionModule(Action):
         hosts, objects = plan["changes"], [sentence for result in results for sentence in result.get("changes", ())]
         # A new cluster has nothing that they could have taken away.
         is_brief = plan["is_first_run"] and not self.check and objects and not self._display.verbosity
-        shown = [f"create {len(objects)} objects, which -v lists"] if is_brief else objects
+        shown = [f"{len(objects)} changes, which -v lists"] if is_brief else objects
         paths = [each["path"] for each in self._results(plan, steps.KUBECONFIG).values() if "path" in each]
         self.say(*report.lines(hosts, shown, self.check), *plan["summary"], *(f"Kubeconfig: {path}" for path in paths))
         stats = {"check": self.check, "drift": bool(hosts or objects), "hosts": hosts, "objects": objects}
