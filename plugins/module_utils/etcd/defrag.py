@@ -109,7 +109,7 @@ def _reach(ctl: Etcdctl) -> tuple[list[_Reached], list[str]]:
 
 def _shrink(member: _Reached, revision: int) -> None:
     try:
-        # Request of each member, because the answer comes only when that member has finished compacting.
+        # Asked of each member, because the answer comes only when that member has finished compacting.
         member.ctl.run("compact", str(revision), "--physical", timeout=MEMBER_SECONDS)
     except Failure as error:
         if "has been compacted" not in str(error):
