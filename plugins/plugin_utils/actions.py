@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -49,6 +50,18 @@ class Action(ActionBase):
         if self._connection.has_option("pipelining") and not any(name in variables for name in PIPELINING):
             self._connection.set_option("pipelining", True)
         return dict(self._execute_module(f"keelson.k8s.{module}", arguments, task_vars=self.task_vars))
+
+    @contextmanager
+    def temporary_directory(self) -> Iterator[str]:
+        """On the host, private to the login user, with a slash at its end. An inner block shares the outer one's."""
+        if existing := self._connection._shell.tmpdir:
+            yield existing
+            return
+        made = self._make_tmp_path()
+        try:
+            yield made
+        finally:
+            self._remove_tmp_path(made, force=True)  # type: ignore[no-untyped-call]
 
     def result_of(self, step: Step, host: str) -> Result:
         """Empty if the host has dropped out before the step."""

@@ -20,10 +20,7 @@ def call(action: Action, module: str, arguments: dict[str, Any]) -> Result:
     if not any(_bundled(arguments)):
         return action.call(module, arguments)
     arguments, copies = copy.deepcopy(arguments), dict[str, str]()
-    # A directory that the caller has made is the caller's to remove.
-    borrowed = action._connection._shell.tmpdir
-    inbox = borrowed or action._make_tmp_path()
-    try:
+    with action.temporary_directory() as inbox:
         for entry in [entry for entry in _bundled(arguments) if not _is_staged(action, entry)]:
             source = entry["url"].removeprefix(SCHEME)
             if not os.path.isfile(source):
@@ -34,9 +31,6 @@ def call(action: Action, module: str, arguments: dict[str, Any]) -> Result:
                 action._connection.put_file(source, copies[source])
             entry["url"] = f"file://{urllib.parse.quote(copies[source])}"
         return action.call(module, arguments)
-    finally:
-        if not borrowed:
-            action._remove_tmp_path(inbox, force=True)  # type: ignore[no-untyped-call]
 
 
 def _is_staged(action: Action, entry: dict[str, Any]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,8 @@ from ..actions import Action, Call, Result
 
 def back_up(action: Action, order: dict[str, Any], call: Call) -> Result:
     config, local = order["config"], order["local_store"]
-    # Private to the login user, who can then send the file by SFTP. Under become, `fetch` reads it into memory.
-    outbox = action._make_tmp_path() if local and not action.check else ""
-    try:
+    # From there the login user can send the file by SFTP. Under become, `fetch` reads it into memory.
+    with action.temporary_directory() if local and not action.check else nullcontext("") as outbox:
         result = call({**order, "outbox": outbox})
         if result.get("failed") and "remedy" in order:
             raise Failure(f"The backup failed: {str(result.get('msg')).rstrip('.')}. {order['remedy']}")
@@ -34,9 +34,6 @@ def back_up(action: Action, order: dict[str, Any], call: Call) -> Result:
             lines += [*(f"Removed {store}/{name}." for name in gone), f"Backup: {store}/{label.file}"]
         elif local:
             lines.append(f"It would be copied to {local}.")
-    finally:
-        if outbox:
-            action._remove_tmp_path(outbox, force=True)  # type: ignore[no-untyped-call]
     if not config["recipients"] and (where := local or config["store"]):
         action.warn(
             [

@@ -24,13 +24,10 @@ def collect(action: Action, order: dict[str, Any], call: Call) -> Result:
 def upload_and_open(action: Action, order: dict[str, Any], call: Call) -> Result:
     if not (upload := str(_pieces()) if order["in_pieces"] else order["upload"]):
         return call(order)
-    inbox = action._make_tmp_path()
-    try:
+    with action.temporary_directory() as inbox:
         action._transfer_file(upload, f"{inbox}backup")  # type: ignore[no-untyped-call]
         _pieces().unlink(missing_ok=True)
         return call({**order, "path": f"{inbox}backup"})
-    finally:
-        action._remove_tmp_path(inbox, force=True)  # type: ignore[no-untyped-call]
 
 
 def _pieces() -> Path:
