@@ -39,7 +39,7 @@ class ActionModule(Action):
 
             half = CONTROLLER_HALVES.get(step.runs)
             result = half(self, order, call) if half else call(order)
-        self.say(*result.pop("lines", ()), *(f"{self.host}: {line}" for line in result.pop("host_lines", ())))
+        self.say(*(f"{self.host}: {line}" for line in result.pop("host_lines", ())), *result.pop("lines", ()))
         return {"failed": True, "msg": result["error"]} if "error" in result else result
 
     def _resolved(self, value: Any) -> Any:

@@ -30,12 +30,12 @@ def back_up(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
             remotes.write(sealing.received(order["rclone_config"]))
         config = replace(config, rclone_config=remotes.name)
         if check:
-            return {"changed": True, "lines": [*(f"It would {step}." for step in changes.done), _predict(config)]}
+            return {"changed": True, "host_lines": [*(f"It would {step}." for step in changes.done), _predict(config)]}
         upgrade = rehearsal.Rehearsal(**order["rehearsal"]) if order.get("rehearsal") else None
         outcome = create.back_up(config, purpose=order["purpose"], upgrade=upgrade)
     if order["outbox"]:
         _hand_over(Path(outcome.path), Path(order["outbox"]))
-    return {"changed": True, **asdict(outcome), "lines": outcome.lines()}
+    return {"changed": True, **asdict(outcome), "host_lines": outcome.lines()}
 
 
 def note_offsite(order: dict[str, Any], changes: Changes) -> None:

@@ -26,14 +26,14 @@ def back_up(action: Action, order: dict[str, Any], call: Call) -> Result:
             return {}
         if result.get("failed"):
             return result
-        lines = [f"{action.host}: {line}" for line in result["lines"]]
+        lines = []
         if outbox:
             store, label = stores.Directory(Path(local)), Label(**result["label"])
             _bring(action, f"{outbox}{label.file}", store, label)
             gone = stores.prune(store, label, config["keep_manual"], keep_days=0)
-            lines += [*(f"Removed {store}/{name}." for name in gone), f"Backup: {store}/{label.file}"]
+            lines = [*(f"Removed {store}/{name}." for name in gone), f"Backup: {store}/{label.file}"]
         elif local:
-            lines.append(f"It would be copied to {local}.")
+            lines = [f"It would be copied to {local}."]
     if not config["recipients"] and (where := local or config["store"]):
         action.warn(
             [
