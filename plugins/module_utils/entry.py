@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any, Protocol
 
 from . import decoder, waiting
@@ -62,7 +61,7 @@ def carry_out(module: Module, functions: Sequence[StepFunction], exclusive: bool
 
     def work() -> dict[str, Any]:
         waiting.publish_in(params["progress_file"])
-        with one_at_a_time() if exclusive and not changes.check else nullcontext():
+        with one_at_a_time(unless=changes.check or not exclusive):
             found = function(decoder.argument(function, "order", params["order"]), changes)
         return {**changes.result(), **(found or {}), **({} if module._diff else {"diff": []})}
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +21,7 @@ from .labels import Label
 def back_up(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     config, check = decode(Config, order["config"]), changes.check
     proxy.take(order["proxy"])
-    with nullcontext() if check else one_at_a_time():
+    with one_at_a_time(unless=check):
         staging.stage([decode(part.Part, order["tools"])], changes)
     os.umask(0o077)
     with tempfile.NamedTemporaryFile(dir=layout.RUNTIME, prefix="rclone-", buffering=0) as remotes:

@@ -30,8 +30,11 @@ class Changes:
 
 
 @contextmanager
-def one_at_a_time() -> Iterator[None]:
+def one_at_a_time(unless: bool = False) -> Iterator[None]:
     """A module lives on when its playbook is killed, and the next run waits for it."""
+    if unless:
+        yield
+        return
     files.make_directory(layout.RUNTIME)
     with file_lock(layout.LOCK, "another run to finish its step on this host", PATIENCE):
         yield

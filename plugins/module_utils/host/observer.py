@@ -12,7 +12,7 @@ import shlex
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ def observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], che
     if not commands.exists("ip"):
         raise Failure("This host lacks the program ip. Install the package iproute2 (iproute on Red Hat).")
     untouched = check and not os.path.exists(layout.STATE)
-    with nullcontext() if untouched else changes.one_at_a_time():
+    with changes.one_at_a_time(unless=untouched):
         transport_key = "" if untouched else sealing.public(sealing.host_key())
         return _observe(etcd_data_dir, backup_directory, paths, transport_key)
 
