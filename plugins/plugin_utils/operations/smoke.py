@@ -16,7 +16,8 @@ from ..phases.plan import Plan
 def decide(action: Action) -> Plan:
     found = survey.take(action)
     cluster, problems, settings = found.cluster, found.problems, found.cluster.settings
-    nodes = [host.node_name for host in cluster.nodes if host.name in action.in_limit]
+    in_limit = set(action.in_limit)
+    nodes = [host.node_name for host in cluster.nodes if host.name in in_limit]
     if not cluster.serving:
         problems.refuse("No API server is ready. Run cluster.yml first.")
     if not nodes:
