@@ -84,6 +84,7 @@ def test_validity_starts_five_minutes_early(leaf):
 def test_another_spelling_is_no_reason(leaf):
     respelt = replace(leaf, sans=["2001:DB8:0::1", " API.example.com.", "192.0.2.1"], organizations=["a", "b", "a"])
     assert not ensure(replace(respelt, key_type="rsa-2048", lifetime=40 * DAY)).changed
+    assert replace(leaf, sans=["IP:2001:db8::1", "dns: api.example.com", "IP Address:192.0.2.1"]) == leaf
 
 
 def test_a_request_survives_json(leaf):
@@ -159,6 +160,58 @@ def test_a_ca_interrupted_after_its_key_resumes(ca, leaf):
     assert ensure(ca).changed and reasons(leaf) == []
 
 
+@pytest.fixture
+def intermediate(tmp_path, ca):
+    request = Request("ca", str(tmp_path / "issuing.crt"), "issuing", ca_path=ca.path, with_chain=True)
+    assert ensure(request).after["issuer"] == "CN=test-ca" and reasons(request) == []
+    return request
+
+
+def test_a_leaf_follows_its_renewed_intermediate_without_a_reissue(ca, intermediate, leaf):
+    below = replace(leaf, ca_path=intermediate.path, ca_key_path=None, with_chain=True)
+    ensure(below)
+    shake_hands(replace(below, ca_path=ca.path), "api.example.com")
+    assert "remaining life" in ensure(replace(intermediate, **OVERDUE)).reasons[0]
+    outcome = ensure(below)
+    assert "lacks an intermediate" in outcome.reasons[0] and outcome.before == outcome.after
+    assert Path(below.path).read_bytes().endswith(Path(intermediate.path).read_bytes())
+    assert Path(below.path).read_text().count("BEGIN") == 2 and reasons(below) == []
+    shake_hands(replace(below, ca_path=ca.path), "api.example.com")
+
+
+def test_the_clusters_own_leaves_get_no_chain(intermediate, leaf):
+    ensure(replace(leaf, ca_path=intermediate.path, ca_key_path=None))
+    assert Path(leaf.path).read_text().count("BEGIN") == 1
+
+
+def test_a_ca_keeps_its_issuer(tmp_path, ca, intermediate):
+    other = Request("ca", str(tmp_path / "other.crt"), "other")
+    ensure(other)
+    before = contents(tmp_path)
+    for request in (
+        replace(ca, ca_path=other.path),
+        replace(intermediate, ca_path=other.path, ca_key_path=None),
+        replace(intermediate, ca_path=None, **OVERDUE),
+    ):
+        with pytest.raises(Failure, match="only its issuer CN=test-ca can renew it"):
+            ensure(request)
+    assert contents(tmp_path) == before
+
+
+def test_no_ca_is_made_below_one_that_allows_none(tmp_path):
+    making = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout last.key -out last.crt"
+    last = ["-subj", "/CN=last", "-addext", "basicConstraints=critical,CA:TRUE,pathlen:0"]
+    subprocess.run([*making.split(), *last], cwd=tmp_path, check=True, capture_output=True)
+    with pytest.raises(Failure, match="allows no CA below it"):
+        ensure(Request("ca", str(tmp_path / "below.crt"), "below", ca_path=str(tmp_path / "last.crt")))
+
+
+def test_a_leaf_goes_from_a_ca_to_signing_itself_and_back(leaf):
+    alone = replace(leaf, ca_path=None, self_signed=True)
+    assert ensure(alone).reasons == ["the issuer is CN=test-ca, not the certificate itself"] and reasons(alone) == []
+    assert ensure(leaf).after["issuer"] == "CN=test-ca"
+
+
 @pytest.mark.parametrize("part", ["path", "key_path"])
 def test_a_damaged_leaf_is_mended(leaf, part):
     Path(getattr(leaf, part)).write_bytes(b"damaged")
@@ -197,6 +250,11 @@ def test_a_kubeconfig_follows_its_server_with_the_same_credentials(tmp_path, ca)
     [
         ({"sans": ["https://a.example.com"]}, "neither an IP address nor a DNS name"),
         ({"sans": ["192.0.2.300"]}, "neither an IP address nor a DNS name"),
+        ({"sans": ["email:a@example.com"]}, "any type but DNS: or IP:"),
+        ({"sans": ["DNS:192.0.2.1"]}, "Write IP:192.0.2.1"),
+        ({"sans": ["IP:a.example.com"]}, "Write DNS:a.example.com"),
+        ({"self_signed": True}, "exclude each other"),
+        ({"kind": "kubeconfig", "key_mode": 0o640}, "takes mode and no key_mode"),
         ({"common_name": "x" * 65}, "1 to 64 bytes"),
         ({"lifetime": DAY}, "longer than renew_before"),
         ({"ca_path": None}, "ca_path must name"),

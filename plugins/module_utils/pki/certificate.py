@@ -26,6 +26,8 @@ LONGEST_LIFE = 36500 * DAY
 KINDS = ("ca", "leaf", "kubeconfig")
 KEY_TYPES = ("ecdsa-p256", "rsa-2048", "rsa-4096")
 DNS_NAME = re.compile(r"(\*\.)?([a-z0-9_-]{1,63}\.)*(?![0-9]+$)[a-z0-9_-]{1,63}")
+# As OpenSSL takes and prints them.
+SAN_PREFIX = re.compile(r"\s*(DNS|IP)(?: Address)?\s*:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Request:
     server: str | None = None
     cluster_name: str | None = None
     user_name: str | None = None
+    self_signed: bool = False
+    # Unset, 0644 for a certificate and 0600 for what holds a key.
+    mode: int | None = None
+    key_mode: int | None = None
+    # The certificate's file also holds the intermediate CAs that lead to the root.
+    with_chain: bool = False
     # Also reissue for another lifetime or key type, and with a new key for another type or issuer.
     exact: bool = False
     # While the CA's file holds several, be signed by the oldest, which every client trusts.
@@ -101,7 +109,7 @@ def seconds(duration: str) -> int:
 def reasons(request: Request) -> list[str]:
     """Why `ensure` would act, or stop. Reads only."""
     own, ca = _read(request)
-    return [*_issue_reasons(request, own, ca), *_config_reasons(request, own, ca), *_access_reasons(request)]
+    return [*_issue_reasons(request, own, ca), *_rewrite_reasons(request, own, ca), *_access_reasons(request)]
 
 
 def runs_out(request: Request) -> bool:
@@ -115,26 +123,35 @@ def runs_out(request: Request) -> bool:
 
 def ensure(request: Request, check: bool = False) -> Outcome:
     own, ca = _read(request)
-    issue, config = list(_issue_reasons(request, own, ca)), list(_config_reasons(request, own, ca))
-    why = [*issue, *config, *_access_reasons(request)]
+    issue, rewrite = list(_issue_reasons(request, own, ca)), list(_rewrite_reasons(request, own, ca))
+    why = [*issue, *rewrite, *_access_reasons(request)]
     before = _properties(request, own)
     if not why:
         return Outcome(False, [], before, before)
     if issue and request.kind == "ca":
-        _refuse_to_replace_ca(request, own)
+        _refuse_to_replace_ca(request, own, ca)
     # In check mode the CA and the owner may be the work of earlier tasks.
-    elif issue and not (check and not os.path.exists(str(request.ca_path))):
+    if issue and request.ca_path and (not check or os.path.exists(request.ca_path)):
         _refuse_unfit_signer(request, ca)
     if check:
         return Outcome(True, why, before, _predicted(request, before, ca, bool(issue)))
     if _user_id(request.owner) == -1 or _group_id(request.group) == -1:
         unknown = f"user {request.owner}" if _user_id(request.owner) == -1 else f"group {request.group}"
         raise Failure(f"Cannot make {request.path}: this host has no {unknown}. Create it first.")
-    if issue or config:
+    if issue or rewrite:
         _write(request, own, ca, bool(issue))
     for path, mode in _modes(request).items():
         files.set_access(path, mode, request.owner, request.group)
     return Outcome(True, why, before, _properties(request, _read(request)[0]))
+
+
+def as_san(name: str) -> str:
+    """The one spelling of an IP address or a DNS name, and nothing for any other text."""
+    try:
+        return str(ipaddress.ip_address(name.strip().strip("[]")))
+    except ValueError:
+        name = name.strip().lower().removesuffix(".")
+    return name if len(name) <= 253 and DNS_NAME.fullmatch(name) else ""
 
 
 def _key_beside(path: str) -> str:
@@ -142,15 +159,15 @@ def _key_beside(path: str) -> str:
 
 
 def _plain_san(san: str) -> str:
-    try:
-        return str(ipaddress.ip_address(san.strip().strip("[]")))
-    except ValueError:
-        name = san.strip().lower().removesuffix(".")
-    if len(name) > 253 or not DNS_NAME.fullmatch(name):
+    prefix = SAN_PREFIX.match(san)
+    if not (name := as_san(san[prefix.end() :] if prefix else san)):
         raise Failure(
-            f"The SAN {san[:300]!r} is neither an IP address nor a DNS name. "
-            "Leave out scheme, port and prefix length, and write an international name in its xn-- form."
+            f"The SAN {san[:300]!r} is neither an IP address nor a DNS name. Leave out scheme, port, prefix length "
+            "and any type but DNS: or IP:, and write an international name in its xn-- form."
         )
+    actual = "DNS" if DNS_NAME.fullmatch(name) else "IP"
+    if prefix and prefix[1].upper() != actual:
+        raise Failure(f"The SAN {san!r} has the wrong type, so no client would match it. Write {actual}:{name}.")
     return name
 
 
@@ -169,10 +186,16 @@ def _problems(request: Request) -> Iterator[str]:
             f"lifetime ({request.lifetime} s) must be longer than renew_before ({request.renew_before} s) "
             "and at most 100 years"
         )
-    if request.kind == "ca" and (request.sans or request.usages or request.ca_path):
-        yield "a CA signs itself and takes no sans, usages or ca_path"
-    if request.kind != "ca" and not request.ca_path:
+    if request.kind == "ca" and (request.sans or request.usages):
+        yield "a CA takes no sans or usages"
+    if request.self_signed and request.ca_path:
+        yield "self_signed and ca_path exclude each other"
+    if request.kind == "leaf" and not (request.ca_path or request.self_signed):
+        yield "ca_path must name the CA that signs it, or self_signed be true"
+    if request.kind == "kubeconfig" and not request.ca_path:
         yield "ca_path must name the CA that signs it"
+    if request.kind == "kubeconfig" and request.key_mode is not None:
+        yield "a kubeconfig holds its key, so it takes mode and no key_mode"
     if request.kind == "kubeconfig" and not (request.server or "").startswith("https://"):
         yield f"server is {request.server!r}, not a URL that starts with https://"
     written = [os.path.realpath(path) for path in (request.path, request.key_path) if path]
@@ -227,6 +250,9 @@ def _issue_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
             yield f"the SANs are {_listed(has['sans'])}, not {_listed(request.sans)}"
         if has["usages"] != list(request.usages):
             yield f"the usages are {_listed(has['usages'])}, not {_listed(request.usages)}"
+    if request.self_signed and not x509.is_issued_by(own.certificate, own.certificate):
+        yield f"the issuer is {has['issuer']}, not the certificate itself"
+    elif request.ca_path:
         issuers = [ca.certificate] if ca.certificate else ca.bundle
         if not issuers:
             yield f"the issuer {request.ca_path} is missing or unreadable"
@@ -243,7 +269,10 @@ def _issue_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
         yield f"the key is {x509.type_of(own.key)}, not {request.key_type}"
 
 
-def _config_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
+def _rewrite_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
+    """Why the file has to change even if its certificate stays."""
+    if own.certificate and any(each not in own.bundle for each in _chain(request, ca)):
+        yield f"the file lacks an intermediate CA of {request.ca_path}"
     if own.config:
         from . import x509
 
@@ -252,6 +281,14 @@ def _config_reasons(request: Request, own: _Pair, ca: _Pair) -> Iterator[str]:
                 yield f"the {name} is {getattr(own.config, name)}, not {wanted}"
         if ca.bundle and own.config.ca != x509.certificates_pem(ca.bundle):
             yield f"the trusted CAs are not those in {request.ca_path}"
+
+
+def _chain(request: Request, ca: _Pair) -> list[Certificate]:
+    if not (request.with_chain and ca.certificate):
+        return []
+    from . import x509
+
+    return x509.intermediates(ca.certificate, ca.bundle)
 
 
 def _access_reasons(request: Request) -> Iterator[str]:
@@ -266,7 +303,7 @@ def _access_reasons(request: Request) -> Iterator[str]:
                 yield f"the group of {path} is not {request.group}"
 
 
-def _refuse_to_replace_ca(request: Request, own: _Pair) -> None:
+def _refuse_to_replace_ca(request: Request, own: _Pair, ca: _Pair) -> None:
     """All that may happen to a CA that exists is a renewal, which what it has issued does not notice."""
     from . import x509
 
@@ -278,12 +315,14 @@ def _refuse_to_replace_ca(request: Request, own: _Pair) -> None:
         fault = _pair_fault(own, request.key_path)
     else:
         has = x509.describe(own.certificate)
+        signers = ([ca.certificate] if ca.certificate else ca.bundle) if request.ca_path else [own.certificate]
         if (has["common_name"], has["organizations"]) != (request.common_name, list(request.organizations)):
             fault = f"it has another subject, {_subject(has['common_name'], has['organizations'])}"
         elif not x509.is_ca(own.certificate):
             fault = "it is not a CA's certificate"
-        elif own.certificate.issuer != own.certificate.subject:
+        elif signers and own.certificate.issuer not in [each.subject for each in signers]:
             fault = f"it ends at {has['not_after']}, and only its issuer {has['issuer']} can renew it"
+            fault += f", not the CA in {request.ca_path}" if request.ca_path else ""
         else:
             return
     raise Failure(
@@ -301,6 +340,8 @@ def _refuse_unfit_signer(request: Request, ca: _Pair) -> None:
         fault = "it is not a CA's certificate"
     elif x509.validity(ca.certificate)[1] <= _now():
         fault = "it has expired"
+    elif request.kind == "ca" and not x509.may_sign_cas(ca.certificate):
+        fault = "its path length of 0 allows no CA below it"
     else:
         return
     raise Failure(f"Cannot sign {request.path} with {request.ca_path}: {fault}. Make or restore the CA first.")
@@ -321,25 +362,28 @@ def _write(request: Request, own: _Pair, ca: _Pair, issue: bool) -> None:
         kept = kept if same else None
     key, bundle = kept or x509.new_key(request.key_type), own.bundle
     subject = (request.common_name, request.organizations)
-    if request.kind == "ca":
-        renewed = x509.issue_ca(key, *subject, request.lifetime, renews=own.certificate)
+    if issue and request.kind == "ca":
+        renewed = x509.issue_ca(key, *subject, request.lifetime, ca.certificate, ca.key, renews=own.certificate)
         bundle = [renewed if each == own.certificate else each for each in bundle] or [renewed]
-    elif issue and ca.certificate and ca.key:
+    elif issue:
         bundle = [
             x509.issue_leaf(key, *subject, request.sans, request.usages, request.lifetime, ca.certificate, ca.key)
         ]
+    if chain := _chain(request, ca):
+        bundle = [x509.certificate_of(key, bundle) or bundle[0], *chain]
     content = x509.certificates_pem(bundle)
     if request.kind == "kubeconfig":
         trusted = x509.certificates_pem(ca.bundle)
         config = kubeconfig.Kubeconfig(**_connection(request), ca=trusted, certificate=content, key=x509.key_pem(key))
         content = kubeconfig.render(config)
-    with files.replacing(request.path, _modes(request)[request.path], request.owner, request.group) as stream:
+    modes = _modes(request)
+    with files.replacing(request.path, modes[request.path], request.owner, request.group) as stream:
         stream.write(content)
         if request.key_path and not kept:
             # The key goes first, as a run that stops here resumes with it, and only when the certificate is staged.
             stream.flush()
             os.fsync(stream.fileno())
-            files.write(request.key_path, x509.key_pem(key), 0o600, request.owner, request.group)
+            files.write(request.key_path, x509.key_pem(key), modes[request.key_path], request.owner, request.group)
 
 
 def _properties(request: Request, own: _Pair) -> dict[str, Any]:
@@ -378,7 +422,9 @@ def _connection(request: Request) -> dict[str, str]:
 
 
 def _modes(request: Request) -> dict[str, int]:
-    return {request.key_path: 0o600, request.path: 0o644} if request.key_path else {request.path: 0o600}
+    usual = {request.key_path: 0o600, request.path: 0o644} if request.key_path else {request.path: 0o600}
+    given = {request.key_path: request.key_mode, request.path: request.mode}
+    return {path: mode if (chosen := given[path]) is None else chosen for path, mode in usual.items()}
 
 
 def _user_id(name: str | None) -> int | None:

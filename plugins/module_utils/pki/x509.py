@@ -97,6 +97,21 @@ def may_sign(certificate: Certificate) -> bool:
     return is_ca(certificate) and (usage is None or usage.key_cert_sign)
 
 
+def may_sign_cas(certificate: Certificate) -> bool:
+    constraints = _extension(certificate, x509.BasicConstraints)
+    return bool(constraints and constraints.path_length != 0)
+
+
+def intermediates(signer: Certificate, bundle: Sequence[Certificate]) -> list[Certificate]:
+    """The signer and those above it in the bundle, short of the root: what a peer that trusts the root must be sent."""
+    chain: list[Certificate] = []
+    link: Certificate | None = signer
+    while link and link.issuer != link.subject and link not in chain:
+        chain.append(link)
+        link = next((each for each in bundle if is_issued_by(chain[-1], each)), None)
+    return chain
+
+
 def is_issued_by(certificate: Certificate, ca: Certificate) -> bool:
     public, digest = ca.public_key(), certificate.signature_hash_algorithm
     if certificate.issuer != ca.subject or digest is None:
@@ -130,16 +145,20 @@ def describe(certificate: Certificate) -> dict[str, Any]:
 
 
 def issue_ca(
-    key: Key, common_name: str, organizations: Sequence[str], lifetime: int, renews: Certificate | None = None
+    key: Key,
+    common_name: str,
+    organizations: Sequence[str],
+    lifetime: int,
+    ca: Certificate | None = None,
+    ca_key: Key | None = None,
+    renews: Certificate | None = None,
 ) -> Certificate:
-    """A self-signed CA. A renewal keeps the name and key identifier by which issued certificates find it."""
+    """Without `ca`, a root. A renewal keeps the name and key identifier by which issued certificates find it."""
     subject = renews.subject if renews else _name(common_name, organizations)
     kept = _extension(renews, x509.SubjectKeyIdentifier) if renews else None
-    return (
-        _builder(key, subject, subject, lifetime, ca=True)
-        .add_extension(kept or x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .sign(key, hashes.SHA256())
-    )
+    builder = _builder(key, subject, ca, lifetime, ca=True)
+    builder = builder.add_extension(kept or x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
+    return builder.sign(ca_key or key, hashes.SHA256())
 
 
 def issue_leaf(
@@ -149,23 +168,22 @@ def issue_leaf(
     sans: Sequence[str],
     usages: Sequence[str],
     lifetime: int,
-    ca: Certificate,
-    ca_key: Key,
+    ca: Certificate | None,
+    ca_key: Key | None,
 ) -> Certificate:
-    ca_id = _extension(ca, x509.SubjectKeyIdentifier) or x509.SubjectKeyIdentifier.from_public_key(ca_key.public_key())
-    builder = (
-        _builder(key, _name(common_name, organizations), ca.subject, lifetime, ca=False)
-        .add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
-        .add_extension(x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(ca_id), critical=False)
-    )
+    """Without `ca`, self-signed."""
+    builder = _builder(key, _name(common_name, organizations), ca, lifetime, ca=False)
+    builder = builder.add_extension(x509.SubjectKeyIdentifier.from_public_key(key.public_key()), critical=False)
     if sans:
         builder = builder.add_extension(x509.SubjectAlternativeName(map(_general_name, sans)), critical=False)
     if usages:
         builder = builder.add_extension(x509.ExtendedKeyUsage([USAGES[usage] for usage in usages]), critical=False)
-    return builder.sign(ca_key, hashes.SHA256())
+    return builder.sign(ca_key or key, hashes.SHA256())
 
 
-def _builder(key: Key, subject: x509.Name, issuer: x509.Name, lifetime: int, ca: bool) -> x509.CertificateBuilder:
+def _builder(
+    key: Key, subject: x509.Name, issuer: Certificate | None, lifetime: int, ca: bool
+) -> x509.CertificateBuilder:
     now = datetime.datetime.now(datetime.timezone.utc)
     usage = x509.KeyUsage(
         digital_signature=True,
@@ -178,10 +196,10 @@ def _builder(key: Key, subject: x509.Name, issuer: x509.Name, lifetime: int, ca:
         encipher_only=False,
         decipher_only=False,
     )
-    return (
+    builder = (
         x509.CertificateBuilder()
         .subject_name(subject)
-        .issuer_name(issuer)
+        .issuer_name(issuer.subject if issuer else subject)
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
         .not_valid_before(now - BACKDATE)
@@ -189,6 +207,12 @@ def _builder(key: Key, subject: x509.Name, issuer: x509.Name, lifetime: int, ca:
         .add_extension(x509.BasicConstraints(ca=ca, path_length=None), critical=True)
         .add_extension(usage, critical=True)
     )
+    if not issuer:
+        return builder
+    own = _extension(issuer, x509.SubjectKeyIdentifier)
+    identifier = own or x509.SubjectKeyIdentifier.from_public_key(issuer.public_key())
+    authority = x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(identifier)
+    return builder.add_extension(authority, critical=False)
 
 
 def _name(common_name: str, organizations: Sequence[str]) -> x509.Name:
