@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..kube.load_balancers import Assignment
 from ..pki.rings import Key
 from ..record import ETCD_PREFIX, ClusterRecord
 
@@ -116,3 +117,4 @@ class Observation:
     # By name, each Node's address, address6, pod_range, ready, role, cordon and version, if an API server is ready.
     nodes: dict[str, dict[str, str]] | None = None
     migration_due: bool = False
+    load_balancers: list[Assignment] = field(default_factory=list)

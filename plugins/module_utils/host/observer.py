@@ -19,7 +19,7 @@ from typing import Any
 from .. import commands, files, layout, record, sealing
 from ..errors import Failure
 from ..etcd import peers, storage
-from ..kube import migration, nodes
+from ..kube import load_balancers, migration, nodes
 from ..kube.api import Api
 from ..pki import pem, rings
 from . import changes, drift, firewall, images, systemd
@@ -214,8 +214,10 @@ def _etcd(data_dir: str, state: PartState) -> EtcdState:
 
 
 def _through_the_api(apiserver: PartState) -> dict[str, Any]:
+    found: dict[str, Any] = {}
     if apiserver.healthy:
         api = Api(apiserver.facts["url"])
         with suppress(Failure):
-            return {"nodes": nodes.ranges(api), "migration_due": migration.is_due(api)}
-    return {}
+            found = {"nodes": nodes.ranges(api), "migration_due": migration.is_due(api)}
+            found["load_balancers"] = load_balancers.assignments(api)
+    return found

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from ..addons import registry
+from ..addons.metallb import moves
 from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
 from ..components import api_policy, backup, external_etcd, vip
@@ -80,6 +81,8 @@ CHECKS = (
     Check(api_policy.check, BUILDING, "control_plane"),
     Check(vip.check, BUILDING, "control_plane"),
     Check(registry.check, BUILDING, "addons"),
+    Check(moves.refuse, (CLUSTER,), "addons"),
+    Check(moves.warn, (AFTER_RESTORE,), "addons"),
     Check(given_keys.check, (CLUSTER, MACHINES)),
 )
 

@@ -42,7 +42,11 @@ class MetalLb(Addon[MetalLbSettings]):
     @property
     def enabled(self) -> bool:
         switch = self.settings.metallb_enabled
-        return bool(self._config()["address_pools"]) if switch is None else switch
+        return bool(self.pools) if switch is None else switch
+
+    @property
+    def pools(self) -> Entry:
+        return dict(self._config()["address_pools"])
 
     def steps(self, template: Template) -> list[Step]:
         patches = [pod_patch("Deployment", "controller", {"tolerations": TOLERATIONS})]
@@ -76,7 +80,7 @@ class MetalLb(Addon[MetalLbSettings]):
 
     def smoke_checks(self) -> list[str]:
         # A pool that is kept for those who ask for it by name is not for a test to draw on.
-        pools = self._config()["address_pools"].values()
+        pools = self.pools.values()
         return [LOAD_BALANCER] if not pools or any(pool.get("auto_assign", True) for pool in pools) else []
 
     def _config(self) -> Entry:
