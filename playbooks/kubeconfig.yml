@@ -12,11 +12,11 @@
       # It takes no lock.
       check_mode: true
 
-- name: Write a kubeconfig
+- name: Write kubeconfigs
   hosts: "{{ hostvars.localhost.keelson_plays.user_kubeconfig | default('!all', true) }}"
   gather_facts: false
   become: true
   tasks:
-    - name: Issue and write it
+    - name: Issue and write them
       keelson.k8s._step: {name: user_kubeconfig}
       delegate_to: "{{ keelson_plan.api }}"

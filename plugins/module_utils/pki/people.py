@@ -1,4 +1,4 @@
-"""A kubeconfig for the controller: the admin's, or a person's, whose key is never on the host's disk."""
+"""Kubeconfigs for the controller: the admin's, or people's, whose keys are never on the host's disk."""
 
 from __future__ import annotations
 
@@ -13,11 +13,10 @@ from . import kubeconfig
 
 
 def hand_out(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    if person := order["person"]:
-        content = issue(person["name"], person["lifetime"], person["key_type"], person["url"])
-    else:
-        content = Path(layout.ADMIN_KUBECONFIG).read_bytes()
-    return {"sealed": sealing.seal(content, order["receiver"])}
+    """One for each of the people, in their order. Without any, the admin's."""
+    issued = [issue(each["name"], each["lifetime"], each["key_type"], each["url"]) for each in order["people"]]
+    contents = issued or [Path(layout.ADMIN_KUBECONFIG).read_bytes()]
+    return {"sealed": [sealing.seal(content, order["receiver"]) for content in contents]}
 
 
 def issue(name: str, lifetime: int, key_type: str, url: str) -> bytes:
