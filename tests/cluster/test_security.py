@@ -90,9 +90,25 @@ def test_the_defaults_are_hardened(cluster):
 def test_a_user_gets_what_is_declared_and_loses_all_of_it_when_removed(cluster):
     site = cluster
     alice = {"name": "Alice", "namespace": "alice", "roles": [{"role": "view", "namespace": "kube-public"}]}
-    site.set(kube_users=[alice])
+    alice["quota"] = {"cpu": 0.5, "limits": {"memory": "1024Mi"}, "pods": 1}
+    bob = {"name": "bob@example.com", "roles": [{"role": "edit", "namespace": "shop"}]}
+    shop = {"name": "shop", "definition": {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}}}
+    site.set(kube_users=[alice, bob], kube_extra_manifests=[shop])
     assert "Run cluster.yml first" in site.play("kubeconfig", status=2, kubeconfig_user="alice").errors[0]
-    site.play("cluster", "--tags=node")
+    grant = "create /namespaces/shop/rolebindings/keelson:user:bob@example.com:edit"
+    assert grant in site.play("cluster", "--check").output
+    run = site.play()
+    assert grant in run.output and "does not exist yet" not in run.output
+    assert not site.play().changed_hosts
+
+    everyone = {"kubeconfig_everyone": "yes", "kubeconfig_path": "people"}
+    assert "Leave one of them out" in site.refused("kubeconfig", **everyone, kubeconfig_user="alice")
+    assert site.play("kubeconfig", **everyone).changed_hosts and not site.play("kubeconfig", **everyone).changed_hosts
+    assert {path.name for path in site.directory.glob("people/*.conf")} == {"alice.conf", "bob@example.com.conf"}
+    site.kubectl("--kubeconfig=people/bob@example.com.conf", "create", "serviceaccount", "deployer", "--namespace=shop")
+    site.web_pod("first", "w1", "--kubeconfig=people/alice.conf")
+    second = ("--kubeconfig=people/alice.conf", "run", "second", f"--image={BUSYBOX}")
+    assert "exceeded quota" in site.kubectl(*second, status=1)
 
     theirs = {"name": "other", "cluster": {"server": "https://other.example.com"}}
     own = site.directory / "config"
@@ -113,12 +129,14 @@ def test_a_user_gets_what_is_declared_and_loses_all_of_it_when_removed(cluster):
     assert "Forbidden" in site.kubectl(*as_alice, "get", "secrets", "--namespace=kube-system", status=1)
 
     site.set()
-    site.play("cluster", "--tags=node")
+    said = " ".join(site.play("cluster", "--tags=node").output.split())
+    assert "stay valid: alice/default. " in said and "stay valid: shop/default, shop/deployer. " in said
     assert "Forbidden" in site.kubectl(*as_alice, "get", "configmaps", status=1)
     assert site.get("configmap", "work", "--namespace=alice")
     site.play("cluster", "--tags=node", kube_users=[alice])
     assert "Forbidden" in site.kubectl(*as_alice, "get", "configmaps", status=1)
-    site.play("cluster", "--tags=node")
+    site.kubectl("delete", "namespace", "alice", "shop")
+    site.play(kube_extra_manifests=[{"name": "shop", "state": "absent"}])
 
 
 def ask(site, name, signer, subject, *names, options):

@@ -28,6 +28,12 @@ def test_users_are_read_as_people_write_them():
         ([{"name": "a", "namespace": True}], "not true or false"),
         ([{"name": "a", "roles": "view", "lifetime": 90}], "At a: Give a number with a unit"),
         ([{"name": "system:admin", "roles": "view"}], "Give a name"),
+        ([{"name": "a", "roles": "view", "quota": {"pods": 1}}], "A quota is for a person's own namespace"),
+        ([{"name": "a", "namespace": "a", "quota": {"storage": "1Gi"}}], "At a: Its quota has storage: 1Gi. Name what"),
+        ([{"name": "a", "namespace": "a", "quota": {"memory": "8GB"}}], "such as 512Mi or 8Gi"),
+        ([{"name": "a", "namespace": "a", "quota": {"memory": "512m"}}], "such as 512Mi or 8Gi"),
+        ([{"name": "a", "namespace": "a", "quota": {"pods": 1.5}}], "Give a whole number"),
+        ([{"name": name, "namespace": "a", "quota": {"pods": name}} for name in "12"], "1 and 2 share the namespace a"),
     ],
 )
 def test_a_bad_user_is_refused(users, words):

@@ -24,13 +24,15 @@ def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     access.grant(api, changes)
     nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], order["blank"], changes)
     roster.update(api, order["roster"], changes)
-    refusals = users.converge(api, order["users"], changes)
     tokens = json.loads(sealing.received(order["tokens"]))
     kept_token.converge(api, tokens["kept"], order["server"], changes)
     for node, token in tokens["by_node"].items():
         if changes.make(f"issue a token for {node}"):
             access.issue_token(api, node, token)
-    return {"cautions": refusals}
+    people = users.converge(api, order["users"], changes)
+    if order["addons_follow"]:
+        return {"cautions": people.cautions, "lacking": people.lacking, "waiting": people.waiting}
+    return {"cautions": [*people.cautions, *people.lacking]}
 
 
 def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -40,12 +42,24 @@ def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     return {"cautions": approval.approve(Api(order["url"]), applicants, order["timeout"], changes)}
 
 
-def verify(order: dict[str, Any], changes: Changes) -> None:
+def verify(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     """Nodes are Ready, and a name resolves through the DNS Service."""
+    cautions = _grant_the_rest(order, changes) if order.get("lacking") else []
     if not changes.check:
         await_ready(Api(order["url"]), order["nodes"], order["timeout"])
         if order["dns"]:
             await_dns(**order["dns"], timeout=order["timeout"])
+    return {"cautions": cautions}
+
+
+def _grant_the_rest(order: dict[str, Any], changes: Changes) -> list[str]:
+    """The add-ons may have made the namespaces and roles that `register` did not find."""
+    if not changes.check:
+        return users.converge(Api(order["url"]), order["users"], changes).lacking
+    if order["addons_change"]:
+        for binding in order["waiting"]:
+            changes.make(f"create {binding}, if the add-ons make its namespace")
+    return list(order["lacking"])
 
 
 def await_ready(api: Api, names: Sequence[str], timeout: float) -> None:

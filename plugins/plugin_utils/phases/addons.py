@@ -40,6 +40,13 @@ def add_to(plan: ClusterPlan, api: ApiHost, template: Callable[[str], str]) -> N
         dns = {"server": cluster.dns_address, "name": name, "address": cluster.api_service_address}
         checks = {"nodes": [host.node_name for host in nodes], "dns": dns}
     plan[steps.VERIFY][api.runner] = {**api.common, **checks}
+    if cluster.settings.kube_users and plan[steps.REGISTER]:
+        plan[steps.GRANT][api.runner] = {
+            "users": cluster.settings.kube_users,
+            "lacking": steps.REGISTER.result(api.runner, "lacking"),
+            "waiting": steps.REGISTER.result(api.runner, "waiting"),
+            "addons_change": steps.ADDONS.result(api.runner, "changed"),
+        }
     if cluster.settings.kubeconfig_localhost:
         plan[steps.KUBECONFIG][api.runner] = kubeconfig(cluster, api.host, live)
 

@@ -59,6 +59,7 @@ def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> 
             host.node_name: host.node_addresses if host.observation else _presumed(host) for host in cluster.nodes
         },
         "users": cluster.settings.kube_users,
+        "addons_follow": "addons" in plan.roles,
         "tokens": work.seal(api.host, json.dumps({"by_node": tokens, "kept": kept}).encode()),
         "server": next(iter(servers(cluster, cluster.control_plane[0]).values())),
     }

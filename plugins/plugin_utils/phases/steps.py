@@ -147,7 +147,8 @@ ADDON_VERSIONS = Step(
 )
 REFRESH = Step("refresh", "api", "_rotate.refresh", reports=True, registers=True)
 ADDONS = Step("addons", "api", "_addons.apply", reports=True, registers=True)
-VERIFY = Step("verify", "api", "_nodes.verify")
+VERIFY = Step("verify", "api", "_nodes.verify", reports=True, registers=True)
+GRANT = Step("grant", "api", VERIFY)
 KUBECONFIG = Step("kubeconfig", "api", HAND_OUT_KUBECONFIG, registers=True)
 
 MIGRATE = Step(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,16 @@ namespace = matching("namespace", r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "Give a
 user_name = matching("name", r"[a-z0-9][a-z0-9._@-]{0,42}", "Give a name of at most 43 of a-z, 0-9 and ._@-.", True)
 role_name = matching("role", r"\w[\w.:-]{0,150}", "Give the name of a ClusterRole, such as view or edit.")
 level = kinds.choice("privileged", "baseline", "restricted")
+quota_name = matching(
+    "resource",
+    r"((requests|limits)\.)?(cpu|memory|ephemeral-storage)|requests\.storage|(requests\.)?hugepages-\w+|"
+    r"[a-z0-9.-]+/\w[\w.-]*|pods|services(\.loadbalancers|\.nodeports)?|persistentvolumeclaims|secrets|configmaps|"
+    "replicationcontrollers|resourcequotas",
+    "Name what a ResourceQuota can limit, such as cpu, memory, limits.memory, requests.storage, pods, "
+    "persistentvolumeclaims, services.loadbalancers or count/jobs.batch.",
+)
+cores = matching("cores", r"[0-9]*\.?[0-9]+|[0-9]+m", "Give cores, such as 4, 0.5 or 500m.")
+size = matching("size", r"0|[0-9]*\.?[0-9]+([KMGTPE]i|[kMGTPE])", "Give a size with a unit, such as 512Mi or 8Gi.")
 
 
 def _fields(value: Any, first: str, *others: str) -> dict[str, Any]:
@@ -37,11 +48,31 @@ def _namespace(given: dict[str, Any]) -> str:
     return "" if given["namespace"] in (None, "") else namespace.parse(given["namespace"])
 
 
+@kind("quota")
+def quota(value: Any) -> dict[str, str]:
+    """A ResourceQuota's `hard`. Requests and limits may also be nested, as a container's are."""
+    flat = {}
+    for name, given in kinds.mapping.parse(value).items():
+        is_nested = name in ("requests", "limits") and isinstance(given, dict)
+        flat.update({f"{name}.{inner}": amount for inner, amount in given.items()} if is_nested else {name: given})
+    hard = {}
+    for name, given in flat.items():
+        amount = (
+            cores if name.endswith("cpu") else size if re.search("(memory|storage)$|hugepages-", name) else integer()
+        )
+        try:
+            resource = quota_name.parse(name)
+            hard[resource] = str(amount.parse(given))
+        except ValueError as remedy:
+            raise ValueError(f"Its quota has {name}: {given}. {remedy}") from None
+    return hard
+
+
 @kind("list of users")
 def users(value: Any) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     for entry in list_of(kinds.anything).parse(value):
-        given = _fields(entry, "name", "namespace", "roles", "lifetime")
+        given = _fields(entry, "name", "namespace", "roles", "quota", "lifetime")
         name = user_name.parse(given["name"])
         if name in found or name == ADMIN:
             raise ValueError(f"The name {name} is taken. Give each user another.")
@@ -49,19 +80,30 @@ def users(value: Any) -> dict[str, dict[str, Any]]:
             found[name] = {
                 "namespace": _namespace(given),
                 "roles": list_of(role).parse(given["roles"] or []),
+                "quota": quota.parse(given["quota"] or {}),
                 "lifetime": lifetime.parse(given["lifetime"] or "90d"),
             }
         except ValueError as remedy:
             raise ValueError(f"At {name}: {remedy}") from None
         if not (found[name]["namespace"] or found[name]["roles"]):
             raise ValueError(f"Give {name} a namespace or roles.")
+        _check_quota(name, found)
     return found
+
+
+def _check_quota(name: str, found: dict[str, dict[str, Any]]) -> None:
+    own, hard = found[name]["namespace"], found[name]["quota"]
+    if hard and not own:
+        raise ValueError(f"A quota is for a person's own namespace. Give {name} one.")
+    for other, user in found.items():
+        if hard and user["namespace"] == own and user["quota"] not in ({}, hard):
+            raise ValueError(f"{other} and {name} share the namespace {own}. Give only one of them a quota.")
 
 
 @dataclass(frozen=True)
 class AccessSettings:
     kube_users: dict[str, dict[str, Any]] = setting(
-        users, [], "People, each with `name`, `namespace` or `roles`, and `lifetime`. See docs/users.md."
+        users, [], "People, each with `name`, `namespace` or `roles`, `quota` and `lifetime`. See docs/users.md."
     )
     kube_bootstrap_token: str | None = setting(
         matching("token", r"[a-z0-9]{6}\.[a-z0-9]{16}", "Give 6 and 16 of a-z and 0-9, joined by a dot."),

@@ -15,9 +15,10 @@
   delegate_to: "{{ keelson_plan.api }}"
   register: keelson_addons
 
-- name: Verify that nodes are Ready and a name resolves
+- name: Grant roles in the add-ons' namespaces, and verify that nodes are Ready and a name resolves
   keelson.k8s._step: {name: verify}
   delegate_to: "{{ keelson_plan.api }}"
+  register: keelson_verify
 
 - name: Write the admin kubeconfig
   keelson.k8s._step: {name: kubeconfig}

@@ -8,7 +8,7 @@ argument_specs:
       kube_users:
         type: raw
         description:
-          - People, each with `name`, `namespace` or `roles`, and `lifetime`. See docs/users.md.
+          - People, each with `name`, `namespace` or `roles`, `quota` and `lifetime`. See docs/users.md.
           - 'Type: list of users. Default: `[]`.'
       kube_bootstrap_token:
         type: raw
