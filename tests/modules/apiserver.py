@@ -95,7 +95,8 @@ def running(directory: Path) -> Iterator[ApiServer]:
             "--kube-api-qps=500",
             "--kube-api-burst=500",
             "--controllers=namespace,garbagecollector,serviceaccount,root-ca-cert-publisher,clusterrole-aggregation,"
-            "deployment,replicaset,daemonset,statefulset,job",
+            "deployment,replicaset,daemonset,statefulset,job,ttl-after-finished,"
+            "pvc-protection,pv-protection",
         )
         wait_for(f"the controller manager (logs in {directory})", lambda: answers("serviceaccount/default"), 120)
         yield ApiServer(kubeconfig, kubectl, ca, etcd)

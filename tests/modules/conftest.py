@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 import pytest
@@ -26,6 +27,17 @@ def serve(tmp_path_factory):
 def apiserver(tmp_path_factory):
     """One cluster without nodes for all tests: use names of your own, and remove webhooks that you add."""
     yield from serve(tmp_path_factory)
+
+
+@pytest.fixture
+def kubectl(apiserver):
+    return apiserver.kubectl
+
+
+@pytest.fixture
+def name():
+    """One that no other test uses."""
+    return f"t{uuid.uuid4().hex[:8]}"
 
 
 @pytest.fixture

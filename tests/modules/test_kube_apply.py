@@ -5,15 +5,16 @@ import hashlib
 import json
 import ssl
 import threading
-import uuid
 from contextlib import contextmanager
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
+import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
+from ansible_collections.keelson.k8s.plugins.module_utils.addons import rollouts
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.replacement import replace_set
 from ansible_collections.keelson.k8s.plugins.module_utils.apply import kubectl as kubectl_module
 from ansible_collections.keelson.k8s.plugins.module_utils.apply.converge import (
@@ -27,54 +28,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.pki import certificate
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from lab import manifests
-
-PASSWORD = "correct-horse-battery"
-
-
-@pytest.fixture
-def kubectl(apiserver):
-    return apiserver.kubectl
-
-
-@pytest.fixture
-def name():
-    return f"t{uuid.uuid4().hex[:8]}"
-
-
-def thing(kind, name, api_version="v1", **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
-
-
-def workload(kind, name, pod=None, **spec):
-    labels = {"app": name}
-    template = {
-        "metadata": {"labels": labels},
-        "spec": {"containers": [{"name": "c", "image": "a.test/a"}], **(pod or {})},
-    }
-    return thing(kind, name, "apps/v1", spec={"selector": {"matchLabels": labels}, "template": template, **spec})
-
-
-def crd(name, *fields, scope="Namespaced"):
-    schema = {"type": "object", "properties": {field: {"type": "string"} for field in fields}}
-    spec = {
-        "group": f"{name}.test",
-        "scope": scope,
-        "names": {"kind": "Widget", "plural": "widgets"},
-        "versions": [{"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}],
-    }
-    return thing("CustomResourceDefinition", f"widgets.{name}.test", "apiextensions.k8s.io/v1", spec=spec)
-
-
-def exists(kubectl, *what):
-    return bool(kubectl.query(*what, "--ignore-not-found"))
-
-
-def settle(kubectl, request):
-    """Check mode foresees the run, and the run leaves nothing to do."""
-    foreseen, done = converge(kubectl, request, check=True), converge(kubectl, request)
-    assert (foreseen.changes, foreseen.kept) == (done.changes, done.kept)
-    assert converge(kubectl, request).changes == []
-    return done
+from tests.modules.applying import PASSWORD, crd, exists, settle, thing, workload
 
 
 def pod_of(kubectl, name):
@@ -142,7 +96,7 @@ def test_drift_is_undone_and_others_fields_are_left(kubectl, name):
 
 def test_an_unchanged_request_costs_three_calls(kubectl, name, monkeypatch):
     items = [thing("ConfigMap", name), workload("Deployment", name, replicas=0), workload("DaemonSet", name)]
-    texts = [{"name": item["kind"], "text": json.dumps(item)} for item in items]
+    texts = [{"name": item["kind"], "text": yaml.safe_dump(item)} for item in items]
     request = Request(texts=texts, set_name=name, prune=True)
     converge(kubectl, request)
     calls, attempt = [], commands.attempt
@@ -207,7 +161,7 @@ def test_pruning_takes_only_what_is_still_the_sets(kubectl, name):
         f"removed ConfigMap default/{name}-b"
     ]
     with pytest.raises(Failure, match="hold no object"):
-        converge(kubectl, Request(texts=[{"name": "empty", "text": ""}], set_name=name, prune=True))
+        converge(kubectl, Request(set_name=name, prune=True))
     assert name in known_sets(kubectl)
     assert settle(kubectl, Request(set_name=name, state="absent")).changes == [f"removed ConfigMap default/{name}-a"]
     assert known_sets(kubectl) & {name, f"{name}-other"} == {f"{name}-other"}
@@ -277,6 +231,44 @@ def test_a_failed_job_ends_the_wait(kubectl, name):
     set_status(kubectl, pod_of(kubectl, name), {"phase": "Failed"})
     with pytest.raises(Failure, match=f"^Job default/{name} failed: .*backoff limit"):
         await_ready(kubectl, objects, 60)
+
+
+def test_a_job_that_deletes_itself_is_judged_by_how_it_ended(kubectl, name):
+    template = workload("Job", name, {"restartPolicy": "Never"})["spec"]["template"]
+    job = thing("Job", name, "batch/v1", spec={"template": template, "backoffLimit": 0, "ttlSecondsAfterFinished": 0})
+
+    def ended(phase):
+        objects = converge(kubectl, Request([job], wait=False)).objects
+        set_status(kubectl, pod_of(kubectl, name), {"phase": phase})
+        kubectl.run("wait", "--for=delete", "job", name)
+        return objects
+
+    for wait in (await_ready, rollouts.wait):
+        with pytest.raises(Failure, match=f"^Job default/{name} failed: .*backoff limit"):
+            wait(kubectl, ended("Failed"), 30)
+        assert not wait(kubectl, ended("Succeeded"), 30)
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "other"), [("Deployment", "strategy", "Recreate"), ("StatefulSet", "updateStrategy", "OnDelete")]
+)
+def test_a_workload_leaves_rolling_updates_and_returns_to_them(kubectl, name, kind, field, other):
+    def strategy():
+        return kubectl.query(kind, name)[0]["spec"][field]
+
+    rolling = Request([workload(kind, name, replicas=0)], wait=False)
+    switched = workload(kind, name, replicas=0, **{field: {"type": other}})
+    converge(kubectl, rolling)
+    with pytest.raises(Failure, match="colour"):
+        converge(kubectl, Request([{**switched, "colour": "red"}]))
+    assert strategy()["type"] == "RollingUpdate"
+    for state in ("present", "patched"):
+        request = Request([switched], state=state, wait=False)
+        assert settle(kubectl, request).changes == [f"updated {kind} default/{name}"]
+        assert strategy() == {"type": other}
+        if state == "present":
+            converge(kubectl, rolling)
+            assert strategy()["type"] == "RollingUpdate"
 
 
 @pytest.fixture
@@ -368,25 +360,3 @@ def test_an_upstream_manifest_settles_and_leaves(kubectl, name):
     created = settle(kubectl, request).changes
     removed = converge(kubectl, replace(request, state="absent"))
     assert sorted(removed.changes) == sorted(line.replace("created", "removed") for line in created)
-
-
-def test_the_module_checks_applies_and_tells_no_secret(apiserver, play, name, tmp_path):
-    (tmp_path / "password").write_text(PASSWORD)
-    secret = thing("Secret", name, stringData={"password": f"{{{{ lookup('file', '{tmp_path}/password') }}}}"})
-    arguments = {"kubectl": apiserver.kubectl.program, "kubeconfig": str(apiserver.kubeconfig), "definitions": [secret]}
-
-    def task(expected, more=None, **keywords):
-        module = {"keelson.k8s.kube_apply": {**arguments, **(more or {})}}
-        return {**module, "register": "r", "failed_when": f"not ({expected})", **keywords}
-
-    output = play(
-        [
-            task("r.changed", check_mode=True),
-            task(f"r.changes == ['created Secret default/{name}']"),
-            task("not r.changed and r.kept == []"),
-            task("'prune needs set_name' in r.msg", {"prune": True}),
-            task("'must be one of' in r.msg", {"state": "gone"}),
-        ]
-    )
-    assert '+    "password": "(hidden)"' in output
-    assert PASSWORD not in output and base64.b64encode(PASSWORD.encode()).decode() not in output

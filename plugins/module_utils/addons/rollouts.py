@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Sequence
 
 from ..apply.kubectl import Kubectl
-from ..apply.objects import WORKLOADS, Object, condition, key, kind_of, reference_to
-from ..apply.readiness import OBSTACLES, await_ready, obstacle
+from ..apply.objects import CRD, WORKLOADS, Object, key, kind_of, reference_to
+from ..apply.readiness import JobFailed, Watch, await_ready, evidence
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
 from . import lost_nodes
@@ -21,16 +21,12 @@ CAUSES, MOST_CAUSES = ("  container ", "  PodScheduled: ", "  event Failed"), 3
 
 def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str = "the add-ons") -> list[str]:
     """Returns a sentence for each pod that it had to replace."""
-    awaited = (item for item in objects if kind_of(item) in OBSTACLES and item["kind"] != "CustomResourceDefinition")
-    pending = [reference_to(item) for item in awaited]
-    failed: list[Object] = []
+    watch = Watch(kubectl, [item for item in objects if kind_of(item) != CRD])
     changes: list[str] = []
     cause: list[str] = []
     rounds = itertools.count()
 
-    def is_done_elsewhere(item: Object | None, lost: set[str]) -> bool:
-        if not item or kind_of(item) not in WORKLOADS:
-            return False
+    def is_done_elsewhere(item: Object, lost: set[str]) -> bool:
         is_done, in_the_way = lost_nodes.judge(kubectl, item, lost)
         if in_the_way:
             kubectl.delete([reference_to(pod) for pod in in_the_way])
@@ -38,30 +34,25 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
         return is_done
 
     def probe() -> None:
-        live, _ = kubectl.fetch(pending)
-        # A Job may delete itself when it is done.
-        pending[:] = [
-            item for item in pending if (obstacle(live[key(item)]) if key(item) in live else item["kind"] != "Job")
-        ]
-        failed[:] = [item for item in live.values() if condition(item, "Failed").get("status") == "True"]
+        watch.look()
         count = next(rounds)
-        if pending and count % ROUNDS_BETWEEN_LOOKS_AT_NODES == 0 and (lost := lost_nodes.names(kubectl)):
-            pending[:] = [item for item in pending if not is_done_elsewhere(live.get(key(item)), lost)]
-        if pending and not failed:
+        if watch.pending and count % ROUNDS_BETWEEN_LOOKS_AT_NODES == 0 and (lost := lost_nodes.names(kubectl)):
+            workloads = (item for item in watch.unready() if kind_of(item) in WORKLOADS)
+            excused = {key(item) for item in workloads if is_done_elsewhere(item, lost)}
+            watch.pending = [item for item in watch.pending if key(item) not in excused]
+        if watch.pending:
             if count and count % ROUNDS_BETWEEN_EXPLANATIONS == 0:
-                cause[:] = [line.strip() for line in explain(kubectl, pending).splitlines() if line.startswith(CAUSES)]
-            states = (
-                f"{key(each)}: {obstacle(live[key(each)]) if key(each) in live else 'missing'}" for each in pending
-            )
-            raise NotYet("; ".join([*states, *cause[-MOST_CAUSES:]]))
+                lines = evidence(kubectl, watch.unready(), lost_nodes.names(kubectl))
+                cause[:] = [line.strip() for line in lines if line.startswith(CAUSES)]
+            raise NotYet("; ".join([watch.summary(), *cause[-MOST_CAUSES:]]))
 
     try:
         wait_for(what, probe, timeout, interval=0.5)
+    except JobFailed as error:
+        raise Failure(watch.explained(error, lost_nodes.names(kubectl))) from None
     except Failure:
-        if why := explain(kubectl, pending):
+        if why := explain(kubectl, watch.pending):
             raise Failure(f"Waited {timeout:.0f} s for {what}. Last seen: {why}") from None
-    if failed:
-        raise Failure(explain(kubectl, failed))
     return changes
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from ..addons.order import BUILT_IN
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
-from . import edits, patches, rehearsal, removal, secrecy, sets, sources
+from . import edits, ownership, patches, rehearsal, removal, secrecy, sets, sources
+from .applier import Applier, end_of_rolling
 from .changes import Change, differs
 from .kubectl import WEBHOOK_DOWN, Kubectl, Refused, WebhookDown
 from .objects import FOUNDATION, NAMESPACE, STAGES, Key, Object, annotate, by_key, key, kind_of, reference_to, stage
@@ -29,11 +31,15 @@ class Outcome:
     diff: list[dict[str, str]]
     objects: list[Object]
     kept: list[str] = field(default_factory=list)
+    # The objects as they are afterwards, or would be, each with whether it has changed.
+    live: list[tuple[Object, bool]] = field(default_factory=list)
+    # Those that were to be patched, and do not exist.
+    missing: list[str] = field(default_factory=list)
 
 
 def load(kubectl: Kubectl, request: Request) -> list[Object]:
-    """The request's objects, patched and in the order of applying. Needs no cluster. Secrets keep their values."""
-    return [item for _, item in read(kubectl, request)]
+    """As `read`, without the sources' names, and for what may rightly be empty, such as a rendered chart."""
+    return [item for _, item in _edited(kubectl, request, sources.unique(sources.as_written(kubectl, request)))]
 
 
 def converge(
@@ -44,7 +50,7 @@ def converge(
         # A set is removed by its record, also when its manifests are no longer to be had.
         found = [] if request.state == "absent" and request.set_name else read(kubectl, request)
     with _running(kubectl, request, check, found) as run:
-        return run.present() if request.state == "present" else run.absent()
+        return {"present": run.present, "patched": run.patched, "absent": run.absent}[request.state]()
 
 
 def vet(kubectl: Kubectl, request: Request, found: Sequence[sources.Sourced]) -> None:
@@ -68,14 +74,19 @@ def _running(kubectl: Kubectl, request: Request, check: bool, found: Sequence[so
 
 
 def read(kubectl: Kubectl, request: Request) -> list[sources.Sourced]:
-    """As `load`, each with the name of its source."""
-    found = patches.apply(kubectl, sources.read(kubectl, request), request.patches)
+    """The request's objects, patched and in the order of applying. Needs no cluster. Secrets keep their values."""
+    return _edited(kubectl, request, sources.read(kubectl, request))
+
+
+def _edited(kubectl: Kubectl, request: Request, found: Sequence[sources.Sourced]) -> list[sources.Sourced]:
+    found, is_patch = patches.apply(kubectl, found, request.patches), request.state == "patched"
     for source, item in found:
         if secrecy.is_secret(item):
-            secrecy.fold_string_data(source, item)
+            secrecy.fold_string_data(source, item, is_patch)
     items = [item for _, item in found]
     edits.replace_images(items, request.images)
-    edits.stamp_configuration(items)
+    if not is_patch:
+        edits.stamp_configuration(items)
     edits.leave_aggregated_rules(items)
     return sorted(found, key=lambda each: stage(each[1]))
 
@@ -92,6 +103,13 @@ class _Run:
     changes: list[Change] = field(default_factory=list)
     kept: dict[Key, str] = field(default_factory=dict)
     record_changed: bool = False
+    # The objects as the run leaves them.
+    now: dict[Key, Object] = field(default_factory=dict)
+
+    @property
+    def applier(self) -> Applier:
+        manager = self.request.field_manager or ownership.manager_of(self.request.set_name)
+        return Applier(self.kubectl, manager, self.live)
 
     def foresee(self) -> dict[Key, Object]:
         return wait_for("the cluster to judge the objects", self._rehearse, self.request.timeout, interval=0.5)
@@ -101,19 +119,42 @@ class _Run:
         due = [
             item
             for item in self.items
-            if key(item) not in foreseen or differs(self.live.get(key(item)), foreseen[key(item)])
+            if key(item) not in foreseen or self.applier.is_due(key(item), foreseen[key(item)])
         ]
         wanted = by_key(self.items)
         dropped = [item for item in sets.members(self.record) if key(item) not in wanted]
         # Recorded before they exist, so that an interrupted run leaves no object that a later one cannot find.
         self._remember([*dropped, *self.items])
+        self.now = dict(self.live)
         if self.check:
-            self.changes += [Change(self.live.get(key(item)), foreseen.get(key(item), item)) for item in due]
+            self._note({key(item): foreseen.get(key(item), item) for item in due})
         else:
             self._apply(due)
         if self.request.prune and dropped:
             self._remember([*self._remove(dropped, staying=self.items), *self.items])
         return self._outcome(self.items)
+
+    def patched(self) -> Outcome:
+        unknown = self._observe()
+        rehearsal.refuse_unknown_kinds(self.items, unknown, self.origins, self.check)
+        self.now = dict(self.live)
+        # All are rehearsed before one is sent.
+        foreseen = {key(item): self._patch(item, dry_run=True) for item in self.items if key(item) in self.live}
+        due = [
+            item for item in self.items if key(item) in foreseen and differs(self.live[key(item)], foreseen[key(item)])
+        ]
+        self._note({key(item): foreseen[key(item)] if self.check else self._patch(item) for item in due})
+        if self.request.wait and not self.check:
+            self._await(self._unready())
+        return self._outcome(self.items)
+
+    def _patch(self, item: Object, dry_run: bool = False) -> Object:
+        patch = {**item, "spec": {**item["spec"], **end_of_rolling(item)}} if end_of_rolling(item) else item
+        send = partial(self.kubectl.patch, item, patch, dry_run, self.applier.manager)
+        try:
+            return wait_for("a webhook to serve", send, self.request.timeout, interval=1)
+        except Refused as refusal:
+            raise Failure(f"{self.origins[key(item)]}: {key(item)} was refused: {refusal}") from None
 
     def absent(self) -> Outcome:
         if self.request.set_name:
@@ -137,13 +178,11 @@ class _Run:
             del self.live[each]
         self._refuse_others_objects()
         for item in self.items:
-            # Several sets may list one namespace. It stays with the first, or they would take turns at it.
-            first = sets.set_of(self.live.get(key(item))) if kind_of(item) == NAMESPACE else None
-            if name := first or self.request.set_name:
+            if name := self._mark(self.live.get(key(item))):
                 annotate(item, sets.MARK, name)
         try:
             known = [item for item in self.items if key(item) not in unknown]
-            foreseen = rehearsal.rehearse(self.kubectl, known, self.live, self.origins, self.check)
+            foreseen = rehearsal.rehearse(self.applier, known, self.origins, self.check)
         except WebhookDown:
             if self.check:
                 raise
@@ -153,7 +192,19 @@ class _Run:
             if before and _version(before) != _version(after) and differs(before, after):
                 # Somebody wrote between our two calls. The difference is ours only if it outlasts a second look.
                 self.live.update(self.kubectl.fetch([reference_to(before)])[0])
+        if not self.request.set_name:
+            rehearsal.refuse_to_empty(self.items, self.live, foreseen)
         return foreseen
+
+    def _mark(self, before: Object | None) -> str | None:
+        """The set to name in an object that is applied."""
+        ours, theirs = self.request.set_name, sets.set_of(before)
+        if not before or not theirs or theirs == ours:
+            return ours
+        # Several sets may list one namespace. It stays with the first, or they would take turns at it.
+        if kind_of(before) == NAMESPACE or (theirs.startswith(BUILT_IN) and self.request.adopt):
+            return theirs if ownership.holds_mark(before, self.applier.manager) and not ownership.heir(before) else None
+        return ours
 
     def _refuse_others_objects(self) -> None:
         listed, spared = by_key(sets.members(self.record)), self.request.spared_sets
@@ -167,50 +218,66 @@ class _Run:
                 raise Failure(f"{each} exists, and somebody else made it. Delete it, or switch this add-on off.")
 
     def _apply(self, due: Sequence[Object]) -> None:
-        now, timeout = dict(self.live), self.request.timeout
-
-        def unready() -> list[Object]:
-            return [item for item in now.values() if obstacle(item)]
-
         for step in STAGES:
             send = partial(self._send, [item for item in due if stage(item) == step])
             try:
-                applied = wait_for("the cluster to accept the objects", send, timeout, interval=0.5)
+                applied = wait_for("the cluster to accept the objects", send, self.request.timeout, interval=0.5)
             except Failure as error:
                 # A webhook that never serves is best explained by the pod that should have served it.
-                clues = evidence(self.kubectl, unready()) if WEBHOOK_DOWN.search(str(error)) else []
+                clues = evidence(self.kubectl, self._unready()) if WEBHOOK_DOWN.search(str(error)) else []
                 raise Failure("\n".join([str(error), *clues])) from None
-            now.update(applied)
-            pairs = ((self.live.get(each), item) for each, item in applied.items())
-            self.changes += [Change(before, after) for before, after in pairs if differs(before, after)]
+            self._note(applied)
             if step == FOUNDATION:
-                await_ready(self.kubectl, [item for item in unready() if stage(item) == FOUNDATION], timeout)
+                self._await([item for item in self._unready() if stage(item) == FOUNDATION])
         if self.request.wait:
-            await_ready(self.kubectl, [item for item in unready() if stage(item) != FOUNDATION], timeout)
+            self._await(self._unready())
+
+    def _note(self, written: Mapping[Key, Object]) -> None:
+        self.now.update(written)
+        pairs = ((self.live.get(each), item) for each, item in written.items())
+        self.changes += [Change(before, after) for before, after in pairs if differs(before, after)]
+
+    def _unready(self) -> list[Object]:
+        return [item for item in self.now.values() if obstacle(item)]
+
+    def _await(self, items: Sequence[Object]) -> None:
+        self.now.update(await_ready(self.kubectl, items, self.request.timeout))
 
     def _send(self, batch: Sequence[Object]) -> dict[Key, Object]:
         try:
-            return self.kubectl.apply(batch)
+            return self.applier.apply(batch)
         except Refused as refusal:
             if "no matches for kind" in str(refusal):
                 raise NotYet(str(refusal)) from None  # Discovery lags a little behind a new CRD.
-            raise rehearsal.blame(self.kubectl, batch, refusal, self.origins) from None
+            raise rehearsal.blame(self.applier, batch, refusal, self.origins) from None
 
     def _remove(self, items: Sequence[Object], staying: Sequence[Object]) -> list[Object]:
         """Return those that had to be kept."""
-        request, name = self.request, self.request.set_name
+        name = self.request.set_name
         live, _ = self.kubectl.fetch([reference_to(item) for item in items])
         # Under another namespace, a cluster-wide object of a custom kind is still the same.
         wanted = {item["metadata"]["uid"] for item in self.live.values()}
-        doomed = [item for item in live.values() if item["metadata"]["uid"] not in wanted]
-        doomed = [item for item in doomed if not name or sets.set_of(item) == name]
-        self.kept = removal.remove(self.kubectl, doomed, staying, self.check, request.wait, request.timeout)
+        dropped = [item for item in live.values() if item["metadata"]["uid"] not in wanted]
+        doomed = [item for item in dropped if not name or sets.set_of(item) == name]
+        for item in (item for item in dropped if name and sets.set_of(item) not in (name, None)):
+            self._withdraw(item)
+        self.kept = removal.remove(self.kubectl, doomed, staying, self.request, self.check)
         self.changes += [
             Change(item, None)
             for item in doomed
             if key(item) not in self.kept and not item["metadata"].get("deletionTimestamp")
         ]
         return [item for item in doomed if key(item) in self.kept]
+
+    def _withdraw(self, item: Object) -> None:
+        """Give up our fields of an object that another set holds, or that set could never remove them."""
+        manager = self.applier.manager
+        is_shared = ownership.holds_mark(item, manager) or ownership.is_applied_by_client(item)
+        if ownership.fields_of(item, manager) and not is_shared:
+            # The object may not be valid without them.
+            with suppress(Refused, WebhookDown):
+                (after,) = self.kubectl.apply([reference_to(item)], self.check, manager).values()
+                self.changes += [Change(item, after)] if differs(item, after) else []
 
     def _remember(self, members: Sequence[Object]) -> None:
         if not self.request.set_name:
@@ -229,7 +296,16 @@ class _Run:
             lines = [f"updated the record of the set {self.request.set_name}"]
         kept = [f"kept {each}: {why}" for each, why in self.kept.items()]
         diff = [change.diff() for change in self.changes]
-        return Outcome(bool(lines), lines, diff, [reference_to(item) for item in items], kept)
+        changed = {key(change.after) for change in self.changes if change.after}
+        found = (self.now[key(item)] for item in items if key(item) in self.now)
+        live = [(_shown(item), key(item) in changed) for item in found]
+        missing = [str(key(item)) for item in items if key(item) not in self.now]
+        return Outcome(bool(lines), lines, diff, [reference_to(item) for item in items], kept, live, missing)
+
+
+def _shown(item: Object) -> Object:
+    metadata = {name: value for name, value in item["metadata"].items() if name != "managedFields"}
+    return secrecy.masked({**item, "metadata": metadata})
 
 
 def _version(item: Object) -> object:

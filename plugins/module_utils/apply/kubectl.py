@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from .. import commands
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
-from .objects import Key, Object, counterparts
+from .objects import CRD, Key, Object, counterparts, is_custom, key, kind_of
 
 FIELD_MANAGER = "keelson"
 CALL_SECONDS = 600
 # Long enough for an API server to restart or etcd to elect a leader.
 OUTAGE_SECONDS = 60
+WITH_OWNERS = ("--output=json", "--show-managed-fields")
 
 PASSING = re.compile(
     r"connection refused|was refused|connection reset|connection lost|broken pipe|unexpected EOF|: EOF|GOAWAY"
@@ -26,6 +27,7 @@ PASSING = re.compile(
 )
 WEBHOOK_DOWN = re.compile(r"failed calling webhook|conversion webhook for .* failed")
 UNKNOWN_KIND = re.compile(r'no matches for kind "([^"]+)" in version "([^"]+)"')
+UNKNOWN_FIELD = re.compile(r"^Warning: (unknown field .*)", re.MULTILINE)
 NOISE = re.compile(r"[EWI]\d{4} |Warning: |ensure CRDs are installed first")
 
 
@@ -51,6 +53,9 @@ class Kubectl:
 
         def call() -> str | WebhookDown:
             done = commands.attempt([*argv, *arguments], stdin=stdin, timeout=CALL_SECONDS)
+            # Of a patch, the server drops such a field with only a warning.
+            if misspelt := UNKNOWN_FIELD.findall(done.stderr):
+                raise Refused(", ".join(misspelt))
             if not done.returncode:
                 return done.stdout
             error = classify(done.stderr)
@@ -79,7 +84,7 @@ class Kubectl:
         if not items:
             return {}, []
         try:
-            output = self.run("get", "--output=json", "--ignore-not-found", "--filename=-", stdin=encode(items))
+            output = self.run("get", *WITH_OWNERS, "--ignore-not-found", "--filename=-", stdin=encode(items))
         except Refused as error:
             kinds = set(UNKNOWN_KIND.findall(str(error)))
             unknown = [item for item in items if (item["kind"], item["apiVersion"]) in kinds]
@@ -89,18 +94,39 @@ class Kubectl:
             return live, unknown + more
         return counterparts(items, decode(output)), []
 
-    def apply(self, items: Sequence[Object], dry_run: bool = False) -> dict[Key, Object]:
+    def apply(self, items: Sequence[Object], dry_run: bool = False, manager: str = FIELD_MANAGER) -> dict[Key, Object]:
         """The objects as they are afterwards, or would be."""
         if not items:
             return {}
-        flags = ["--server-side", f"--field-manager={FIELD_MANAGER}", "--force-conflicts", "--output=json"]
+        flags = ["--server-side", f"--field-manager={manager}", "--force-conflicts", *WITH_OWNERS]
         # A server-side apply refuses unknown fields by itself. kubectl's own check parses a schema for each object.
         flags += ["--validate=false"]
         flags += ["--dry-run=server"] if dry_run else []
         return counterparts(items, decode(self.run("apply", *flags, "--filename=-", stdin=encode(items))))
 
+    def rehearse_client_side(self, item: Object) -> Object:
+        flags = ("--dry-run=server", "--validate=false", "--output=json")
+        return decode(self.run("apply", *flags, "--filename=-", stdin=encode([item])))[0]
+
+    def patch(
+        self, item: Object, patch: Object | list[Object], dry_run: bool = False, manager: str = FIELD_MANAGER
+    ) -> Object:
+        """The object as it is afterwards, or would be."""
+        group, kind, namespace, name = key(item)
+        flags = [f"--type={patch_type(item, patch)}", "--patch-file=/dev/stdin", f"--field-manager={manager}"]
+        flags += [f"--namespace={namespace}"] if namespace else []
+        flags += ["--dry-run=server"] if dry_run else []
+        resource = f"{kind}.{item['apiVersion'].rpartition('/')[2]}.{group}"
+        return decode(self.run("patch", *flags, *WITH_OWNERS, "--", resource, name, stdin=json.dumps(patch)))[0]
+
     def delete(self, items: Sequence[Object]) -> None:
         self.run("delete", "--ignore-not-found", "--wait=false", "--filename=-", stdin=encode(items))
+
+
+def patch_type(item: Object, patch: Object | list[Object]) -> str:
+    # Lists can be merged only in the kinds that kubectl is built with.
+    plain = is_custom(item) or kind_of(item) == CRD or item["kind"] == "APIService"
+    return "json" if isinstance(patch, list) else "merge" if plain else "strategic"
 
 
 def classify(stderr: str) -> Failure:

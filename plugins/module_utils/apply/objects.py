@@ -10,6 +10,9 @@ Object = dict[str, Any]
 NAMESPACE = ("", "Namespace")
 SECRET = ("", "Secret")
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+JOB = ("batch", "Job")
+CLAIM = ("", "PersistentVolumeClaim")
+VOLUME = ("", "PersistentVolume")
 WORKLOADS = {("apps", "Deployment"), ("apps", "DaemonSet"), ("apps", "StatefulSet")}
 
 # Kubernetes' own groups that have a dot, as every custom group must.

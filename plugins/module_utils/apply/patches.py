@@ -10,15 +10,15 @@ from typing import Any
 
 from ..errors import Failure
 from . import secrecy
-from .kubectl import Kubectl, Refused, encode
-from .objects import CRD, Object, dig, is_custom, key, kind_of
+from .kubectl import Kubectl, Refused, encode, patch_type
+from .objects import Object, dig, key
 from .sources import Sourced, parse_value
 
 TARGET_FIELDS = ("group", "version", "kind", "namespace", "name", "labelSelector", "annotationSelector")
 REQUIREMENT = re.compile(r"\s*(!?)\s*([\w./-]+)\s*(?:(==?|!=)\s*([\w.-]*)|\s(in|notin)\s*\(([^)]*)\))?\s*")
 
 
-def apply(kubectl: Kubectl, found: Sequence[Sourced], patches: Sequence[Object]) -> list[Sourced]:
+def apply(kubectl: Kubectl, found: Sequence[Sourced], patches: Sequence[Object | str]) -> list[Sourced]:
     result = list(found)
     for number, entry in enumerate(patches, 1):
         name = f"patch {number}"
@@ -39,6 +39,8 @@ def apply(kubectl: Kubectl, found: Sequence[Sourced], patches: Sequence[Object])
 
 def _understood(kubectl: Kubectl, name: str, entry: Any) -> tuple[dict[str, str], Any]:
     """The target and the patch proper."""
+    if isinstance(entry, str):
+        entry = parse_value(kubectl, name, entry)
     wrapped = isinstance(entry, dict) and "patch" in entry and "kind" not in entry
     target, patch = (entry.get("target"), entry["patch"]) if wrapped else (None, entry)
     if isinstance(patch, str):
@@ -82,14 +84,11 @@ def _selects(selector: str, labels: dict[str, str]) -> bool:
 
 
 def _patched(kubectl: Kubectl, name: str, item: Object, patch: Any) -> Object:
-    # kubectl knows how to merge lists only for the kinds that it is built with.
-    plain = is_custom(item) or kind_of(item) == CRD or item["kind"] == "APIService"
-    style = "json" if isinstance(patch, list) else "merge" if plain else "strategic"
     with tempfile.NamedTemporaryFile("w", prefix="keelson-patch-") as stream:
         json.dump(patch, stream, default=str)
         stream.flush()
         try:
-            flags = (f"--type={style}", f"--patch-file={stream.name}", "--filename=-")
+            flags = (f"--type={patch_type(item, patch)}", f"--patch-file={stream.name}", "--filename=-")
             return kubectl.locally(*flags, stdin=encode([item]))[0]
         except Refused as error:
             cause = "kubectl's message is withheld, as it may quote values" if secrecy.is_secret(item) else error

@@ -6,10 +6,13 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
-from .kubectl import Kubectl
-from .objects import CRD, Object, condition, dig, key, kind_of, reference_to
+from .kubectl import Kubectl, Refused
+from .objects import CRD, JOB, Key, Object, condition, dig, key, kind_of, reference_to
 
 LAST_LINES = 15
+JOB_FAILURES = {
+    *("BackoffLimitExceeded", "DeadlineExceeded", "FailedIndexes", "MaxFailedIndexesExceeded", "PodFailurePolicy")
+}
 
 
 def _unless(item: Object, name: str) -> str | None:
@@ -50,7 +53,7 @@ OBSTACLES: dict[tuple[str, str], Callable[[Object], str | None]] = {
     ("apps", "Deployment"): _deployment,
     ("apps", "DaemonSet"): _daemon_set,
     ("apps", "StatefulSet"): _stateful_set,
-    ("batch", "Job"): lambda item: None if dig(item, "spec", "suspend") else _unless(item, "Complete"),
+    JOB: lambda item: None if dig(item, "spec", "suspend") else _unless(item, "Complete"),
     ("apiregistration.k8s.io", "APIService"): lambda item: _unless(item, "Available"),
     CRD: lambda item: _unless(item, "NamesAccepted") or _unless(item, "Established"),
 }
@@ -61,28 +64,85 @@ def obstacle(item: Object) -> str | None:
     return OBSTACLES[kind_of(item)](item) if kind_of(item) in OBSTACLES else None
 
 
-def await_ready(kubectl: Kubectl, objects: Sequence[Object], timeout: float, lost: Collection[str] = ()) -> None:
-    """Takes manifests or references. Kinds that have no readiness are passed over. `lost` nodes explain nothing."""
-    pending = [reference_to(item) for item in objects if kind_of(item) in OBSTACLES]
-    unready: list[Object] = []
+class JobFailed(Failure):
+    def __init__(self, job: Object, why: str) -> None:
+        super().__init__(f"{key(job)} failed: {why}.")
+        self.job = job
+
+
+class Watch:
+    """Objects that are to become ready. Takes manifests or references, and passes over kinds without readiness."""
+
+    def __init__(self, kubectl: Kubectl, objects: Sequence[Object]) -> None:
+        self.kubectl = kubectl
+        self.pending = [reference_to(item) for item in objects if kind_of(item) in OBSTACLES]
+        # Each as it was last seen.
+        self.seen: dict[Key, Object] = {}
+        self._live: dict[Key, Object] = {}
+
+    def look(self) -> None:
+        """Strike off those that are ready. Raises JobFailed, as no wait mends that."""
+        self._live, _ = self.kubectl.fetch(self.pending)
+        self.seen.update(self._live)
+        self.pending = [item for item in self.pending if not self._is_ready(item)]
+
+    def unready(self) -> list[Object]:
+        """Those of the pending that exist, as the server has them."""
+        return [self._live[key(item)] for item in self.pending if key(item) in self._live]
+
+    def summary(self) -> str:
+        states = {each: obstacle(item) for each, item in self._live.items()}
+        return "; ".join(f"{each}: {states.get(each, 'does not exist')}" for each in map(key, self.pending))
+
+    def explained(self, error: Failure, lost: Collection[str] = ()) -> str:
+        """With the events and last log lines of pods. Those on `lost` nodes explain nothing."""
+        subjects = [error.job] if isinstance(error, JobFailed) else self.unready()
+        return "\n".join([str(error), *evidence(self.kubectl, subjects, lost)])
+
+    def _is_ready(self, wanted: Object) -> bool:
+        item = self._live.get(key(wanted))
+        if kind_of(wanted) == JOB:
+            # With ttlSecondsAfterFinished it is deleted, whether it has succeeded or not.
+            if why := _failure(item) if item else _failure_of_deleted(self.kubectl, wanted):
+                raise JobFailed(item or wanted, why)
+            return not (item and obstacle(item))
+        return item is not None and not obstacle(item)
+
+
+def await_ready(
+    kubectl: Kubectl, objects: Sequence[Object], timeout: float, lost: Collection[str] = ()
+) -> dict[Key, Object]:
+    """Returns those that it has waited for, as they were then."""
+    watch = Watch(kubectl, objects)
 
     def probe() -> None:
-        unready.clear()
-        live, _ = kubectl.fetch(pending)
-        pending[:] = [item for item in pending if key(item) not in live or obstacle(live[key(item)])]
-        unready.extend(item for item in live.values() if obstacle(item))
-        for item in unready:
-            if item["kind"] == "Job" and (failed := condition(item, "Failed")).get("status") == "True":
-                unready[:] = [item]
-                raise Failure(f"{key(item)} failed: {failed.get('message')}.")
-        if pending:
-            states = ((each, obstacle(live[each]) if each in live else "does not exist") for each in map(key, pending))
-            raise NotYet("; ".join(f"{each}: {state}" for each, state in states))
+        watch.look()
+        if watch.pending:
+            raise NotYet(watch.summary())
 
     try:
         wait_for("objects to become ready", probe, timeout, interval=0.5)
     except Failure as error:
-        raise Failure("\n".join([str(error), *evidence(kubectl, unready, lost)])) from None
+        raise Failure(watch.explained(error, lost)) from None
+    return watch.seen
+
+
+def _failure(job: Object) -> str | None:
+    failed = condition(job, "Failed")
+    return str(failed.get("message")) if failed.get("status") == "True" else None
+
+
+def _failure_of_deleted(kubectl: Kubectl, job: Object) -> str | None:
+    """Its events outlive it."""
+    about = f"--field-selector=involvedObject.kind=Job,involvedObject.name={key(job).name}"
+    try:
+        events = kubectl.query("events", f"--namespace={key(job).namespace}", about)
+    except Refused:
+        return None
+    # An event's name ends in its time. Earlier Jobs may have had the same name.
+    events.sort(key=lambda each: key(each).name, reverse=True)
+    own = [each for each in events if each["involvedObject"].get("uid") == events[0]["involvedObject"].get("uid")]
+    return next((str(each.get("message")) for each in own if each.get("reason") in JOB_FAILURES), None)
 
 
 def evidence(kubectl: Kubectl, unready: Sequence[Object], lost: Collection[str] = ()) -> list[str]:

@@ -1,4 +1,4 @@
-"""Remove objects, but no CRD or namespace that would take somebody else's with it."""
+"""Remove objects, but none that would take data, or somebody else's objects, with it."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from functools import partial
 from ..waiting import NotYet, wait_for
 from .kubectl import OUTAGE_SECONDS, Kubectl, Refused
 from .objects import (
+    CLAIM,
     CRD,
     DEPENDENT,
     NAMESPACE,
     STAGES,
+    VOLUME,
     Key,
     Object,
     by_key,
@@ -23,6 +25,7 @@ from .objects import (
     reference,
     stage,
 )
+from .request import Request
 
 SYSTEM_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lease")
 # What Kubernetes and controllers leave in a namespace without naming an owner.
@@ -33,14 +36,15 @@ STALE_DISCOVERY = re.compile(r"doesn't have a resource type|could not find the r
 
 
 def remove(
-    kubectl: Kubectl, doomed: Sequence[Object], staying: Sequence[Object], check: bool, wait: bool, timeout: float
+    kubectl: Kubectl, doomed: Sequence[Object], staying: Sequence[Object], request: Request, check: bool
 ) -> dict[Key, str]:
     """Remove `doomed`, which are objects from the server. Return why, for those that were kept."""
-    uids = {item["metadata"]["uid"] for item in doomed}
-    kept: dict[Key, str] = {}
+    wait, timeout = request.wait, request.timeout
+    kept = {} if request.deletes_claims else _holders_of_data(kubectl, doomed)
+    uids = {item["metadata"]["uid"] for item in doomed if key(item) not in kept}
 
     def spare(kind: tuple[str, str]) -> None:
-        for holder in (item for item in doomed if kind_of(item) == kind):
+        for holder in (item for item in doomed if kind_of(item) == kind and key(item) not in kept):
             if why := _why_keep(kubectl, holder, staying, uids):
                 kept[key(holder)] = why
 
@@ -78,6 +82,36 @@ def _finalizers(item: Object) -> list[str]:
     return [*item["metadata"].get("finalizers", ()), *(item.get("spec") or {}).get("finalizers", ())]
 
 
+def _holders_of_data(kubectl: Kubectl, doomed: Sequence[Object]) -> dict[Key, str]:
+    """Claims and volumes, and whatever the garbage collector would delete one with, such as a database's object."""
+    by_uid = {item["metadata"]["uid"]: item for item in doomed if not item["metadata"].get("deletionTimestamp")}
+    kept = {
+        key(item): f"it may hold data. To delete it: {_deletion(item)}"
+        for item in by_uid.values()
+        if kind_of(item) in (CLAIM, VOLUME)
+    }
+    namespaces = {key(item).namespace for item in by_uid.values() if key(item) not in kept}
+    # Only a cluster-wide object can own something outside its namespace.
+    places = [("pvc,pv", "--all-namespaces")] if "" in namespaces else [("pvc", f"--namespace={n}") for n in namespaces]
+    stores = [item for place in places for item in kubectl.query(*place) if _owners(item)]
+    # The claim of an ephemeral volume is meant to go with its pod.
+    stores = [item for item in stores if any(owner["kind"] != "Pod" for owner in _owners(item))]
+    known = _with_owners(kubectl, stores)
+    for store in stores:
+        line = [store["metadata"]["uid"]]
+        for uid in line:
+            line += [owner["uid"] for owner in _owners(known[uid]) if owner["uid"] in known.keys() - line]
+        for owner in (by_uid[uid] for uid in line if uid in by_uid):
+            kept.setdefault(key(owner), f"{key(store)} would go with it. To delete both: {_deletion(owner)}")
+    return kept
+
+
+def _deletion(item: Object) -> str:
+    group, kind, namespace, name = key(item)
+    resource = f"{kind.lower()}.{group}" if group else kind.lower()
+    return f"kubectl delete {resource} {name}" + (f" --namespace={namespace}" if namespace else "")
+
+
 def _why_keep(kubectl: Kubectl, holder: Object, staying: Sequence[Object], doomed: set[str]) -> str | None:
     name = key(holder).name
     if kind_of(holder) == CRD:
@@ -106,8 +140,8 @@ def _contents(kubectl: Kubectl, namespace: str) -> list[Object]:
     return [item for item in found if (item["kind"], key(item).name) not in FIXTURES]
 
 
-def _survivors(kubectl: Kubectl, items: Sequence[Object], doomed: set[str]) -> list[Object]:
-    """Those that are not on their way out, by themselves or with all their owners."""
+def _with_owners(kubectl: Kubectl, items: Sequence[Object]) -> dict[str, Object]:
+    """By uid, the objects, their owners, and those owners' owners."""
     known = {item["metadata"]["uid"]: item for item in items}
     newcomers = list(items)
     while newcomers:
@@ -120,6 +154,12 @@ def _survivors(kubectl: Kubectl, items: Sequence[Object], doomed: set[str]) -> l
         found = kubectl.fetch(list(owners.values()))[0].values()
         newcomers = [item for item in found if item["metadata"]["uid"] not in known]
         known.update({item["metadata"]["uid"]: item for item in newcomers})
+    return known
+
+
+def _survivors(kubectl: Kubectl, items: Sequence[Object], doomed: set[str]) -> list[Object]:
+    """Those that are not on their way out, by themselves or with all their owners."""
+    known = _with_owners(kubectl, items)
 
     def survives(uid: str, below: tuple[str, ...] = ()) -> bool:
         if uid in doomed or uid not in known or known[uid]["metadata"].get("deletionTimestamp"):

@@ -17,9 +17,10 @@ def is_secret(item: Object) -> bool:
     return kind_of(item) == SECRET
 
 
-def fold_string_data(source: str, secret: Object) -> None:
+def fold_string_data(source: str, secret: Object, is_patch: bool = False) -> None:
     """Move stringData into data, where a server can tell that a key was dropped. Refuse what it would quote back."""
-    data = {}
+    data: dict[str, str | None] = {}
+    is_given = "data" in secret or "stringData" in secret
     for field in ("data", "stringData"):
         values = secret.pop(field, None) or {}
         if not isinstance(values, dict):
@@ -32,8 +33,8 @@ def fold_string_data(source: str, secret: Object) -> None:
                 raw = base64.b64decode("".join(text.split()), validate=True) if field == "data" else text.encode()
             except ValueError:
                 raise Failure(f"{source}: {field}.{name} of {key(secret)} is not base64. Use stringData.") from None
-            data[name] = base64.b64encode(raw).decode()
-    if data:
+            data[name] = None if is_patch and value is None else base64.b64encode(raw).decode()
+    if is_given:
         secret["data"] = data
 
 
@@ -52,7 +53,7 @@ def masked(item: Object, earlier: Object | None = None) -> Object:
 def scrub(message: str, items: Iterable[Object]) -> str:
     """`message` without the values of the Secrets among `items`, be they plain, quoted or in base64."""
     forms = set()
-    for encoded in (value for item in items if is_secret(item) for value in _data(item).values()):
+    for encoded in (value for item in items if is_secret(item) for value in _data(item).values() if value):
         plain = base64.b64decode(encoded).decode(errors="replace").strip()
         lines = (line.strip() for line in plain.splitlines() if len(line.strip()) >= 8)
         forms |= {encoded, plain, json.dumps(plain)[1:-1], *lines}

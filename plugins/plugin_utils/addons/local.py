@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer, ComposerError
 
 from ...module_utils.addons.order import Source
+from ...module_utils.apply import sources
+from ...module_utils.apply.objects import dig
 from ...module_utils.errors import Failure
 from ..settings.kinds import LARGEST_FILE
 
@@ -19,20 +22,36 @@ MOST_FILES = 5000
 
 
 class Loader(yaml.CSafeLoader):
-    """Reads a lone = as text, as Kubernetes does. CRDs have it among their enums."""
+    """Takes what Kubernetes takes: a lone =, as in the enums of CRDs, an impossible date, and any tag."""
+
+    def as_written(self, node: yaml.Node) -> Any:
+        if isinstance(node, yaml.MappingNode):
+            return self.construct_mapping(node)
+        return self.construct_sequence(node) if isinstance(node, yaml.SequenceNode) else node.value
 
 
-Loader.add_constructor("tag:yaml.org,2002:value", lambda loader, node: "=")
+for tag in (None, *(f"tag:yaml.org,2002:{name}" for name in ("value", "merge", "timestamp"))):
+    Loader.add_constructor(tag, Loader.as_written)  # type: ignore[arg-type]
+
+
+class RedefiningLoader(Composer, Loader):  # type: ignore[misc]
+    """Slower, but lets an anchor be defined again, as YAML does."""
+
+    def __init__(self, stream: str) -> None:
+        Loader.__init__(self, stream)
+        Composer.__init__(self)
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if not isinstance(event := self.peek_event(), yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)
+        return super().compose_node(parent, index)
 
 
 def manifests(path: Path) -> list[Source]:
     """A file, a kustomization, or the manifests that lie in a directory."""
     if any((path / name).is_file() for name in KUSTOMIZATIONS):
         return [kustomization(path)]
-    inside = sorted(each for each in path.glob("*") if each.suffix.lower() in (".yaml", ".yml", ".json"))
-    if path.is_dir() and not inside:
-        raise Failure(f"{path} holds no .yaml, .yml or .json file.")
-    return [checked(str(each), read_text(each)) for each in inside or [path]]
+    return [_manifest(each) for each in sources.manifest_files(path)]
 
 
 def kustomization(path: Path) -> Source:
@@ -48,21 +67,40 @@ def chart(path: Path) -> Source:
 
 
 def checked(name: str, text: str) -> Source:
-    for item in objects(name, text):
+    _refuse_strays(name, objects(name, text))
+    return Source(name, text=text)
+
+
+def _manifest(path: Path) -> Source:
+    name, text = str(path), read_text(path)
+    if not (found := objects(name, text)):
+        raise Failure(sources.holds_nothing(name))
+    _refuse_strays(name, found)
+    return Source(name, text=text)
+
+
+def _refuse_strays(name: str, documents: list[Any]) -> None:
+    for item in documents:
         if not (isinstance(item, dict) and item.get("apiVersion") and item.get("kind")):
             raise Failure(f"{name} holds something that is no Kubernetes object: it has no apiVersion or no kind.")
-    return Source(name, text=text)
 
 
 def objects(name: str, text: str) -> list[Any]:
     try:
-        return [item for item in yaml.load_all(text, Loader) if item is not None]
+        return sources.json_documents(text) or [item for item in _yaml_documents(text) if item is not None]
     except yaml.MarkedYAMLError as error:
         # Not the error's own text, which quotes the line.
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Failure(f"{name}{line}: not valid YAML: {error.problem}.") from None
     except (yaml.YAMLError, ValueError):
-        raise Failure(f"{name}: not valid YAML: it holds a control character or an impossible date.") from None
+        raise Failure(f"{name}: not valid YAML: it holds a control character or an impossible number.") from None
+
+
+def _yaml_documents(text: str) -> list[Any]:
+    try:
+        return list(yaml.load_all(text, Loader))
+    except ComposerError:
+        return list(yaml.load_all(text, RedefiningLoader))
 
 
 def read_text(path: Path) -> str:
@@ -94,7 +132,12 @@ def _kustomized(directory: Path, seen: set[Path]) -> Iterator[Path]:
     seen.add(directory)
     for file in (directory / name for name in KUSTOMIZATIONS if (directory / name).is_file()):
         yield file
-        for word in _words(objects(str(file), read_text(file))):
+        documents = objects(str(file), read_text(file))
+        # kustomize passes over an empty file, and its objects would be pruned.
+        for word in _words([dig(each, "resources") for each in documents]):
+            if os.path.isfile(path := directory / word):
+                _manifest(path)
+        for word in _words(documents):
             # Generators write NAME=PATH.
             path = Path(os.path.normpath(directory / word.rpartition("=")[2]))
             if os.path.isdir(path) and path not in seen:
