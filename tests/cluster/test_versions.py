@@ -37,15 +37,19 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(
     assert not site.on("cp1", "command -v crictl helm", status=1)
     assert site.on("w1", "cat /etc/debian_version").startswith(str(release))
     assert site.get("node", "w1")["metadata"]["labels"]["example.com/site"] == "one"
+    assert play("site.yml", "--check").changed_hosts == {"cp1"}
     play("site.yml")
-    site.kubectl("get", "namespace", "shop")
+    assert site.get("namespace", "shop")["metadata"]["labels"]["example.com/team"] == "sales"
+    stored = site.get("secret", "shop-tls", "--namespace=shop")["data"]
+    assert stored["tls.crt"] == site.on("cp1", "base64 -w0 /var/lib/shop/tls.crt")
+    site.on("cp1", "etcdutl snapshot status /var/lib/shop/before.db")
     site.web_pod("web", "w1")
     site.kubectl("expose", "pod", "web", "--port=8080")
     assert site.fetch_from("web", "http://web.default.svc.cluster.local:8080") == "web"
     again = play("site.yml", "-vvv")
     # Pipelining is what our ansible.cfg might have been needed for.
     assert not again.changed_hosts and "keelson/k8s/plugins/modules/_observe.py" in again.output
-    assert not re.findall(r"PUT .*AnsiballZ_(?!kube_apply)\w+", again.output)
+    assert not re.findall(r"PUT .*AnsiballZ_\w+", again.output) and stored["tls.key"] not in again.output
     site.on("cp1", "keelson backup --drill")
     assert not site.troubles("cp1")
     play("keelson.k8s.status", "-e", "etcd_backup_offsite=false")
