@@ -74,7 +74,7 @@ class ActionModule(Action):
         if not isinstance(given, str) or not given.strip():
             raise Failure(f"{option} needs the path of a file on the controller.")
         try:
-            return Path(self._find_needle(folder, given))
+            return Path(self._find_needle(folder, given))  # type: ignore[no-untyped-call]
         except AnsibleError as error:
             searched = str(error).partition(" on the Ansible Controller")[0]
             raise Failure(f"{option}: {searched}\nThose are on the controller.{advice}") from None

@@ -31,10 +31,10 @@ class Loader(yaml.CSafeLoader):
 
 
 for tag in (None, *(f"tag:yaml.org,2002:{name}" for name in ("value", "merge", "timestamp"))):
-    Loader.add_constructor(tag, Loader.as_written)  # type: ignore[arg-type]
+    Loader.add_constructor(tag, Loader.as_written)
 
 
-class RedefiningLoader(Composer, Loader):  # type: ignore[misc]
+class RedefiningLoader(Composer, Loader):
     """Slower, but lets an anchor be defined again, as YAML does."""
 
     def __init__(self, stream: str) -> None:
@@ -42,7 +42,8 @@ class RedefiningLoader(Composer, Loader):  # type: ignore[misc]
         Composer.__init__(self)
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        if not isinstance(event := self.peek_event(), yaml.AliasEvent):
+        event: Any = self.peek_event()
+        if not isinstance(event, yaml.AliasEvent):
             self.anchors.pop(event.anchor, None)
         return super().compose_node(parent, index)
 
