@@ -37,7 +37,8 @@ class ActionModule(Action):
             texts = [text for each in paths if each not in urls for text in self._files(each)]
             texts += map(self._rendered, templates)
             arguments["texts"] = [*listed(arguments.get("texts")), *texts]
-            arguments["urls"] = [*listed(arguments.get("urls") or None), *urls]
+            if urls:
+                arguments["urls"] = [*listed(arguments.get("urls")), *urls]
         return dict(
             self._execute_module(
                 "keelson.k8s.kube_apply", arguments, task_vars=self.task_vars, wrap_async=bool(self._task.async_val)

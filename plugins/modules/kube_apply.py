@@ -256,6 +256,8 @@ class DiscreetModule(AnsibleModule):
         pass
 
     def _return_formatted(self, kwargs: dict[str, Any]) -> None:
+        # They have become warnings.
+        kwargs.pop("cautions", None)
         super()._return_formatted({**kwargs, "invocation": {}})  # type: ignore[no-untyped-call]
 
 

@@ -54,12 +54,13 @@ def api(apiserver, tmp_path, monkeypatch):
 def play(tmp_path):
     """Run tasks on this machine with ansible-playbook --diff -vvv, and return what it printed."""
 
-    def run(tasks):
+    def run(tasks, *options):
         playbook = tmp_path / "playbook.json"
         local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         playbook.write_text(json.dumps([{"hosts": "all", "gather_facts": False, "vars": local, "tasks": tasks}]))
+        program = Path(sys.executable).with_name("ansible-playbook")
         done = subprocess.run(
-            [Path(sys.executable).with_name("ansible-playbook"), "-i", "localhost,", "--diff", "-vvv", playbook],
+            [program, "-i", "localhost,", "--diff", "-vvv", *options, playbook],
             env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections"), "ANSIBLE_PIPELINING": "1"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -2,7 +2,6 @@
 
 import base64
 import shutil
-from pathlib import Path
 
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
@@ -92,9 +91,10 @@ def test_the_example_projects_own_play_works_and_settles(apiserver, kubectl, pla
     block = {"block": own["tasks"], "module_defaults": own["module_defaults"]}
     block["vars"] = {**own["vars"], **here, "shop_etcd_url": apiserver.etcd}
 
+    assert "created Namespace shop" in play([block], "--check") and not (tmp_path / "shop").exists()
     output = play([block])
     assert "changed=0" in play([block])
-    assert Path(tmp_path, "shop/before.db").stat().st_size
+    assert (tmp_path / "shop/before.db").stat().st_size
     namespace, settings, secret = kubectl.query("namespace/shop", "configmap/settings", "secret/shop-tls", "-n", "shop")
     assert {"example.com/team", "pod-security.kubernetes.io/enforce"} <= namespace["metadata"]["labels"].keys()
     assert settings["data"] == {"host": "shop.example.com"}

@@ -100,7 +100,8 @@ def _holders_of_data(kubectl: Kubectl, doomed: Sequence[Object]) -> dict[Key, st
     for store in stores:
         line = [store["metadata"]["uid"]]
         for uid in line:
-            line += [owner["uid"] for owner in _owners(known[uid]) if owner["uid"] in known.keys() - line]
+            above = (owner["uid"] for owner in _owners(known[uid]))
+            line += [each for each in above if each in known and each not in line]
         for owner in (by_uid[uid] for uid in line if uid in by_uid):
             kept.setdefault(key(owner), f"{key(store)} would go with it. To delete both: {_deletion(owner)}")
     return kept
