@@ -52,6 +52,7 @@ An empty value or `null` means unset, so the default holds. Text is enough for e
 | mapping | a mapping, or JSON or YAML in braces |
 | list of Name=true | `[A=true, B=false]` or `{{A: true, B: false}}` |
 | path on the controller | absolute, or relative to where `ansible-playbook` was started |
+| file on the controller, `src` | the same; else beside the playbook or inventory, or in their `files` or `templates` |
 
 ### Flags
 

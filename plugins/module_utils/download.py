@@ -6,11 +6,12 @@ import hashlib
 import http.client
 import io
 import re
+import ssl
 import time
 import urllib.error
 from typing import IO
 
-from . import proxy
+from . import proxy, servers
 from .errors import Failure
 from .files import CHUNK
 
@@ -35,7 +36,7 @@ def save(url: str, stream: IO[bytes], sha256: str | None, limit: int = LARGEST_P
             break
         except (OSError, ValueError, http.client.HTTPException) as error:
             refused = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429
-            if refused or isinstance(error, ValueError) or attempt == ATTEMPTS:
+            if refused or isinstance(_cause(error), ValueError) or attempt == ATTEMPTS:
                 raise Failure(_cannot(url, error)) from None
             time.sleep(attempt / 2)
     if sha256 and found != sha256.lower():
@@ -73,8 +74,20 @@ def shown(url: str) -> str:
 
 
 def _cannot(url: str, error: Exception) -> str:
+    cause, remedy = _cause(error), ""
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        remedy = servers.remedy(url, is_untrusted=True)
+    elif isinstance(cause, urllib.error.HTTPError) and cause.code in (401, 403):
+        led = "" if cause.filename == url else f" It led to {shown(cause.filename)}."
+        remedy = led + servers.remedy(cause.filename, is_untrusted=False)
+    elif isinstance(cause, urllib.error.HTTPError) and cause.code == 404 and servers.is_mirrored(url):
+        remedy = " That is download_mirror. To have a server of your own asked directly, list it in download_servers."
+    return f"Cannot download {shown(url)}: {cause}.{remedy}"
+
+
+def _cause(error: Exception) -> object:
     is_wrapper = isinstance(error, urllib.error.URLError) and not isinstance(error, urllib.error.HTTPError)
-    return f"Cannot download {shown(url)}: {error.args[0] if is_wrapper else error}."
+    return error.args[0] if is_wrapper else error
 
 
 def _transfer(url: str, stream: IO[bytes], limit: int) -> str:

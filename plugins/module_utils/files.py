@@ -89,3 +89,12 @@ def make_secret_directory(path: str | Path) -> None:
     if not Path(path).is_dir():
         make_directory(path, 0o700)
         write(Path(path, ".gitignore"), b"*\n", 0o644)
+
+
+@contextmanager
+def nameless(text: str) -> Iterator[str]:
+    """A path by which a child process reads a secret. No directory lists it, so a killed run leaves nothing."""
+    with tempfile.TemporaryFile() as stream:
+        stream.write(text.encode())
+        stream.flush()
+        yield f"{os.path.realpath('/proc/self')}/fd/{stream.fileno()}"

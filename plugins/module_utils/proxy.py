@@ -13,12 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import layout, sealing
+from . import https, layout, sealing, servers
 
 # For the timers.
 PATH = f"{layout.CONFIG}/proxy.env"
-# Go reads the system's directories of CAs besides this file.
-CA = "SSL_CERT_FILE"
+CA = servers.CA_FILE
+# In place of what could not be sealed: in check mode, a blank host has no key.
+WITHHELD = "withheld"
 _ordered: dict[str, str] | None = None
 
 
@@ -34,7 +35,10 @@ def use(variables: Mapping[str, str]) -> None:
 
 
 def take(sealed: str) -> None:
-    use(json.loads(sealing.received(sealed)) if sealed else {})
+    """The proxy's variables and the site's servers, from a step's order."""
+    variables, listed = json.loads(sealing.received(sealed)) if sealed not in ("", WITHHELD) else ({}, [])
+    use(variables)
+    servers.use([servers.Server(**each) for each in listed])
 
 
 def environment() -> dict[str, str]:
@@ -57,8 +61,16 @@ def is_exempt(host: str, no_proxy: str) -> bool:
 
 
 def opener() -> urllib.request.OpenerDirector:
-    if not (variables := environment()):
-        return urllib.request.build_opener()
+    variables, context = environment(), ssl.create_default_context()
+    if CA in variables:
+        context.load_verify_locations(variables[CA])
+    if trusted := servers.authorities():
+        context.load_verify_locations(cadata=trusted)
+        # As Helm and containerd do, which take an intermediate alone.
+        context.verify_flags = ssl.VerifyFlags(https.PARTIAL_CHAIN)
+    handlers = [servers.Logins(), urllib.request.HTTPSHandler(context=context)]
+    if not variables:
+        return urllib.request.build_opener(*handlers)
 
     class Handler(urllib.request.ProxyHandler):
         def proxy_open(self, req: urllib.request.Request, proxy: str, type: str) -> Any:
@@ -66,8 +78,5 @@ def opener() -> urllib.request.OpenerDirector:
             direct = any(is_exempt(each or "", variables["no_proxy"]) for each in (target.hostname, target.netloc))
             return None if direct else super().proxy_open(req, proxy, type)
 
-    context = ssl.create_default_context()
-    if CA in variables:
-        context.load_verify_locations(variables[CA])
     proxies = {scheme: variables[name] for scheme in ("http", "https") if (name := f"{scheme}_proxy") in variables}
-    return urllib.request.build_opener(Handler(proxies), urllib.request.HTTPSHandler(context=context))
+    return urllib.request.build_opener(Handler(proxies), *handlers)

@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from ansible import context
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Failure
 from .phases.steps import Step
+from .settings import kinds
 from .variables import Variables
 
 Result = dict[str, Any]
 # Runs a step's function on the host, with an order.
 Call = Callable[[dict[str, Any]], Result]
 PIPELINING = ("ansible_pipelining", "ansible_ssh_pipelining")
+OUR_PLAYBOOKS = Path(__file__).parents[2] / "playbooks"
 
 
 class Action(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
+        kinds.search_in(operators_directories(self.task_vars))
         try:
             return self.act()
         except (Failure, OSError) as error:
@@ -75,3 +80,12 @@ class Action(ActionBase):
     def warn(self, sentences: list[str]) -> None:
         for sentence in sentences:
             Display().warning(sentence)
+
+
+def operators_directories(task_vars: dict[str, Any]) -> list[str]:
+    """Those of the playbooks and the inventories. Inside an import, playbook_dir is that of the imported one."""
+    playbooks = [Path(each).parent for each in context.CLIARGS.get("args") or () if Path(each).is_file()]
+    sources = [Path(each) for each in task_vars.get("ansible_inventory_sources", ()) if Path(each).exists()]
+    inventories = [each if each.is_dir() else each.parent for each in sources]
+    found = (each.absolute() for each in (*playbooks, Path(task_vars.get("playbook_dir", "")), *inventories))
+    return [str(each) for each in dict.fromkeys(found) if not each.resolve().is_relative_to(OUR_PLAYBOOKS.resolve())]

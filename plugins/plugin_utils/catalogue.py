@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..module_utils import layout
+from ..module_utils import layout, servers
 from ..module_utils.host.part import Download
 from .bundle import index
 from .settings.core import Settings
@@ -33,7 +32,7 @@ COMPANIONS = {
     "1.36": {**_SHARED, "etcd": "3.6.14", "containerd": "2.3.4", "coredns": "1.14.2", "crictl": "1.36.0"},
     "1.37": {**_SHARED, "etcd": "3.6.14", "containerd": "2.3.4", "coredns": "1.14.6", "crictl": "1.36.0"},
 }
-TOOLS = {"helm": "3.21.4", "rclone": "1.75.0"}
+TOOLS = {"helm": "4.2.4", "rclone": "1.75.0"}
 PAUSE = {"1.33": "3.10", "1.34": "3.10.1", "1.35": "3.10.1", "1.36": "3.10.2", "1.37": "3.10.2"}
 
 
@@ -134,7 +133,11 @@ def mirrored(url: str, settings: Settings) -> str:
     ):
         if stand_in != server and url.startswith(f"{server}/"):
             return stand_in + url.removeprefix(server)
-    return f"{settings.download_mirror}/{re.sub('^https?://', '', url)}" if settings.download_mirror else url
+    return servers.through(settings.download_mirror or "", url, own_servers(settings))
+
+
+def own_servers(settings: Settings) -> list[servers.Server]:
+    return [servers.Server(**each) for each in settings.download_servers]
 
 
 def download(name: str, version: str, arch: str, settings: Settings) -> Download:

@@ -1,20 +1,18 @@
 """A cluster that is built and upgraded from a bundle, and then pulls from a registry of its own."""
 
-import ipaddress
 import json
 from contextlib import contextmanager
 
 import pytest
-from cryptography import x509
 
-from lab import debian, layout, mirror
-from tests.authorities import Issued
+from lab import layout, mirror
+from tests import site_servers
 from tests.cluster.site import eventually
+from tests.site_servers import PASSWORD, USER
 
 pytestmark = pytest.mark.slow
 HOSTS = ("cp1", "w1")
 PRIVATE = f"{layout.WORKSTATION}:5443"
-PASSWORD, BCRYPT = 'p@ss "word', "$2b$04$.auEteyPGv41j288m9GPHeMwIgGkIlrscYHTfG89WwfxfzUQmn82y"
 CHART = {
     "Chart.yaml": "apiVersion: v2\nname: sleeper\nversion: 1.0.0\n",
     "templates/pod.yaml": "apiVersion: v1\nkind: Pod\nmetadata: {name: sleeper}\n"
@@ -45,25 +43,9 @@ def publish(site):
 @contextmanager
 def private_registry(site):
     """With the lab's images, a login, and a CA that is yielded."""
-    authority = Issued("CN=Private")
-    names = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(layout.WORKSTATION))])
-    own = Issued("CN=registry", authority, ca=False, extensions=[names])
-    config = {
-        "version": "0.1",
-        "storage": {"filesystem": {"rootdirectory": str(layout.REGISTRY_FILES)}},
-        "http": {"addr": PRIVATE, "tls": {"certificate": "tls.crt", "key": "tls.key"}},
-        "auth": {"htpasswd": {"realm": "private", "path": "logins"}},
-    }
-    texts = {
-        "tls.crt": own.pem,
-        "tls.key": own.key_pem,
-        "logins": f"puller:{BCRYPT}\n",
-        "registry.json": json.dumps(config),
-    }
-    for name, text in texts.items():
-        (site.directory / name).write_text(text)
-    with site.serving(debian.stable() / "usr/bin/docker-registry", "serve", "registry.json"):
-        yield authority.pem
+    ca = site_servers.certify(site.directory, layout.WORKSTATION)
+    with site.serving(*site_servers.registry(site.directory, PRIVATE, layout.REGISTRY_FILES)):
+        yield ca
 
 
 def images(site, host):
@@ -111,7 +93,7 @@ def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outli
             **settings,
             quay_image_repo=f"{PRIVATE}/library",
             containerd_registries_mirrors=[{"prefix": PRIVATE, "mirrors": [{"host": PRIVATE, "ca": ca}]}],
-            containerd_registry_auth=[{"registry": PRIVATE, "username": "puller", "password": PASSWORD}],
+            containerd_registry_auth=[{"registry": PRIVATE, "username": USER, "password": PASSWORD}],
         )
         assert "p@ss" not in site.play("cluster", "-vvv", "--diff").output
         for name, image in (("mirrored", "quay.io/busybox:1.37"), ("direct", f"{PRIVATE}/busybox:1.37")):

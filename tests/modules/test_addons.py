@@ -491,6 +491,9 @@ def test_a_release_takes_nothing_of_a_manifest_along_and_is_not_taken_over(apply
 def test_a_chart_without_objects_is_installed(apply, chart):
     (chart / "templates/map.yaml").write_text("")
     entry = {"name": "empty", "chart": str(chart)}
+    order = decode(AddonPlan, registry.order(cluster(kube_helm_releases=[entry]), None))
+    programs = {name: str(tools.directory() / name) for name in ("kubectl", "helm")}
+    assert review.manifests(replace(order, **programs, steps=order.steps[-1:])) == {"extra-empty.default.release": []}
     assert apply("empty", wait=True, kube_helm_releases=[entry])["changed"]
     assert apply("empty", kube_helm_releases=[{**entry, "state": "absent"}])["changed"]
 
@@ -511,7 +514,9 @@ def test_a_release_that_a_killed_run_left_pending_is_finished(apply, get, server
     (chart / "templates/hook.yaml").write_text(f"{{{{ if .Values.hook }}}}\n{yaml.safe_dump(hook)}{{{{ end }}}}")
 
     def release(**values):
-        return apply("cut", wait=True, kube_helm_releases=[{"name": "cut", "chart": str(chart), "values": values}])
+        # Only Helm is killed here. A run that is killed with it rolls nothing back.
+        entry = {"name": "cut", "chart": str(chart), "values": values, "rollback": False}
+        return apply("cut", wait=True, kube_helm_releases=[entry])
 
     def kill_at_the_hook(start):
         with ThreadPoolExecutor() as pool:

@@ -1,16 +1,22 @@
 """What the controller makes of the add-ons' settings."""
 
 import json
+import os
 import re
 
 import jinja2
 import pytest
+from ansible import context
 
+from ansible_collections.keelson.k8s.plugins.module_utils import proxy, sealing
+from ansible_collections.keelson.k8s.plugins.module_utils.addons import helm
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import AddonPlan
 from ansible_collections.keelson.k8s.plugins.module_utils.decoder import decode
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.plugin_utils import actions
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import kinds
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.core import NETWORKS, Settings
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
 from tests.unit.addon_clusters import cluster
@@ -267,6 +273,10 @@ def test_refusals(settings, said):
         ({"kube_extra_manifests": [{"definition": {"kind": "Secret", "data": PASSWORD}}]}, "Give it a name"),
         ({"kube_helm_releases": [{"name": "a", "chart": "a", "repo": "https://a.test"}]}, "Give version"),
         ({"kube_helm_releases": [{"name": "a", "chart": "x/a", "version": "1.0.0"}]}, "Give repo"),
+        ({"kube_helm_releases": [{"name": "a", "chart": f"oci://a:{PASSWORD}@a/a", "version": "1"}]}, "Logins go in"),
+        ({"download_servers": [f"https://a:{PASSWORD}@a.test"]}, "without user and password"),
+        ({"download_servers": [{"url": "a.test", "password": PASSWORD}]}, "Give both"),
+        ({"download_servers": [{"url": "a.test", "ca": "ca.pem"}]}, "src: FILE"),
     ],
 )
 def test_malformed_settings_name_the_remedy_and_no_secret(settings, said):
@@ -312,3 +322,82 @@ def test_a_kustomization_takes_along_only_the_files_that_it_names(tmp_path):
     (source,) = steps(kube_extra_manifests=[str(tmp_path / "live")])["live"].sources
     assert source.root == "live"
     assert set(source.files) == {"base/kustomization.yaml", "base/map.yml", "live/kustomization.yaml", "live/data.txt"}
+
+
+def test_every_bad_entry_is_named_at_once():
+    releases = [{"name": "a"}, {"name": "b", "chart": "b"}, {"name": "c", "chart": "c", "timeout": "soon", "wait": 2}]
+    with pytest.raises(Failure, match=r"Entry 1: Give chart\. Entry 3: At 'timeout': .* At 'wait': "):
+        cluster(kube_helm_releases=releases)
+
+
+def test_a_new_cluster_gets_helm_4_and_an_older_one_keeps_its_own():
+    assert running("cp1").plan().record.versions["helm"].startswith("4.")
+    assert running("cp1", helm_version="3.21.4").plan(helm_version=None).record.versions["helm"] == "3.21.4"
+
+
+def test_a_release_keeps_the_digest_that_clusters_hold():
+    entry = {"name": "a", "repo": "https://a.test", "chart": "a", "version": "1.0.0", "values": {"a": 1}}
+    for more in ({}, {"timeout": "1h", "rollback": False}):
+        assert helm._digest(steps(kube_helm_releases=[entry | more])["a"], 1) == "3f93f9c6977f38cbd2c4febdbd7c6f39"
+
+
+@pytest.mark.parametrize(
+    ("url", "is_direct"),
+    [
+        ("https://Corp.test:443/team/a.yml", True),
+        ("https://corp.test/teams/a.yml", False),
+        ("http://corp.test/team/a.yml", False),
+        ("https://corp.test.example.com/team/a.yml", False),
+        ("https://mirror.test:8443/a.yml", True),
+    ],
+)
+def test_no_mirror_stands_in_for_the_sites_own_servers(url, is_direct):
+    settings = {"download_mirror": "http://mirror.test", "download_servers": "corp.test/team/"}
+    (source,) = steps(kube_extra_manifests=[url], **settings)["a"].sources
+    assert (source.url == url) is is_direct
+
+
+def test_logins_travel_sealed_and_change_no_host():
+    listed = [{"url": "mirror.test", "username": "me", "password": f"{PASSWORD}\n"}]
+    fleet = running("cp1", download_mirror="https://mirror.test")
+    assert not fleet.plan(download_servers=listed).work
+    assert fleet.add("w1").plan(download_servers=listed).steps["reach"]["w1"]["proxy"] == proxy.WITHHELD
+    keys = fleet.with_transport_keys()
+    planned = fleet.plan(download_servers=listed).steps
+    assert PASSWORD not in json.dumps(planned)
+    _, (server,) = json.loads(sealing.unseal(planned["reach"]["w1"]["proxy"], keys["w1"]))
+    assert server == {"url": "https://mirror.test", "username": "me", "password": PASSWORD}
+
+
+def test_a_relative_path_is_sought_where_one_stands_and_then_beside_the_playbook(tmp_path, monkeypatch):
+    for name in ("here/a.yml", "play/a.yml", "play/b.yml", "play/files/c.yml", "inventory/b.yml", "inventory/d.yml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(CONFIG_MAP)
+    (tmp_path / "play/site.yml").touch()
+    monkeypatch.chdir(tmp_path / "here")
+    monkeypatch.setattr(context, "CLIARGS", {"args": ("../play/site.yml", "keelson.k8s.cluster")})
+    variables = {"playbook_dir": str(actions.OUR_PLAYBOOKS), "ansible_inventory_sources": ["../inventory", "a,b"]}
+    monkeypatch.setattr(kinds, "_searched", actions.operators_directories(variables))
+    found = steps(kube_extra_manifests=[f"{name}.yml" for name in "abcd"])
+    assert [os.path.relpath(found[name].sources[0].name, tmp_path) for name in "abcd"] == [
+        "here/a.yml",
+        "play/b.yml",
+        "play/files/c.yml",
+        "inventory/d.yml",
+    ]
+    assert "Cannot read" in judged(kube_extra_manifests=["status.yml"]).errors[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (f"a: {PASSWORD}: b\n", "values.yml, line 1: not valid YAML"),
+        ("- a list\n", "values.yml holds no values"),
+        ("$ANSIBLE_VAULT;1.1;AES256\n00\n", "values.yml. Give its password"),
+    ],
+)
+def test_a_bad_values_file_is_named_with_the_cause(tmp_path, content, said):
+    (tmp_path / "values.yml").write_text(content)
+    entry = {"name": "a", "chart": "oci://a.test/a", "version": "1.0.0", "values_files": str(tmp_path / "values.yml")}
+    (error,) = judged(kube_helm_releases=[entry]).errors
+    assert said in error and PASSWORD not in error

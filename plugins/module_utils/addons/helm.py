@@ -3,34 +3,42 @@
 from __future__ import annotations
 
 import base64
+import functools
 import gzip
 import hashlib
 import json
 import tempfile
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from urllib.parse import urljoin
+from typing import Any
 
-from .. import commands, download, files, proxy
-from ..apply import sets
+from ..apply import secrecy, sets
+from ..apply.changes import Change
 from ..apply.converge import Outcome, Request, converge, read
-from ..apply.kubectl import Kubectl
-from ..apply.objects import Object, by_key, dig, key, reference_to, stage
-from ..apply.sources import Sourced, as_written, parse_value
+from ..apply.kubectl import UNKNOWN_KIND, Kubectl, encode
+from ..apply.objects import CRD, NAMESPACE, Object, by_key, dig, holds, key, kind_of, reference_to, stage
+from ..apply.readiness import selector_of
+from ..apply.sources import Sourced, as_written
 from ..errors import Failure
-from . import masking, post_renderer, rollouts, sources
-from .order import BUILT_IN, AddonPlan, Release, Source, Step
+from . import charts, helm_command, masking, release_drift, rollouts
+from .order import BUILT_IN, AddonPlan, Release, Step
 
 OWNER = "keelson.k8s/release"
 DIGEST = "keelson.k8s/digest"
 # Holds the revision from when a run begins it until it has rolled out.
 UNFINISHED = "keelson.k8s/unfinished"
+# On a rollback of ours: its revision, a dot, and the revision that its digest was made for.
+RESTORES = "keelson.k8s/restores"
 POLICY = "helm.sh/resource-policy"
+HISTORY = "--history-max=10"
+# Deleting one deletes data, its own or that of what it holds.
+PRECIOUS = (("", "PersistentVolumeClaim"), ("", "PersistentVolume"), NAMESPACE, CRD)
 
 
 @dataclass(frozen=True, repr=False)
 class Installed:
-    """The last revision of a release."""
+    """A revision of a release."""
 
     record: Object
 
@@ -41,171 +49,329 @@ class Installed:
     def revision(self) -> int:
         return int(self.label("version"))
 
+    @property
+    def digest_revision(self) -> int:
+        own, _, restored = self.label(RESTORES).partition(".")
+        return int(restored) if own == self.label("version") else self.revision
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.label(UNFINISHED) == self.label("version")
+
+    @functools.cached_property
+    def stored(self) -> dict[str, Any]:
+        return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(self.record["data"]["release"])))))
+
     def objects(self, kubectl: Kubectl) -> list[Object]:
-        """Helm has accepted them, so they are not judged again."""
-        stored = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(self.record["data"]["release"]))))
-        text = {"name": stored["name"], "text": stored.get("manifest", "")}
-        found = as_written(kubectl, Request(texts=[text], namespace=stored["namespace"]))
-        return sorted(by_key(item for _, item in found).values(), key=stage)
+        return _parsed(kubectl, self.stored)
+
+    def failed_hooks(self, kubectl: Kubectl) -> list[Object]:
+        hooks = [each for each in self.stored.get("hooks") or () if dig(each, "last_run", "phase") == "Failed"]
+        return _parsed(kubectl, {**self.stored, "manifest": "\n---\n".join(each["manifest"] for each in hooks)})
 
 
 def installed(kubectl: Kubectl) -> dict[tuple[str, str], Installed]:
-    """By namespace and name. Needs no Helm."""
+    """The last revisions, by namespace and name. Needs no Helm."""
     records = kubectl.query("secrets", "--all-namespaces", "--selector=owner=helm,name,version,status!=superseded")
     ordered = sorted(map(Installed, records), key=lambda each: each.revision)
     return {(each.record["metadata"]["namespace"], each.label("name")): each for each in ordered}
 
 
+def place(step: Step) -> tuple[str, str]:
+    assert step.release
+    return step.namespace, step.release.name
+
+
+def is_sound(kubectl: Kubectl, step: Step, found: Installed) -> bool:
+    """Whether `ensure` would have nothing to do or to say."""
+    assert step.release
+    if not (step.state == "present" and _is_deployed_as_wanted(step, found)) or found.is_unfinished:
+        return False
+    return step.release.ignore_drift or not any(release_drift.find(kubectl, *place(step), found.objects(kubectl)))
+
+
 def ensure(kubectl: Kubectl, order: AddonPlan, step: Step, found: Installed | None, check: bool) -> Outcome:
-    release = step.release
-    assert release
-    what, where = f"the Helm release {step.namespace}/{release.name}", f"--namespace={step.namespace}"
-    status = found.label("status") if found else "uninstalled"
-    if found and status != "uninstalled" and step.name.startswith(BUILT_IN) and found.label(OWNER) != step.name:
-        raise Failure(f"It would take over {what}, which is yours. Remove that first, or switch the add-on off.")
+    assert step.release
+    run = _Run(kubectl, order, step, step.release, check, step.release.timeout or order.timeout)
+    found = found if found and found.label("status") != "uninstalled" else None
+    if found and step.name.startswith(BUILT_IN) and found.label(OWNER) != step.name:
+        raise Failure(f"It would take over {run.what}, which is yours. Remove that first, or switch the add-on off.")
     if step.state == "absent":
-        if found and status != "uninstalled":
-            _refuse_to_delete_adopted(kubectl, found, what)
-        if status != "uninstalled" and not check:
-            flags = [where, f"--timeout={order.timeout}s", *(["--wait"] if step.wait else [])]
-            _helm(kubectl, order, "uninstall", release.name, *flags)
-        return _outcome(f"removed {what}" if status != "uninstalled" else "")
-    is_as_wanted = found is not None and found.label(DIGEST) == _digest(step, found.revision)
-    is_unfinished = found is not None and found.label(UNFINISHED) == found.label("version")
-    if status == "deployed" and is_as_wanted and not is_unfinished:
-        return _outcome("")
-    if status.startswith("pending") and not (is_as_wanted or is_unfinished):
-        cure = "uninstall" if status == "pending-install" else "rollback"
-        raise Failure(
-            f"Somebody else's Helm left {what} {status}. If none is at work on it, "
-            f"run `helm {cure} {release.name} {where}`."
-        )
-    if not check:
-        is_made = found and status == "deployed" and is_as_wanted
-        _await(kubectl, order, step, found if found and is_made else _upgrade(kubectl, order, step, release, found))
-    return _outcome(f"{'installed' if status in ('uninstalled', 'pending-install') else 'upgraded'} {what}")
-
-
-def _refuse_to_delete_adopted(kubectl: Kubectl, found: Installed, what: str) -> None:
-    doomed = [item for item in found.objects(kubectl) if dig(item, "metadata", "annotations", POLICY) != "keep"]
-    live, _ = kubectl.fetch([reference_to(item) for item in doomed]) if doomed else ({}, [])
-    if adopted := [str(name) for name, item in live.items() if sets.set_of(item)]:
-        raise Failure(
-            f"Removing {what} would delete {', '.join(adopted)}, which a manifest holds too. "
-            f"First upgrade the release so that it gives that the annotation `{POLICY}: keep`, or remove the manifest."
-        )
+        return run.uninstall(found) if found else Outcome(False, [], [], [])
+    if found and _is_deployed_as_wanted(step, found) and not found.is_unfinished:
+        return run.mend(found)
+    return run.upgrade(found)
 
 
 def objects(kubectl: Kubectl, order: AddonPlan, step: Step) -> list[Sourced]:
     """What a first installation would make. Needs no cluster."""
-    release = step.release
-    assert release
-    flags = (f"--namespace={step.namespace}", f"--kube-version={order.kubernetes_version}")
+    assert step.release
     with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
-        chart = fetch_chart(kubectl, order, release, Path(scratch))
-        words = ("template", release.name, chart, "--include-crds", "--skip-tests", *flags)
-        text = _helm(kubectl, order, *words, step=step)
-    return read(kubectl, Request(texts=[{"name": release.chart.name, "text": text}], namespace=step.namespace))
-
-
-def _upgrade(kubectl: Kubectl, order: AddonPlan, step: Step, release: Release, found: Installed | None) -> Installed:
-    interrupted = found.record if found and found.label("status").startswith("pending") else None
-    revision = (found.revision if found else 0) + (0 if interrupted else 1)
-    labels = f"--labels={OWNER}={step.name},{DIGEST}={_digest(step, revision)},{UNFINISHED}={revision}"
-    # Not --wait, which counts the pods of nodes that are down.
-    flags = ["--install", "--create-namespace", "--reset-values", "--history-max=10", labels]
-    flags += [f"--namespace={step.namespace}", f"--timeout={order.timeout}s"]
-    with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
-        chart = fetch_chart(kubectl, order, release, Path(scratch))
-        if interrupted:
-            # Helm then makes that revision again and adopts its objects. Uninstalling would delete their data.
-            kubectl.delete([reference_to(interrupted)])
-        try:
-            _helm(kubectl, order, "upgrade", release.name, chart, *flags, step=step)
-        except Failure as error:
-            left = installed(kubectl).get((step.namespace, release.name))
-            why = rollouts.explain(kubectl, left.objects(kubectl)) if left else ""
-            raise Failure(f"{error}\n{why}".strip()) from None
-    return installed(kubectl)[step.namespace, release.name]
-
-
-def _await(kubectl: Kubectl, order: AddonPlan, step: Step, made: Installed) -> None:
-    if step.wait:
-        rollouts.wait(kubectl, made.objects(kubectl), order.timeout, "the release")
-    kubectl.run("label", "secret", key(made.record).name, f"--namespace={step.namespace}", f"{UNFINISHED}-")
+        chart = charts.fetch(kubectl, order, step.release, Path(scratch))
+        text = _Run(kubectl, order, step, step.release, True, order.timeout).template(chart, "--include-crds")
+    request = Request(texts=[{"name": step.release.chart.name, "text": text}], namespace=step.namespace)
+    # Unlike a manifest, a chart may well hold nothing.
+    return read(kubectl, request) if as_written(kubectl, request) else []
 
 
 def discard(kubectl: Kubectl, found: Installed, timeout: float, check: bool) -> Outcome:
     """Remove the release of an add-on that is switched off. Hosts need not have Helm any more."""
     namespace, name = found.record["metadata"]["namespace"], found.label("name")
     objects = [(name, reference_to(item)) for item in found.objects(kubectl)]
-    converge(kubectl, Request(state="absent", timeout=timeout), check, objects)
+    removal = converge(kubectl, Request(state="absent", timeout=timeout), check, objects)
     if not check:
         kubectl.run("delete", "secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
-    return _outcome(f"removed the Helm release {namespace}/{name}")
+    return Outcome(True, [f"removed the Helm release {namespace}/{name}"], [], [], removal.kept)
 
 
-def _outcome(change: str) -> Outcome:
-    return Outcome(bool(change), [change] if change else [], [], [])
+@dataclass(frozen=True, repr=False)
+class _Run:
+    kubectl: Kubectl
+    order: AddonPlan
+    step: Step
+    release: Release
+    check: bool
+    timeout: float
+
+    @property
+    def what(self) -> str:
+        return f"the Helm release {self.step.namespace}/{self.release.name}"
+
+    @property
+    def where(self) -> str:
+        return f"--namespace={self.step.namespace}"
+
+    @property
+    def flags(self) -> list[str]:
+        return [self.where, f"--timeout={self.timeout}s"]
+
+    def uninstall(self, found: Installed) -> Outcome:
+        doomed = [item for item in found.objects(self.kubectl) if not _is_kept(item)]
+        live, _ = self.kubectl.fetch([reference_to(item) for item in doomed])
+        if adopted := [str(name) for name, item in live.items() if sets.set_of(item)]:
+            raise Failure(
+                f"Removing {self.what} would delete {', '.join(adopted)}, which a manifest holds too. First upgrade "
+                f"the release so that it gives that the annotation `{POLICY}: keep`, or remove the manifest."
+            )
+        if not self.check:
+            waits = ["--wait"] if self.step.wait else []
+            self._helm("uninstall", *waits)
+        diff = masking.diff([Change(item, None) for item in doomed], found.stored.get("config"), doomed)
+        return Outcome(True, [f"removed {self.what}"], diff, [])
+
+    def mend(self, found: Installed) -> Outcome:
+        if self.release.ignore_drift:
+            return Outcome(False, [], [], [])
+        wanted = found.objects(self.kubectl)
+        drifts, notes = release_drift.find(self.kubectl, *place(self.step), wanted)
+        if drifts and not self.check:
+            release_drift.mend(self.kubectl, drifts)
+            self._wait([drift.wanted for drift in drifts])
+        changes = [Change(drift.live, drift.foreseen) for drift in drifts]
+        diff = masking.diff(changes, found.stored.get("config"), wanted)
+        return Outcome(bool(changes), [f"{change} of {self.what}" for change in changes], diff, [], notes)
+
+    def upgrade(self, found: Installed | None) -> Outcome:
+        history = self._history()
+        interrupted = self._interrupted(history)
+        before = found.objects(self.kubectl) if found else []
+        if found and _is_deployed_as_wanted(self.step, found):
+            after = before
+            if not self.check:
+                self._finish(found)
+        else:
+            with tempfile.TemporaryDirectory(prefix="keelson-") as scratch:
+                chart = self._chart(Path(scratch))
+                after = self._foresee(chart, history, before) if self.check else self._make(chart, history, interrupted)
+        old, new = by_key(before), by_key(after)
+        dropped = [reference_to(item) for name, item in old.items() if name not in new and _is_precious(item)]
+        kept = self.kubectl.fetch(dropped)[0]
+        pairs = ((old.get(name), new.get(name)) for name in {**new, **old} if name not in kept)
+        values = [found and found.stored.get("config"), self.release.all_values]
+        diff = masking.diff([Change(*pair) for pair in pairs if pair[0] != pair[1]], values, [*before, *after])
+        verb = "upgraded" if found and found.label("status") != "pending-install" else "installed"
+        notes = [f"kept {name}, which the chart no longer has. If nothing needs it, delete it." for name in kept]
+        return Outcome(True, [f"{verb} {self.what}"], diff, [], notes)
+
+    def template(self, chart: str, *flags: str) -> str:
+        version = f"--kube-version={self.order.kubernetes_version}"
+        return self._render("template", chart, "--skip-tests", self.where, version, *flags)
+
+    def _helm(self, verb: str, *words: str) -> None:
+        order = replace(self.order, timeout=self.timeout)
+        helm_command.run(self.kubectl, order, verb, self.release.name, *words, *self.flags)
+
+    def _render(self, verb: str, chart: str, *flags: str) -> str:
+        order, words = replace(self.order, timeout=self.timeout), (verb, self.release.name, chart, *flags)
+        return helm_command.with_values(self.kubectl, order, self.step, self.release, *words)
+
+    def _history(self) -> list[Installed]:
+        selector = f"--selector=owner=helm,name={self.release.name},version"
+        return sorted(map(Installed, self.kubectl.query("secrets", self.where, selector)), key=lambda it: it.revision)
+
+    def _interrupted(self, history: Sequence[Installed]) -> Installed | None:
+        """The revision that a killed run has left pending."""
+        if not history or not (status := history[-1].label("status")).startswith("pending"):
+            return None
+        last = history[-1]
+        # A rollback bears the labels of the revision that it restores.
+        begun = history[-2] if status == "pending-rollback" and len(history) > 1 else last
+        if begun.is_unfinished or last.label(DIGEST) == _digest(self.step, last.revision):
+            return last
+        cure = "uninstall" if status == "pending-install" else "rollback"
+        raise Failure(
+            f"Somebody else's Helm left {self.what} {status}. If none is at work on it, "
+            f"run `helm {cure} {self.release.name} {self.where}`."
+        )
+
+    def _chart(self, scratch: Path) -> str:
+        return charts.fetch(self.kubectl, self.order, self.release, scratch)
+
+    def _foresee(self, chart: str, history: Sequence[Installed], before: list[Object]) -> list[Object]:
+        if not Path(self.order.helm).exists():
+            # It is still in a bundle, of which check mode sends nothing.
+            return before
+        if not (history and history[-1].label("status").startswith("pending")):
+            try:
+                flags = ("--install", "--reset-values", "--dry-run=server", "--output=json", self.where)
+                return _parsed(self.kubectl, json.loads(self._render("upgrade", chart, *flags)))
+            except Failure as error:
+                # The chart itself or an earlier step may be about to bring the CRD.
+                if not UNKNOWN_KIND.search(str(error)):
+                    raise
+        text = self.template(chart, "--no-hooks")
+        return _parsed(self.kubectl, {"name": self.release.name, "namespace": self.step.namespace, "manifest": text})
+
+    def _make(self, chart: str, history: list[Installed], interrupted: Installed | None) -> list[Object]:
+        self._protect(history)
+        if interrupted:
+            # Helm then makes that revision again and adopts its objects. Uninstalling would delete their data.
+            self.kubectl.delete([reference_to(interrupted.record)])
+            history = history[:-1]
+        revision = history[-1].revision + 1 if history else 1
+        labels = f"--labels={OWNER}={self.step.name},{DIGEST}={_digest(self.step, revision)},{UNFINISHED}={revision}"
+        # Neither --wait nor Helm's own rollback, which needs it: that counts the pods of nodes that are down.
+        flags = ["--install", "--create-namespace", "--reset-values", HISTORY, labels, *self.flags]
+        is_new = not history or history[-1].label("status") == "uninstalled"
+        try:
+            self._render("upgrade", chart, *flags, *self._forcing(None if is_new else history[-1]))
+        except Failure as error:
+            left = self._history()
+            if not (left and left[-1].revision == revision and left[-1].is_unfinished):
+                raise
+            why = rollouts.explain(self.kubectl, left[-1].failed_hooks(self.kubectl) or left[-1].objects(self.kubectl))
+            raise self._rolled_back(f"{error}\n{why}".strip()) from None
+        made = self._history()[-1]
+        self._finish(made)
+        return made.objects(self.kubectl)
+
+    def _finish(self, made: Installed) -> None:
+        wanted = made.objects(self.kubectl)
+        try:
+            if made.revision > 1 and made.stored.get("apply_method") != "ssa" and not self.release.ignore_drift:
+                # Helm 3's way of patching overlooks edits to custom objects.
+                release_drift.mend(self.kubectl, release_drift.find(self.kubectl, *place(self.step), wanted)[0])
+            self._wait(wanted)
+        except Failure as error:
+            raise self._rolled_back(str(error)) from None
+        self._label(made, f"{UNFINISHED}-")
+
+    def _rolled_back(self, cause: str) -> Failure:
+        """To the last revision that had rolled out. A first installation stays, to be looked into."""
+        history = self._history()
+        sound = [each for each in history[:-1] if each.label("status") in ("deployed", "superseded")]
+        target = next((each for each in reversed(sound) if not each.is_unfinished), None)
+        if not (target and self.release.rollback):
+            return Failure(cause)
+        try:
+            # A timeout that was too short for the upgrade would be so again.
+            replace(self, timeout=max(self.timeout, self.order.timeout))._restore(target, history)
+        except Failure as error:
+            said = masking.without(set(masking.texts(target.stored.get("config"))), str(error), "(a value)")
+            return Failure(f"{cause}\nThe rollback to revision {target.revision} failed too: {said}")
+        return Failure(f"{cause}\nRolled back to revision {target.revision}.")
+
+    def _restore(self, target: Installed, history: Sequence[Installed]) -> None:
+        self._protect(history)
+        stuck = _stuck_pods(self.kubectl, history[-1].objects(self.kubectl))
+        self._helm("rollback", str(target.revision), HISTORY, *self._forcing(target))
+        restored = self._history()[-1]
+        self._label(restored, f"{RESTORES}={restored.revision}.{target.digest_revision}")
+        if stuck:
+            self.kubectl.delete(stuck)
+        self._wait(restored.objects(self.kubectl))
+
+    def _protect(self, history: Sequence[Installed]) -> None:
+        """An upgrade or rollback deletes what it drops, unless the live object says keep. Uninstalling ignores that."""
+        current = [each for each in history if each.label("status") == "deployed" or each is history[-1]]
+        precious = by_key(item for each in current for item in each.objects(self.kubectl) if _is_precious(item))
+        live, _ = self.kubectl.fetch([reference_to(item) for item in precious.values()])
+        if exposed := [reference_to(item) for item in live.values() if not _is_kept(item)]:
+            self.kubectl.run("annotate", "--overwrite", "--filename=-", f"{POLICY}=keep", stdin=encode(exposed))
+
+    def _forcing(self, model: Installed | None) -> list[str]:
+        """Helm 4 would stop at a field that somebody has edited. It patches a release of Helm 3 as that did."""
+        is_server_side = not model or model.stored.get("apply_method") == "ssa"
+        return ["--force-conflicts"] if is_server_side and not helm_command.is_helm_3(self.order.helm) else []
+
+    def _wait(self, objects: Sequence[Object]) -> None:
+        if self.step.wait:
+            rollouts.wait(self.kubectl, objects, self.timeout, "the release")
+
+    def _label(self, revision: Installed, change: str) -> None:
+        self.kubectl.run("label", "--overwrite", "secret", key(revision.record).name, self.where, change)
+
+
+def _parsed(kubectl: Kubectl, stored: dict[str, Any]) -> list[Object]:
+    """Helm has accepted them, so they are not judged again."""
+    text = {"name": stored["name"], "text": stored.get("manifest") or ""}
+    found = as_written(kubectl, Request(texts=[text], namespace=stored["namespace"]))
+    for item in (item for _, item in found if secrecy.is_secret(item)):
+        try:
+            secrecy.fold_string_data(stored["name"], item)
+        except Failure:
+            # The server refuses it too, and says so.
+            item.pop("stringData", None)
+    return sorted(by_key(item for _, item in found).values(), key=stage)
+
+
+def _stuck_pods(kubectl: Kubectl, objects: Sequence[Object]) -> list[Object]:
+    """A StatefulSet does not replace a pod that never became ready, not even to go back."""
+    stuck = []
+    for each in kubectl.fetch([reference_to(item) for item in objects if item["kind"] == "StatefulSet"])[0].values():
+        if (newest := dig(each, "status", "updateRevision")) != dig(each, "status", "currentRevision"):
+            selector = f"--selector={selector_of(each)},controller-revision-hash={newest}"
+            pods = kubectl.query("pods", f"--namespace={key(each).namespace}", selector)
+            stuck += [reference_to(pod) for pod in pods if not holds(pod, "Ready")]
+    return stuck
+
+
+def _is_precious(item: Object) -> bool:
+    return kind_of(item) in PRECIOUS
+
+
+def _is_kept(item: Object) -> bool:
+    return bool(dig(item, "metadata", "annotations", POLICY) == "keep")
+
+
+def _is_deployed_as_wanted(step: Step, found: Installed) -> bool:
+    is_ours = found.label("status") == "deployed" and found.label(OWNER) == step.name
+    return is_ours and found.label(DIGEST) == _digest(step, found.digest_revision)
 
 
 def _digest(step: Step, revision: int) -> str:
-    """With the revision in it, as Helm carries labels over to an upgrade or rollback made by hand."""
-    wanted = asdict(step)["release"]
-    if wanted["chart"]["files"]:
+    """With the revision in it, as Helm carries labels over to an upgrade or rollback made by hand.
+
+    Clusters hold these: one that came out otherwise for the same release would upgrade it.
+    """
+    assert step.release
+    release = step.release
+    wanted: dict[str, Any] = {name: asdict(release)[name] for name in ("name", "chart", "version", "values")}
+    if release.chart.files:
         # Where the checkout lies on the controller is no part of the chart.
         del wanted["chart"]["name"]
+    if release.values_files:
+        wanted["values_files"] = [each.text for each in release.values_files]
     if step.patches or step.images:
         wanted["edits"] = [step.patches, step.images]
     return hashlib.sha256(json.dumps([step.name, wanted, revision], sort_keys=True).encode()).hexdigest()[:32]
-
-
-def fetch_chart(kubectl: Kubectl, order: AddonPlan, release: Release, scratch: Path) -> str:
-    chart = release.chart
-    if chart.files:
-        return sources.unpacked(chart, scratch)
-    if chart.url.startswith("oci://"):
-        _helm(kubectl, order, "pull", chart.url, f"--version={release.version}", f"--destination={scratch}")
-        (archive,) = scratch.iterdir()
-        if chart.sha256 and files.sha256(archive) != chart.sha256:
-            raise Failure(f"{chart.url} has the checksum {files.sha256(archive)}, not {chart.sha256}.")
-        return str(archive)
-    if release.version:
-        chart = _looked_up(kubectl, chart, release.version, order.mirror)
-    (scratch / "chart.tgz").write_bytes(download.read(chart.url, chart.sha256))
-    return str(scratch / "chart.tgz")
-
-
-def _looked_up(kubectl: Kubectl, chart: Source, version: str, mirror: str) -> Source:
-    """Helm would neither check the index's digest nor send the index's URLs through the mirror."""
-    index = f"{chart.url}/index.yaml"
-    name = download.shown(index)
-    entries = dig(parse_value(kubectl, name, download.read(index).decode(errors="replace")), "entries", chart.name)
-    for entry in entries or ():
-        if str(entry.get("version")).removeprefix("v") == version.removeprefix("v") and entry.get("urls"):
-            url = urljoin(index, entry["urls"][0])
-            if mirror and not url.startswith(f"{mirror}/"):
-                url = f"{mirror}/{url.partition('://')[2]}"
-            if not (digest := chart.sha256 or str(entry.get("digest") or "").removeprefix("sha256:")):
-                raise Failure(f"{name} gives no digest for {chart.name} {version}. Give the archive's as sha256.")
-            return Source(chart.name, url=url, sha256=digest)
-    others = ", ".join(str(entry.get("version")) for entry in (entries or [])[:5])
-    raise Failure(f"{name} lists no chart {chart.name} {version}." + (f" It has {others}." if others else ""))
-
-
-def _helm(kubectl: Kubectl, order: AddonPlan, *arguments: str, step: Step | None = None) -> str:
-    """With `step`, for the commands that render its release."""
-    argv = [order.helm, f"--kubeconfig={kubectl.kubeconfig}", *arguments]
-    # The hooks before and those after each get the whole timeout.
-    timeout = 3 * order.timeout + 60
-    if not (step and step.release):
-        return commands.run(argv, env=proxy.environment(), timeout=timeout)
-    values = step.release.values
-    try:
-        with post_renderer.offered(kubectl, order.helm, step) as (flags, env):
-            stdin = json.dumps(values, ensure_ascii=False)
-            return commands.run(
-                [*argv, "--values=-", *flags], stdin=stdin, env={**proxy.environment(), **env}, timeout=timeout
-            )
-    except Failure as error:
-        raise Failure(masking.without(set(masking.texts(values)), str(error), "(a value)")) from None

@@ -5,6 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..host.part import Download
+from ..servers import Server
+
 # What bears the first prefix leaves when no add-on names it. What bears the second is only reported.
 BUILT_IN = "addon-"
 OPERATORS = "extra-"
@@ -23,6 +26,13 @@ class Source:
     sha256: str = ""
 
 
+@dataclass(frozen=True, repr=False)
+class ValuesFile:
+    text: str
+    # As the controller reads it, for masking alone.
+    documents: list[Any]
+
+
 @dataclass(frozen=True)
 class Release:
     name: str
@@ -30,6 +40,16 @@ class Release:
     chart: Source
     version: str = ""
     values: dict[str, Any] = field(default_factory=dict, repr=False)
+    # A later one wins, and `values` over all.
+    values_files: list[ValuesFile] = field(default_factory=list)
+    # In place of the plan's.
+    timeout: float = 0
+    rollback: bool = True
+    ignore_drift: bool = False
+
+    @property
+    def all_values(self) -> list[Any]:
+        return [*(each.documents for each in self.values_files), self.values]
 
 
 @dataclass(frozen=True)
@@ -73,3 +93,6 @@ class AddonPlan:
     steps: list[Step]
     # The variables that name a proxy.
     proxy: dict[str, str] = field(default_factory=dict, repr=False)
+    servers: list[Server] = field(default_factory=list)
+    # For check mode on a host that has no Helm yet.
+    helm_download: Download | None = None

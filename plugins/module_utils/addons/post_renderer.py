@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .. import commands
 from ..apply.converge import Request, load
 from ..apply.kubectl import Kubectl
 from ..errors import Failure
@@ -20,7 +19,7 @@ NAME = "keelson"
 
 
 @contextmanager
-def offered(kubectl: Kubectl, helm: str, step: Step) -> Iterator[tuple[list[str], dict[str, str]]]:
+def offered(kubectl: Kubectl, is_helm_3: bool, step: Step) -> Iterator[tuple[list[str], dict[str, str]]]:
     """The flags and the environment for one call of Helm."""
     if not (step.patches or step.images):
         yield [], {}
@@ -32,16 +31,16 @@ def offered(kubectl: Kubectl, helm: str, step: Step) -> Iterator[tuple[list[str]
         # A daemon, as Helm may fail before it renders.
         threading.Thread(target=_serve, args=(kubectl, step, scratch), daemon=True).start()
         try:
-            yield _announced(helm, scratch)
+            yield _announced(is_helm_3, scratch)
         except Failure:
             if (scratch / "refusal").exists():
                 raise Failure((scratch / "refusal").read_text()) from None
             raise
 
 
-def _announced(helm: str, scratch: Path) -> tuple[list[str], dict[str, str]]:
+def _announced(is_helm_3: bool, scratch: Path) -> tuple[list[str], dict[str, str]]:
     (scratch / "script").write_text('cd "$(dirname "$0")"\ncat >rendered && cat patched && test ! -e refusal\n')
-    if commands.run([helm, "version", "--short"]).startswith("v3."):
+    if is_helm_3:
         return ["--post-renderer=sh", f"--post-renderer-args={scratch}/script"], {}
     # Helm 4 takes only plugins.
     command = {"platformCommand": [{"command": "sh", "args": [f"{scratch}/script"]}]}

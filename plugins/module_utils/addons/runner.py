@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .. import layout, proxy, sealing
+from .. import layout, proxy, sealing, servers
 from ..apply import sets
 from ..apply.converge import Outcome, Request, converge, known_sets, vet
 from ..apply.kubectl import Kubectl
@@ -18,6 +19,7 @@ from ..apply.objects import Key, Object, key
 from ..apply.sources import Sourced
 from ..decoder import decode
 from ..errors import Failure
+from ..host import binaries
 from ..host.changes import Changes
 from . import helm, replacement, rollouts, sources, waves
 from .order import BUILT_IN, OPERATORS, AddonPlan, Step
@@ -40,8 +42,11 @@ def carry_out(order: AddonPlan, kubeconfig: str, check: bool, cache: str = CACHE
         changes = [f"{step.title}: to be applied once this host can ask the cluster" for step in order.steps]
         return {"changed": True, "changes": list(dict.fromkeys(changes)), "notes": [], "diff": []}
     proxy.use(order.proxy)
-    run = _Run(Kubectl(order.kubectl, kubeconfig), order, check, Path(cache))
-    run.everything()
+    servers.use(order.servers, order.mirror)
+    wanted = order.helm_download if check and any(step.release for step in order.steps) else None
+    with binaries.borrowed(wanted) if wanted and not Path(order.helm).exists() else nullcontext(order.helm) as program:
+        run = _Run(Kubectl(order.kubectl, kubeconfig), replace(order, helm=program), check, Path(cache))
+        run.everything()
     return {"changed": bool(run.changes), "changes": run.changes, "notes": run.notes, "diff": run.diff}
 
 
@@ -52,6 +57,8 @@ class _Run:
     check: bool
     cache: Path
     releases: dict[tuple[str, str], helm.Installed] = field(default_factory=dict)
+    # Whether each is as the order has it, with all its objects. Asked while other steps are at work.
+    sound: dict[tuple[str, str], Future[bool]] = field(default_factory=dict)
     # By the step's name.
     objects: dict[str, list[Sourced]] = field(default_factory=dict)
     # What add-ons that change their form had in the old one.
@@ -81,10 +88,21 @@ class _Run:
                 self._wait()
             rest = [step for step in steps if step not in first]
             started = [None if step.gated else pool.submit(self._apply, step) for step in rest]
+            for step in (step for step in rest if step.gated and step.release):
+                if found := self.releases.get(helm.place(step)):
+                    self.sound[helm.place(step)] = pool.submit(helm.is_sound, self.kubectl, step, found)
+            refusals = []
             for step, future in zip(rest, started):
                 if not future:
                     self._wait()
-                self._take(step, future.result if future else partial(self._apply, step))
+                try:
+                    self._take(step, future.result if future else partial(self._apply, step))
+                except Failure as error:
+                    if not self.check:
+                        raise
+                    refusals.append(str(error))
+        if refusals:
+            raise Failure("\n".join(refusals))
         self._wait()
         self._prune_operators()
 
@@ -100,7 +118,7 @@ class _Run:
         steps = self.order.steps
         # Backwards, so that "x-config" goes before "x".
         stale_sets = sorted(found_sets - {step.name for step in steps if not step.release}, reverse=True)
-        wanted = {(step.namespace, step.release.name) for step in steps if step.release}
+        wanted = {helm.place(step) for step in steps if step.release}
         stale_releases = {place: found for place, found in self.releases.items() if place not in wanted}
         for step in (step for step in steps if step.name.startswith(BUILT_IN) and not step.gated):
             own_sets = [name for name in stale_sets if f"{name}-".startswith(f"{step.name}-")]
@@ -157,8 +175,9 @@ class _Run:
 
     def _apply(self, step: Step, last_pass: bool = False) -> Outcome:
         if step.release:
-            installed = self.releases.get((step.namespace, step.release.name))
-            return helm.ensure(self.kubectl, self.order, step, installed, self.check)
+            if (asked := self.sound.get(helm.place(step))) and asked.result():
+                return Outcome(False, [], [], [])
+            return helm.ensure(self.kubectl, self.order, step, self.releases.get(helm.place(step)), self.check)
         request = self._request(step)
         if step.state == "absent":
             return converge(self.kubectl, request, self.check)

@@ -8,7 +8,8 @@ import tarfile
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -36,6 +37,20 @@ def stage(wanted: Download) -> None:
         raise Failure(f"{error} Check the version, download_mirror and the host's way to that server.") from None
     if not is_staged(wanted):
         raise Failure(f"{download.shown(wanted.url)} does not hold all of {', '.join(wanted.paths)}.")
+
+
+@contextmanager
+def borrowed(wanted: Download) -> Iterator[str]:
+    """The path of a program, which a host that lacks it gets for the time being."""
+    if is_staged(wanted):
+        yield wanted.paths[0]
+        return
+    # Where programs lie, as /tmp may forbid running them.
+    parent = next((each for each in Path(wanted.directory).parents if each.is_dir()), Path("/"))
+    with tempfile.TemporaryDirectory(prefix=".keelson-", dir=parent) as scratch:
+        wanted = replace(wanted, directory=scratch)
+        stage(wanted)
+        yield wanted.paths[0]
 
 
 def _stage(wanted: Download) -> None:

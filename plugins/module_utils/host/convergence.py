@@ -64,7 +64,7 @@ class Convergence:
     one_way: OneWay | None = None
     # Whether the kubelet that the part is has to ask for new certificates.
     recertify: bool = False
-    # Sealed: the variables that name a proxy.
+    # Sealed: the variables that name a proxy, and the site's servers.
     proxy: str = ""
     # The API's url, and the applicants whose kubelets start beside this one.
     admits: dict[str, Any] | None = None

@@ -27,10 +27,9 @@ def unreachable(targets: Sequence[dict[str, Any]]) -> list[str]:
 
 def unobtainable(order: dict[str, Any]) -> list[str]:
     proxy.take(order["proxy"])
+    urls = [] if order["proxy"] == proxy.WITHHELD else order["urls"]
     with ThreadPoolExecutor(8) as pool:
-        found = [
-            f"{said} Check the version and the mirror." for said in pool.map(download.obstacle, order["urls"]) if said
-        ]
+        found = [f"{said} Check the version and the mirror." for said in pool.map(download.obstacle, urls) if said]
     if names := packages.unobtainable(order["packages"]):
         found.append(f"Its package sources do not offer {', '.join(names)}. Install them, or add a source that does.")
     return found

@@ -15,26 +15,11 @@ name = kinds.matching(
 namespace = kinds.matching("namespace", r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "Give a namespace's name.", True)
 ORIGINS: dict[str, Kind[Any]] = {
     "url": kinds.url,
-    "file": kinds.local_path,
-    "template": kinds.local_path,
-    "kustomize": kinds.local_path,
+    "file": kinds.source_path,
+    "template": kinds.source_path,
+    "kustomize": kinds.source_path,
     "definition": kinds.list_of(kinds.mapping),
 }
-
-
-def numbered(entry: Kind[Entry]) -> Kind[list[Entry]]:
-    """A list whose errors say which entry is meant, as its value is never shown."""
-
-    def parse(value: Any) -> list[Entry]:
-        parsed = []
-        for number, each in enumerate(kinds.list_of(kinds.anything).parse(value), 1):
-            try:
-                parsed.append(entry.parse(each))
-            except ValueError as remedy:
-                raise ValueError(f"Entry {number}: {remedy}") from None
-        return parsed
-
-    return Kind(f"list of {entry.name}", parse)
 
 
 def manifest(**more: Kind[Any]) -> Kind[Entry]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils.addons.order import AddonPlan, Step
+from .. import catalogue
 from ..bundle import index, inline
 from ..catalogue import minor, numbers
 from ..cluster.spec import Cluster, Host
@@ -103,6 +104,8 @@ def order(cluster: Cluster, template: Template, host: Host | None = None) -> dic
         mirror=cluster.settings.download_mirror or "",
         steps=[inline.inlined(step, index.load(bundle)) for step in wanted] if bundle else wanted,
         proxy=proxy.variables(host) if host else {},
+        servers=[] if bundle else catalogue.own_servers(cluster.settings),
+        helm_download=cluster.download("helm", host) if host and needs_helm(cluster) and not bundle else None,
     )
     return dict(json.loads(as_json(dataclasses.asdict(whole))))
 

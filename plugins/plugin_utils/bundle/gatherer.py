@@ -14,8 +14,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import download, files, proxy
-from ...module_utils.addons import helm, sources
+from ...module_utils import download, files, proxy, servers
+from ...module_utils.addons import charts, helm, sources
 from ...module_utils.addons.order import AddonPlan, Source, Step
 from ...module_utils.apply.kubectl import Kubectl
 from ...module_utils.errors import Failure
@@ -49,10 +49,12 @@ class Gatherer:
         image_archives.require_crane()
         # This machine's own environment names its proxy.
         proxy.use({})
+        servers.use(catalogue.own_servers(self.settings))
         files.make_secret_directory(self.bundle.directory)
         with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
             list(pool.map(self._program, needs.downloads.values()))
             names = sorted({*map(image_names.full_name, (*needs.images, *self._manifests(template)))})
+            servers.use([*image_archives.registries(self.settings), *catalogue.own_servers(self.settings)])
             for arch in sorted(needs.architectures):
                 entries = pool.map(partial(self._image, arch), names)
                 self.bundle.images[arch] = dict(zip(names, entries, strict=True))
@@ -77,7 +79,8 @@ class Gatherer:
             kubectl = Kubectl(self._tool("kubectl", scratch), os.devnull)
             program = self._tool("helm", scratch) if registry.needs_helm(cluster) else ""
             version, mirror = cluster.versions["kubernetes"], self.settings.download_mirror or ""
-            order = AddonPlan(kubectl.program, program, version, self.settings.kube_wait_timeout, mirror, [])
+            timeout, own = self.settings.kube_wait_timeout, catalogue.own_servers(self.settings)
+            order = AddonPlan(kubectl.program, program, version, timeout, mirror, [], servers=own)
             for step in (step for step in registry.steps(cluster, template) if step.state == "present"):
                 try:
                     containers += image_names.containers(self._objects(step, kubectl, order))
@@ -101,7 +104,7 @@ class Gatherer:
                 inline.chart_key(release),
                 name,
                 release.chart.sha256,
-                lambda scratch: Path(helm.fetch_chart(kubectl, order, mirrored, scratch)),
+                lambda scratch: Path(charts.fetch(kubectl, order, mirrored, scratch)),
             )
         own = inline.inlined(step, self.bundle)
         found = helm.objects(kubectl, order, own) if own.release else sources.objects(kubectl, own, Path(), check=True)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
 import tarfile
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import commands
+from ...module_utils import commands, servers
 from ...module_utils.errors import Failure
 from ..settings.downloads import IMAGE_REPOSITORIES, RegistrySettings
 
@@ -32,12 +33,29 @@ def source(name: str, settings: RegistrySettings) -> list[str]:
     return [f"{stand_in}/{rest}"]
 
 
+def registries(settings: RegistrySettings) -> list[servers.Server]:
+    """The logins and CAs with which the nodes would pull. A CA's path on the hosts counts if it is here too."""
+    mirrors = [mirror for each in settings.containerd_registries_mirrors for mirror in each.get("mirrors", ())]
+    found = [
+        servers.Server(mirror["host"], ca=(ca if isinstance(ca, bytes) else Path(ca).read_bytes()).decode() + "\n")
+        for mirror in mirrors
+        for ca in mirror.get("ca", ())
+        if isinstance(ca, bytes) or os.access(ca, os.R_OK)
+    ]
+    logins = settings.containerd_registry_auth
+    return found + [
+        servers.Server(f"https://{each['registry']}", each["username"], each["password"]) for each in logins
+    ]
+
+
 def pull(name: str, arch: str, settings: RegistrySettings, scratch: Path) -> Path:
     """The same image gives the same bytes."""
     layout, archive = scratch / "layout", scratch / "image.tar"
     try:
-        words = ["crane", "pull", "--format=oci", f"--platform=linux/{arch}", *source(name, settings), str(layout)]
-        commands.run(words, timeout=PULL_SECONDS)
+        where = source(name, settings)
+        words = ["crane", "pull", "--format=oci", f"--platform=linux/{arch}", *where, str(layout)]
+        with servers.registry_environment(servers.registry_url(where[-1]), {}) as env:
+            commands.run(words, env=env, timeout=PULL_SECONDS)
     except Failure as error:
         raise Failure(f"Cannot pull {name} for {arch}. {error}") from None
     listing = json.loads((layout / "index.json").read_bytes())

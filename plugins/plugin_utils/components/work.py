@@ -12,6 +12,7 @@ from typing import Any
 from ...module_utils import sealing
 from ...module_utils.host.convergence import Convergence
 from ...module_utils.host.part import File, Part, digest_of
+from ...module_utils.proxy import WITHHELD
 from ..cluster.spec import Host
 from . import proxy
 
@@ -90,9 +91,10 @@ def converging(host: Host, parts: Sequence[Part], passes: Sequence[File] = (), *
 
 
 def sealed_proxy(host: Host) -> str:
-    """It may hold a password."""
-    variables = proxy.variables(host)
-    return seal(host, json.dumps(variables).encode()) if variables else ""
+    """The host's way out: its proxy, and the site's servers. Either may hold a password."""
+    servers = [] if host.settings.bundle_dir else host.settings.download_servers
+    way = [proxy.variables(host), servers]
+    return (seal(host, json.dumps(way).encode()) or WITHHELD) if any(way) else ""
 
 
 def seal(host: Host, data: bytes) -> str:

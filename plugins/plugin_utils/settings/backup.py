@@ -57,11 +57,11 @@ def recipient(value: Any) -> str:
     return word.lower()
 
 
-@kind("path on the controller")
+@kind(kinds.source_path.name)
 def identity_file(value: Any) -> str:
     if re.search("AGE-SECRET-KEY-1|PRIVATE KEY-", text.parse(value).upper()):
         raise ValueError("Give the path of the file that holds the key, not the key.")
-    return kinds.local_path.parse(value)
+    return kinds.source_path.parse(value)
 
 
 def _has_checksum(key: str) -> bool:

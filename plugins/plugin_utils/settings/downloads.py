@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import ssl
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,6 +77,39 @@ _login = record(
 )
 
 
+@kind("URL")
+def server_url(value: Any) -> str:
+    url = mirror_url.parse(re.sub("(?i)^oci://", "", text.parse(value).strip()))
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:[0-9]{1,5})?(/[^?#]*)?", url):
+        raise ValueError("Give a server and perhaps a path, such as https://harbor.example.com/shop.")
+    return url
+
+
+@kind("PEM text, or {src: FILE}")
+def certificates(value: Any) -> str:
+    pattern = r"(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----"
+    blocks = re.findall(pattern, kinds.content.parse(value).decode(errors="replace"))
+    found = "".join(f"{line.strip()}\n" for block in blocks for line in block.splitlines())
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ValueError("Give certificates in PEM, or {src: FILE} for a file on the controller.") from None
+    return found
+
+
+_user = matching("user", r"[^:\n]+", "Give a user's name, which holds no colon.")
+_server = record("server", {"url": server_url, "username": _user, "password": text, "ca": certificates}, "url")
+
+
+@kind("server")
+def server(value: Any) -> dict[str, str]:
+    entry = _server.parse({"url": value} if isinstance(value, str) else value)
+    if ("username" in entry) != ("password" in entry):
+        raise ValueError("Give both username and password. A token goes in password.")
+    # As a file or a block of YAML leaves it.
+    return entry | ({"password": entry["password"].rstrip("\r\n")} if "password" in entry else {})
+
+
 @dataclass(frozen=True)
 class ProxySettings:
     http_proxy: str | None = setting(proxy_url, None, "Proxy for `http://`.", per_host=True, secret=True)
@@ -96,6 +130,12 @@ class DownloadSettings:
     )
     dl_k8s_io_url: str = setting(kinds.url, "https://dl.k8s.io", "A stand-in for that server alone.", per_host=True)
     github_url: str = setting(kinds.url, "https://github.com", "A stand-in for that server alone.", per_host=True)
+    download_servers: list[dict[str, str]] = setting(
+        kinds.numbered(server),
+        [],
+        "Your own servers, each with `url` and perhaps `username`, `password` and `ca`. No mirror stands in for them.",
+        secret=True,
+    )
     download_checksums: dict[str, str] = setting(
         kinds.mapping_of(kinds.url, kinds.sha256),
         {},

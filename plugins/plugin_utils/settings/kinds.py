@@ -11,7 +11,7 @@ import ipaddress
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Generic, TypeVar
@@ -22,6 +22,7 @@ from ...module_utils import durations
 
 T = TypeVar("T")
 LARGEST_FILE = 16 << 20
+MOST_REMEDIES = 20
 DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 LABEL_WORD = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{LABEL_WORD}"
@@ -176,7 +177,7 @@ def url(value: Any) -> str:
     if not found:
         raise ValueError("Give a URL that starts with https:// or http://.")
     if "@" in found[2].partition("/")[0]:
-        raise ValueError("Give a URL without user and password: downloads do not log in.")
+        raise ValueError("Give a URL without user and password. Logins go in download_servers.")
     return found[1].lower() + found[2].rstrip("/")
 
 
@@ -193,13 +194,29 @@ def local_path(value: Any) -> str:
     return os.path.abspath(os.path.expanduser(_word(value)))
 
 
+_searched: Sequence[str] = ()
+
+
+def search_in(directories: Sequence[str]) -> None:
+    """Where `source_path` looks for what the working directory lacks."""
+    global _searched
+    _searched = directories
+
+
+@kind("file on the controller")
+def source_path(value: Any) -> str:
+    word = os.path.expanduser(_word(value))
+    others = (os.path.join(directory, folder, word) for directory in _searched for folder in ("", "files", "templates"))
+    return os.path.abspath(next(filter(os.path.exists, (word, *others)), word))
+
+
 @kind("text, or {src: FILE}")
 def content(value: Any) -> bytes:
     if not isinstance(value, dict):
         return text.parse(value).encode()
     if set(value) != {"src"}:
         raise ValueError("Give the text itself, or {src: FILE} for a file on the controller.")
-    path = Path(local_path.parse(value["src"]))
+    path = Path(source_path.parse(value["src"]))
     try:
         if path.stat().st_size > LARGEST_FILE:
             raise ValueError(f"{path} is larger than the limit of {LARGEST_FILE >> 20} MiB.")
@@ -237,14 +254,34 @@ def _structured(value: Any) -> Any:
     return value
 
 
-def list_of(item: Kind[T]) -> Kind[list[T]]:
+def _each(tasks: Iterable[tuple[str, Callable[[Any], T], Any]]) -> list[T]:
+    """Parses every value, and raises with the remedies of all that do not fit, each after its place."""
+    parsed, remedies = [], {}
+    for place, parse, value in tasks:
+        try:
+            parsed.append(parse(value))
+        except ValueError as remedy:
+            remedies[f"{place}{remedy}"] = True
+    if remedies:
+        more = [f"And {len(remedies) - MOST_REMEDIES} more."] if len(remedies) > MOST_REMEDIES else []
+        raise ValueError(" ".join([*list(remedies)[:MOST_REMEDIES], *more]))
+    return parsed
+
+
+def list_of(item: Kind[T], place: str = "") -> Kind[list[T]]:
     def parse(value: Any) -> list[T]:
         value = _structured(value)
         if isinstance(value, str):
             value = [word for word in value.split(",") if word.strip()]
-        return [item.parse(entry) for entry in (value if isinstance(value, list) else [value])]
+        entries = enumerate(value if isinstance(value, list) else [value], 1)
+        return _each((place.format(number), item.parse, entry) for number, entry in entries)
 
     return Kind(f"list of {item.name}", parse)
+
+
+def numbered(item: Kind[T]) -> Kind[list[T]]:
+    """A list whose errors say which entries are meant, for a setting whose value is never shown."""
+    return list_of(item, "Entry {}: ")
 
 
 anything: Kind[Any] = Kind("anything", lambda value: value)
@@ -255,27 +292,22 @@ def mapping_of(key: Kind[str], item: Kind[T]) -> Kind[dict[str, T]]:
         value = _structured(value)
         if not isinstance(value, dict):
             raise ValueError("Give a mapping, such as {name: value}.")
-        parsed = {}
-        for name, entry in value.items():
-            try:
-                parsed[key.parse(name)] = item.parse(entry)
-            except ValueError as remedy:
-                raise ValueError(f"At {name!r}: {remedy}") from None
-        return parsed
+        return dict(_each((f"At {name!r}: ", pair, (name, entry)) for name, entry in value.items()))
+
+    def pair(given: tuple[Any, Any]) -> tuple[str, T]:
+        return key.parse(given[0]), item.parse(given[1])
 
     return Kind("mapping" if item is anything else f"mapping of {key.name} to {item.name}", parse)
 
 
 def record(title: str, fields: Mapping[str, Kind[Any]], *required: str) -> Kind[dict[str, Any]]:
     def parse(value: Any) -> dict[str, Any]:
-        parsed = {}
-        for key, given in mapping.parse(value).items():
-            if key not in fields:
-                raise ValueError(f"It has the key {key!r}. Known are {', '.join(fields)}.")
-            try:
-                parsed.update({} if given is None or given == "" else {key: fields[key].parse(given)})
-            except ValueError as remedy:
-                raise ValueError(f"At {key!r}: {remedy}") from None
+        written = mapping.parse(value)
+        if unknown := [repr(key) for key in written if key not in fields]:
+            raise ValueError(f"It has the key {' and '.join(unknown)}. Known are {', '.join(fields)}.")
+        given = {key: each for key, each in written.items() if each is not None and each != ""}
+        values = _each((f"At {key!r}: ", fields[key].parse, each) for key, each in given.items())
+        parsed = dict(zip(given, values, strict=True))
         if missing := [key for key in required if key not in parsed]:
             raise ValueError(f"Give {' and '.join(missing)}.")
         return parsed

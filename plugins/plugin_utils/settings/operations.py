@@ -59,13 +59,13 @@ class MaintenanceSettings:
         aliases=("drain_timeout",),
     )
     kube_maintenance_tasks: str | None = setting(
-        kinds.local_path,
+        kinds.source_path,
         None,
         "A file of Ansible tasks to run on each host while it is drained, by `maintain` and in a minor upgrade.",
         per_host=True,
     )
     kube_maintenance_check: str | None = setting(
-        kinds.local_path,
+        kinds.source_path,
         None,
         "A file of Ansible tasks that has to pass on each such host before it is uncordoned.",
         per_host=True,

@@ -163,7 +163,7 @@ argument_specs:
         type: raw
         description:
           - File with the age identity or SSH key that a restore decrypts with.
-          - 'Type: path on the controller. Default: unset. Secret'
+          - 'Type: file on the controller. Default: unset. Secret'
         no_log: true
       rclone_version:
         type: raw

@@ -20,12 +20,12 @@ argument_specs:
         type: raw
         description:
           - A file of Ansible tasks to run on each host while it is drained, by `maintain` and in a minor upgrade.
-          - 'Type: path on the controller. Default: unset. Per host'
+          - 'Type: file on the controller. Default: unset. Per host'
       kube_maintenance_check:
         type: raw
         description:
           - A file of Ansible tasks that has to pass on each such host before it is uncordoned.
-          - 'Type: path on the controller. Default: unset. Per host'
+          - 'Type: file on the controller. Default: unset. Per host'
       kube_maintenance_reboot:
         type: raw
         description:

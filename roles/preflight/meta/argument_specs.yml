@@ -45,6 +45,13 @@ argument_specs:
         description:
           - A stand-in for that server alone.
           - 'Type: URL. Default: `https://github.com`. Per host'
+      download_servers:
+        type: raw
+        description:
+          - Your own servers, each with `url` and perhaps `username`, `password` and `ca`. No mirror stands in for
+            them.
+          - 'Type: list of server. Default: `[]`. Secret'
+        no_log: true
       download_checksums:
         type: raw
         description:

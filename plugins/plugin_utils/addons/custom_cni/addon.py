@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from ....module_utils.addons.order import Source, Step
 from ...problems import Problems
+from ...settings import kinds
 from ...settings.declaration import declarations, setting
 from .. import entries, overrides
 from ..base import Addon, Template
 from ..entries import Entry
 
-manifests = entries.numbered(entries.manifest())
+manifests = kinds.numbered(entries.manifest())
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,10 @@ from ...problems import Problems
 from .. import local
 from ..base import EVERYTHING, Addon, Template
 from ..entries import Entry
+from . import values_files
 from .settings import ExtraSettings
+
+AS_GIVEN = ("version", "values", "timeout", "rollback", "ignore_drift")
 
 
 class Extra(Addon[ExtraSettings]):
@@ -32,7 +35,7 @@ class Extra(Addon[ExtraSettings]):
         manifests = self.settings.kube_extra_manifests
         steps = [
             *(self._manifests(entry, template) for entry in manifests if entry.get("before_releases")),
-            *(self._release(entry) for entry in self.settings.kube_helm_releases),
+            *(self._release(entry, template) for entry in self.settings.kube_helm_releases),
             *(self._manifests(entry, template) for entry in manifests if not entry.get("before_releases")),
         ]
         # Removals come last, so that an object that has moved to another entry stays.
@@ -52,6 +55,12 @@ class Extra(Addon[ExtraSettings]):
         for entry in (entry for entry in manifests if entry["state"] == "present"):
             self.check_sources("kube_extra_manifests", entry, problems)
         for entry in (entry for entry in releases if entry["state"] == "present"):
+            for path in entry.get("values_files", ()):
+                try:
+                    # What a template gives is judged when the order is made.
+                    values_files.read(path, lambda path: "")
+                except Failure as error:
+                    problems.refuse(f"kube_helm_releases: {error}", setting="kube_helm_releases")
             try:
                 chart = self._chart(entry)
             except Failure as error:
@@ -64,9 +73,12 @@ class Extra(Addon[ExtraSettings]):
         sources = self.sources(entry, template) if entry["state"] == "present" else []
         return _step(entry, sources=sources, patches=entry.get("patches", []), images=entry.get("images", {}))
 
-    def _release(self, entry: Entry) -> Step:
-        chart = self._chart(entry) if entry["state"] == "present" else Source("")
-        return _step(entry, release=Release(entry["name"], chart, entry.get("version", ""), entry.get("values", {})))
+    def _release(self, entry: Entry, template: Template) -> Step:
+        given = {name: entry[name] for name in AS_GIVEN if name in entry}
+        if entry["state"] == "absent":
+            return _step(entry, release=Release(entry["name"], Source(""), **given))
+        files = [values_files.read(path, template) for path in entry.get("values_files", ())]
+        return _step(entry, release=Release(entry["name"], self._chart(entry), values_files=files, **given))
 
     def _chart(self, entry: Entry) -> Source:
         chart, sha256 = entry["chart"], entry.get("sha256", "").removeprefix("sha256:")

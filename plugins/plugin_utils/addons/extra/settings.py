@@ -20,6 +20,14 @@ COMMON: dict[str, kinds.Kind[Any]] = {
 }
 DEFAULTS: Entry = {"namespace": "default", "state": "present", "wait": True}
 
+
+@kinds.kind("URL")
+def repository(value: Any) -> str:
+    word = kinds.text.parse(value).strip()
+    is_registry = word.startswith("oci://")
+    return kinds.url.parse(f"https{word[3:]}").replace("https", "oci", 1) if is_registry else kinds.url.parse(word)
+
+
 _manifest = entries.manifest(
     **COMMON, patches=overrides.patches, images=overrides.images, before_releases=kinds.boolean
 )
@@ -28,10 +36,14 @@ _release = kinds.record(
     {
         **COMMON,
         "chart": kinds.matching("chart", r"[^-\n][^\n]*", "Give a chart's name, URL or path."),
-        "repo": kinds.url,
+        "repo": repository,
         "version": kinds.matching("version", r"v?[0-9][\w.+-]*", "Give one exact version, such as 1.2.3."),
         "sha256": kinds.sha256,
         "values": kinds.mapping,
+        "values_files": kinds.list_of(kinds.source_path),
+        "timeout": kinds.duration_between("1s", "1d"),
+        "rollback": kinds.boolean,
+        "ignore_drift": kinds.boolean,
     },
     "name",
 )
@@ -63,14 +75,18 @@ def release(value: Any) -> Entry:
         raise ValueError("Give repo, the URL of the chart's repository; or no version, for an archive or a directory.")
     if "repo" in entry and "/" in entry["chart"]:
         raise ValueError("With repo, give the chart's name alone.")
+    if re.match(r"oci://[^/]*@", entry["chart"]):
+        raise ValueError("Give chart without user and password. Logins go in download_servers.")
+    if entry.get("repo", "").startswith("oci://"):
+        entry["chart"] = f"{entry.pop('repo')}/{entry['chart']}"
     if not is_versioned:
-        entry["chart"] = (kinds.url if "://" in entry["chart"] else kinds.local_path).parse(entry["chart"])
+        entry["chart"] = (kinds.url if "://" in entry["chart"] else kinds.source_path).parse(entry["chart"])
     return entry
 
 
 @dataclass(frozen=True)
 class ExtraSettings:
     kube_extra_manifests: list[Entry] = setting(
-        entries.numbered(manifest), [], "Your files, templates, kustomizations, URLs and definitions.", secret=True
+        kinds.numbered(manifest), [], "Your files, templates, kustomizations, URLs and definitions.", secret=True
     )
-    kube_helm_releases: list[Entry] = setting(entries.numbered(release), [], "Your Helm releases.", secret=True)
+    kube_helm_releases: list[Entry] = setting(kinds.numbered(release), [], "Your Helm releases.", secret=True)

@@ -1,0 +1,38 @@
+"""Run Helm. Values travel on standard input and in nameless files, and are kept out of its complaints."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Mapping
+from contextlib import ExitStack
+
+from .. import commands, files, proxy
+from ..apply.kubectl import Kubectl
+from ..errors import Failure
+from . import masking, post_renderer
+from .order import AddonPlan, Release, Step
+
+
+@functools.cache
+def is_helm_3(program: str) -> bool:
+    return commands.run([program, "version", "--short"]).startswith("v3.")
+
+
+def run(kubectl: Kubectl, order: AddonPlan, *words: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+    argv = [order.helm, f"--kubeconfig={kubectl.kubeconfig}", *words]
+    # The hooks before and those after each get the whole timeout.
+    return commands.run(argv, stdin=stdin, env={**proxy.environment(), **(env or {})}, timeout=3 * order.timeout + 60)
+
+
+def with_values(kubectl: Kubectl, order: AddonPlan, step: Step, release: Release, *words: str) -> str:
+    """For the commands that render a chart."""
+    try:
+        with ExitStack() as stack:
+            flags, env = stack.enter_context(post_renderer.offered(kubectl, is_helm_3(order.helm), step))
+            paths = [stack.enter_context(files.nameless(each.text)) for each in release.values_files]
+            flags += [f"--values={path}" for path in (*paths, "-")]
+            return run(kubectl, order, *words, *flags, stdin=json.dumps(release.values, ensure_ascii=False), env=env)
+    except Failure as error:
+        complaint = str(error)
+    raise Failure(masking.without(set(masking.texts(release.all_values)), complaint, "(a value)"))
