@@ -100,7 +100,7 @@ def test_a_cluster_and_its_releases_come_from_private_servers_and_no_login_is_le
         drifted = play("--check", status=FAILED, kube_fail_on_drift=True)
         assert "created Deployment default/shop of the Helm release" in drifted.output
         play("--tags=addons")
-        (error,) = play("--tags=addons", status=FAILED, shop_tag="gone", shop_timeout=20).errors
+        error = play("--tags=addons", status=FAILED, shop_tag="gone", shop_timeout=20).errors[0]
         assert "busybox:gone" in error and "Rolled back to revision 1" in error
         assert not play().changed_hosts
         for name in ("shop", "till"):

@@ -4,6 +4,8 @@ import base64
 import json
 import os
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +14,7 @@ import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
-from lab import conda
+from lab import CHECKOUT, conda
 from tests.modules.releases import Releases
 
 PASSWORD = "correct-horse-battery"
@@ -280,3 +282,28 @@ def test_a_check_names_every_release_that_would_fail(apiserver, tmp_path):
     with pytest.raises(Failure, match=r"(?s)first: .*no licence.*second: .*no licence"):
         shop.carry_out(order, check=True)
     assert shop.carry_out(replace(order, helm="/nowhere/helm"), check=True)["changed"]
+
+
+def test_a_playbook_finds_a_chart_beside_itself_and_vaulted_values_beside_the_inventory(tmp_path):
+    release = {"name": "shop", "chart": "charts/shop", "values_files": "secret.yml"}
+    variables = {"kube_helm_releases": [release], "bundle_dir": "bundle", "bundle_architectures": "amd64"}
+    for name, text in {
+        "play/site.yml": "- import_playbook: keelson.k8s.bundle",
+        "play/charts/shop/Chart.yaml": "",
+        "inventory/hosts.json": json.dumps({"kube_control_plane": {"hosts": {"cp1": {}}, "vars": variables}}),
+        "inventory/secret.yml": f"a: {PASSWORD}",
+        "elsewhere/key": "open",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    def run(program, *words):
+        argv = [Path(sys.executable).with_name(program), *words]
+        env = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(CHECKOUT / "collections")}
+        return subprocess.run(argv, cwd=tmp_path / "elsewhere", env=env, input="", capture_output=True, text=True)
+
+    run("ansible-vault", "encrypt", "--vault-password-file=key", "../inventory/secret.yml")
+    play = ("ansible-playbook", "--check", "-i", "../inventory/hosts.json", "../play/site.yml")
+    assert f"Cannot decrypt {tmp_path}/inventory/secret.yml" in run(*play).stdout
+    done = run(*play, "--vault-password-file=key")
+    assert done.returncode == 0, done.stdout + done.stderr

@@ -34,5 +34,4 @@ def with_values(kubectl: Kubectl, order: AddonPlan, step: Step, release: Release
             flags += [f"--values={path}" for path in (*paths, "-")]
             return run(kubectl, order, *words, *flags, stdin=json.dumps(release.values, ensure_ascii=False), env=env)
     except Failure as error:
-        complaint = str(error)
-    raise Failure(masking.without(set(masking.texts(release.all_values)), complaint, "(a value)"))
+        raise Failure(masking.without(set(masking.texts(release.all_values)), str(error), "(a value)")) from None
