@@ -117,6 +117,9 @@ def test_a_user_gets_what_is_declared_and_loses_all_of_it_when_removed(cluster):
     assert site.play("kubeconfig", **merging).changed_hosts and not site.play("kubeconfig", **merging).changed_hosts
     merged = yaml.safe_load(own.read_text())
     assert merged["clusters"][0] == theirs and merged["current-context"] == "other"
+    site.play("kubeconfig", kubeconfig_everyone=True, kubeconfig_path="config", kubeconfig_merge=True)
+    alices, bobs = yaml.safe_load(own.read_text())["users"]
+    assert [alices] == merged["users"] and bobs["name"] == "bob@example.com@lab"
 
     as_alice = ("--kubeconfig=config", "--context=alice@lab")
     identity = json.loads(site.kubectl(*as_alice, "auth", "whoami", "--output=json"))["status"]["userInfo"]
