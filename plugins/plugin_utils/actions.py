@@ -51,7 +51,8 @@ class Action(ActionBase):
 
     def call(self, module: str, arguments: dict[str, Any]) -> Result:
         """Pipelined, unless a variable says otherwise: an installed collection brings no ansible.cfg."""
-        variables = self.task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, self.task_vars)
+        # Not task_vars, to which Ansible adds the connection's own default under the same name.
+        variables = Variables(self, self._task.delegate_to or self.host).raw
         if self._connection.has_option("pipelining") and not any(name in variables for name in PIPELINING):
             self._connection.set_option("pipelining", True)
         return dict(self._execute_module(f"keelson.k8s.{module}", arguments, task_vars=self.task_vars))
