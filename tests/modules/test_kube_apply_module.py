@@ -3,6 +3,7 @@
 import base64
 import shutil
 
+import pytest
 import yaml
 from ansible.parsing.vault import VaultLib, VaultSecret
 
@@ -79,6 +80,7 @@ def test_the_habits_of_kubernetes_core(apiserver, kubectl, play, name, tmp_path)
     ]
 
 
+@pytest.mark.slow
 def test_the_example_projects_own_play_works_and_settles(apiserver, kubectl, play, tmp_path, monkeypatch):
     shutil.copytree(CHECKOUT / "examples/project", tmp_path, dirs_exist_ok=True)
     own = yaml.safe_load((tmp_path / "site.yml").read_text())[-1]
