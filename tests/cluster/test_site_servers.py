@@ -106,8 +106,11 @@ def test_a_cluster_and_its_releases_come_from_private_servers_and_no_login_is_le
         for name in ("shop", "till"):
             assert site.get("deployment", name)["status"]["availableReplicas"] == 1
 
+    # First, as sudo logs the search below.
+    assert not [
+        line for line in site.on("cp1", "journalctl --no-pager").splitlines() if "p@ss" in line or BASIC in line
+    ]
     # containerd reads its logins from its own configuration.
     patterns = " ".join(f"-e {shlex.quote(secret)}" for secret in ("p@ss", BASIC))
     holders = site.on("cp1", f"grep -rlsF {patterns} /etc /var/lib/keelson /run/keelson /root /home /tmp", status=None)
     assert holders.split() == ["/etc/containerd/config.toml"]
-    assert not [secret for secret in ("p@ss", BASIC) if secret in site.on("cp1", "journalctl --no-pager")]

@@ -26,6 +26,15 @@ def free_ports(count: int) -> list[int]:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
+def until(condition):
+    def probe():
+        if not (found := condition()):
+            raise NotYet(repr(found))
+        return found
+
+    return wait_for("the test's condition", probe, 60)
+
+
 @contextmanager
 def running(directory: Path) -> Iterator[ApiServer]:
     client_port, peer_port, api_port = free_ports(3)

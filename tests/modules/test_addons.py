@@ -23,11 +23,10 @@ from ansible_collections.keelson.k8s.plugins.module_utils.addons import review, 
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import AddonPlan
 from ansible_collections.keelson.k8s.plugins.module_utils.decoder import decode
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import render
 from lab import manifests, tools
-from tests.modules.apiserver import running
+from tests.modules.apiserver import running, until
 from tests.unit.addon_clusters import cluster
 
 PASSWORD = "correct-horse-battery"
@@ -102,15 +101,6 @@ def workload(kind, name, api_version="apps/v1", **pod):
     template = {"metadata": {"labels": {"app": name}}, "spec": spec}
     spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec}
-
-
-def until(condition):
-    def probe():
-        if not (found := condition()):
-            raise NotYet(repr(found))
-        return found
-
-    return wait_for("the test's condition", probe, 60)
 
 
 def gives_up(get, run, title, pods):

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
-from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from lab import CHECKOUT, conda
+from tests.modules.apiserver import until
 from tests.modules.releases import Releases
 
 PASSWORD = "correct-horse-battery"
@@ -54,15 +54,6 @@ def hook(events):
 
 def image_of(item):
     return item["spec"].get("template", item)["spec"]["containers"][0]["image"]
-
-
-def until(condition):
-    def probe():
-        if not (found := condition()):
-            raise NotYet(repr(found))
-        return found
-
-    return wait_for("the test's condition", probe, 60)
 
 
 def test_values_files_are_layered_as_helm_does_and_kept_out_of_errors(shop, tmp_path):
