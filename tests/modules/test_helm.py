@@ -120,6 +120,7 @@ def test_drift_is_shown_and_mended_without_the_chart_or_a_revision(shop):
     assert image_of(shop.get("deployment", "web")) == "a:2" and not shop.get("configmap", "map").get("data")
 
 
+@pytest.mark.slow
 def test_what_controllers_do_is_no_drift(shop):
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     scaler = {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"}}
