@@ -27,9 +27,11 @@ rotation := $(call on_hosts,rotation)
 security := $(call on_hosts,security renewal)
 network := $(call on_hosts,external untidy_hosts)
 flannel := $(call on_hosts,flannel)
+policy := $(call on_hosts,network_policy)
 addons := $(call on_hosts,addons)
+ingress := $(call on_hosts,ingress)
 AREAS := unit modules lab install defaults sites changes membership backup restore mistakes upgrade rotation security \
-	network flannel addons
+	network flannel policy addons ingress
 
 .PHONY: setup packages lint test test-all $(AREAS:%=test-%) test-vm conformance bench catalogue docs demo
 .NOTPARALLEL:
@@ -71,7 +73,7 @@ test-vm: setup
 # FOCUS=REGEX runs the tests whose names match. It goes by the environment, so the shell leaves it alone.
 conformance: export KEELSON_FOCUS = $(value FOCUS)
 conformance: setup
-	@.venv/bin/python -m conformance --focus="$$KEELSON_FOCUS"
+	@.venv/bin/python -m conformance --focus="$$KEELSON_FOCUS" $(ARGS)
 
 bench: setup
 	@PYTHONPATH=collections .venv/bin/python -m bench $(ARGS)

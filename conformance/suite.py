@@ -6,7 +6,7 @@ from typing import Any
 
 from lab import golang
 
-LABEL = "Conformance"
+CONFORMANCE, NETPOL = "Conformance", "Feature:NetworkPolicy"
 # It wants Alpine's /etc/os-release in an image, and the lab's images are Debian's.
 SKIPPED = "ImageVolume should succeed with pod and pull policy of Always"
 # The tests mostly wait. Ginkgo runs those that need the cluster to themselves at the end, one at a time.
@@ -39,23 +39,23 @@ def build(version: str) -> golang.Build:
     return golang.kubernetes(version, "conformance", packages)
 
 
-def command(version: str, focus: str, kubeconfig: Path, report: Path) -> list[str | Path]:
+def command(version: str, label: str, focus: str, kubeconfig: Path, report: Path) -> list[str | Path]:
     programs = build(version)
     return [
         *(programs.path("ginkgo"), f"--procs={PROCESSES}", f"--timeout={HOURS}h", "--no-color", "--silence-skips"),
-        *(f"--label-filter={LABEL}", f"--skip={SKIPPED}", *([f"--focus={focus}"] if focus else [])),
+        *(f"--label-filter={label}", f"--skip={SKIPPED}", *([f"--focus={focus}"] if focus else [])),
         *(f"--output-dir={report.parent}", f"--json-report={report.name}", programs.path("e2e.test")),
         *("--", f"--kubeconfig={kubeconfig}", "--provider=skeleton", "--disable-log-dump"),
     ]
 
 
-def result(report: list[dict[str, Any]]) -> Result:
+def result(report: list[dict[str, Any]], label: str = CONFORMANCE) -> Result:
     """A failure outside a test, as in the suite's own setup, counts as a failed test."""
     found = Result([], [], [])
     for spec in (spec for suite in report for spec in suite["SpecReports"] or ()):
         name = " ".join([*(spec["ContainerHierarchyTexts"] or ()), spec["LeafNodeText"] or spec["LeafNodeType"]])
         if spec["State"] not in ("passed", "skipped", "pending"):
             found.failed.append(name)
-        elif f"[{LABEL}]" in name:
+        elif f"[{label}]" in name:
             (found.passed if spec["State"] == "passed" else found.skipped).append(name)
     return found

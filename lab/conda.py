@@ -6,6 +6,7 @@ from pathlib import Path
 from lab import cache
 
 KUBERNETES_VERSIONS = ("1.34.3", "1.33.4")  # the first is the one that the inventory names
+TRAEFIK_VERSION = "3.7.1"
 
 
 def programs(name: str, *packages: str) -> Path:
@@ -24,6 +25,10 @@ def kubernetes(version: str = KUBERNETES_VERSIONS[0]) -> Path:
     return programs(
         f"kubernetes-{version}", *(f"kubernetes-{part}=={version}" for part in ("server", "node", "client"))
     )
+
+
+def traefik() -> Path:
+    return programs("traefik", f"traefik=={TRAEFIK_VERSION}") / "traefik"
 
 
 def utilities() -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils import catalogue
-from lab import conda, debian, disk, golang, image_files, images, releases, upstream
+from lab import conda, debian, disk, golang, image_files, images, manifests, releases, upstream
 from lab.image_files import ImageFile
 from lab.layout import ARCHITECTURE
 from lab.oci import Image
@@ -15,6 +15,11 @@ from lab.shell import LabError
 
 ORIGINS = PACKAGES, SOURCE, UPSTREAM = ("packages", "source", "upstream")
 KUBERNETES_FROM_SOURCE = catalogue.DEFAULT_KUBERNETES
+OF_FULL = {
+    "metrics_server_version": golang.METRICS_SERVER.version,
+    "traefik_version": conda.TRAEFIK_VERSION,
+    "crictl_enabled": True,
+}
 
 
 @dataclass(frozen=True)
@@ -72,16 +77,20 @@ class Selection:
         ]
         proxies = [images.kube_proxy(version, binaries) for version, binaries in kubernetes.items()]
         settings = {
-            # There is no image of flannel.
+            # There is no image of flannel or of kube-router.
             "kube_network_plugin": "bridge",
+            "kube_network_policy": False,
             **{release.setting: release.version for release in reversed(offered)},
             "coredns_version": images.coredns_version(built_coredns),
             "metrics_server_enabled": self.full,
-            **({"metrics_server_version": golang.METRICS_SERVER.version, "crictl_enabled": True} if self.full else {}),
+            **(OF_FULL if self.full else {}),
             "download_checksums": checksums(offered),
         }
         return Contents(
-            directories=[download.directory() for release in offered for download in release.downloads],
+            directories=[
+                *(download.directory() for release in offered for download in release.downloads),
+                *([manifests.gateway_api()] if self.full else ()),
+            ],
             images=[
                 *(images.pause(), images.busybox(), images.coredns(built_coredns), *proxies),
                 *(images.addons() if self.full else ()),

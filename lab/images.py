@@ -56,6 +56,12 @@ def addons() -> list[Image]:
         _of_go("metallb/speaker", golang.METALLB_SPEAKER),
         _of_go("metrics-server/metrics-server", golang.METRICS_SERVER, user="65534"),
         _of_go("rancher/local-path-provisioner", golang.LOCAL_PATH, folder="usr/bin/"),
+        Image(
+            (f"library/traefik:v{conda.TRAEFIK_VERSION}",),
+            {"traefik": conda.traefik(), **from_debian(*LIBC)},
+            {"Entrypoint": ["/traefik"]},
+            MERGED_USR,
+        ),
     ]
 
 

@@ -1,12 +1,14 @@
 """Upstream's manifests of the add-ons, which are test input and not in the repository."""
 
 import os
+import shutil
 from pathlib import Path
 
 from ansible_collections.keelson.k8s.plugins.module_utils import download
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
-from lab import cache
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.gateway_api.addon import STANDARD, GatewayApi
+from lab import cache, golang
 from lab.shell import LabError
 
 # No run applies this one. A test compares our own template with it.
@@ -22,7 +24,19 @@ class Unavailable(LabError):
 
 
 def pinned() -> dict[str, str]:
-    return {**registry.pinned_manifests(), **FLANNEL}
+    """Those that `directory` holds."""
+    own = {url: digest for url, digest in registry.pinned_manifests().items() if "/gateway-api/" not in url}
+    return {**own, **FLANNEL}
+
+
+def gateway_api() -> Path:
+    """A tree with its CRDs. Its Go module holds the same files as its repository."""
+
+    def copy(tree: Path) -> None:
+        source = golang.module_directory("sigs.k8s.io/gateway-api", GatewayApi.newest) / "config/crd/standard"
+        shutil.copytree(source, tree / STANDARD.format(GatewayApi.newest).removeprefix("https://"))
+
+    return cache.entry("gateway-api", GatewayApi.newest, copy)
 
 
 def directory() -> Path:

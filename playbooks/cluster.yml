@@ -153,6 +153,16 @@
       ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: apply}
       tags: [addons]
 
+- name: Clear what an add-on has left on the nodes
+  hosts: "{{ hostvars.localhost.keelson_plays.policy_rules | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Clear
+      ansible.builtin.import_role: {name: keelson.k8s.addons, tasks_from: clear}
+      tags: [addons]
+
 - name: Migrate stored objects
   hosts: "{{ hostvars.localhost.keelson_plays.migrate | default('!all', true) }}"
   gather_facts: false

@@ -40,7 +40,11 @@ class ActionModule(Action):
         is_brief = plan["is_first_run"] and not self.check and objects and not self._display.verbosity
         shown = [f"{len(objects)} changes, which -v lists"] if is_brief else objects
         paths = [each["path"] for each in self._results(plan, steps.KUBECONFIG).values() if "path" in each]
-        self.say(*report.lines(hosts, shown, self.check), *plan["summary"], *(f"Kubeconfig: {path}" for path in paths))
+        addresses = [
+            each for found in self._results(plan, steps.INGRESS).values() for each in found.get("addresses", ())
+        ]
+        places = [f"Ingress: {listed(addresses)}"] * bool(addresses) + [f"Kubeconfig: {path}" for path in paths]
+        self.say(*report.lines(hosts, shown, self.check), *plan["summary"], *places)
         stats = {"check": self.check, "drift": bool(hosts or objects), "hosts": hosts, "objects": objects}
         return {
             "ansible_stats": {"data": {"keelson": stats}, "per_host": False, "aggregate": False},

@@ -23,6 +23,8 @@ BACKUP_RECORD = "backups.json"
 LOCK = f"{RUNTIME}/lock"
 TRANSPORT_KEY = f"{RUNTIME}/transport.key"
 STARTED = f"{RUNTIME}/started"
+# There once the enforcer of NetworkPolicy has run since the boot, and so may have left rules.
+POLICY_MARK = f"{RUNTIME}/network-policy"
 ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
 
 KUBERNETES = "/etc/kubernetes"

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _nodes
-short_description: (Internal) Register, approve and verify nodes
+short_description: (Internal) Register, approve and verify nodes, and publish the ingress at them
 extends_documentation_fragment: keelson.k8s._step
 """
 
@@ -16,9 +16,9 @@ EXAMPLES = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import entry
-from ..module_utils.kube import enrolment
+from ..module_utils.kube import enrolment, ingress
 
-FUNCTIONS = (enrolment.register, enrolment.approve, enrolment.verify)
+FUNCTIONS = (enrolment.register, enrolment.approve, enrolment.verify, ingress.publish)
 
 
 def main() -> None:

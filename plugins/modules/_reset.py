@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _reset
-short_description: (Internal) Take a host out of its cluster
+short_description: (Internal) Take a host out of its cluster, or an add-on's rules off a host
 extends_documentation_fragment: keelson.k8s._step
 """
 
@@ -16,9 +16,9 @@ EXAMPLES = r"""
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import entry
-from ..module_utils.reset import removal
+from ..module_utils.reset import network, removal
 
-FUNCTIONS = (removal.withdraw, removal.forget, removal.clean)
+FUNCTIONS = (removal.withdraw, removal.forget, removal.clean, network.clear_policies)
 
 
 def main() -> None:

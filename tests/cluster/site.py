@@ -17,6 +17,8 @@ from lab import CHECKOUT, layout, lifecycle, ssh, workstation
 from lab.contents import Selection
 
 BUSYBOX = "lab.test/busybox"
+# Those that the lab cannot build.
+IMAGES = Path(given) if (given := os.environ.get("LAB_IMAGES")) else None
 WITH_STATS = {"ANSIBLE_SHOW_CUSTOM_STATS": "1"}
 IN_FULL = {"ANSIBLE_STDOUT_CALLBACK": "default"}
 # Ansible's statuses. The second wins.

@@ -10,10 +10,10 @@ import yaml
 
 from lab import hosts, layout, network
 from lab.contents import Selection
-from tests.cluster.site import BUSYBOX, CHECKOUT, IN_FULL, eventually, verdicts
+from tests.cluster import visitors
+from tests.cluster.site import BUSYBOX, IN_FULL, eventually, verdicts
 from tests.cluster.traffic import Traffic
 
-GUIDE = (CHECKOUT / "docs/first-application.md").read_text()
 POOL = [f"{layout.NETWORK}.200-{layout.NETWORK}.250"]
 STUB_SERVER = "10.233.0.53"
 PASSWORD = "correct-horse-battery"
@@ -135,10 +135,6 @@ def pods_of(site, *labels):
     }
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", GUIDE, re.M | re.S)
-
-
 def own_applications(site):
     (site.directory / "names/templates").mkdir(parents=True)
     (site.directory / "names/Chart.yaml").write_text("{apiVersion: v2, name: names, version: 1.0.0}")
@@ -193,7 +189,7 @@ def hardware_address(site, address):
 def test_a_cluster_with_workers(site):
     site.boot(Selection(full=True), control_planes=1, workers=2)
     (site.directory / "inventory").symlink_to(layout.INVENTORY)
-    settings = yaml.safe_load(blocks("yaml")[1].replace("192.0.2", layout.NETWORK)) | own_applications(site)
+    settings = yaml.safe_load(visitors.guide("yaml")[1].replace("192.0.2", layout.NETWORK)) | own_applications(site)
     releases = settings.pop("kube_helm_releases")
     site.set(**settings)
 
@@ -207,9 +203,9 @@ def test_a_cluster_with_workers(site):
     assert not [path for path in rendered.rglob("*") if path.is_file() and PASSWORD in path.read_text()]
 
     # The guide, whose first run has MetalLB and its pool.
-    *guide, removal = blocks("sh")
+    *guide, removal = visitors.guide("sh")
     output = site.run("bash", "-eu", "-c", "".join(guide)).output
-    assert "Hello from hello-" in output and PASSWORD not in output
+    assert output.count("Hello from hello-") == 3 and PASSWORD not in output
     assert verdicts(output) == dict.fromkeys(ALL_CHECKS, "ok")
     assert not left_by_smoke(site)
     assert [taint["effect"] for taint in site.get("node", "cp1")["spec"]["taints"]] == ["NoSchedule"]
@@ -230,21 +226,29 @@ def test_a_cluster_with_workers(site):
     (pod,) = site.get("pods", "--selector=app=notes")["items"]
     assert site.on(pod["spec"]["nodeName"], f"cat {volume['spec']['hostPath']['path']}/note") == PASSWORD
 
-    # MetalLB's webhook refuses two pools with one range, which a renamed pool must get past.
+    # A renamed pool would take the Services' addresses away, until the refusal's commands tie them to those.
     del settings["metallb_addresses"]
     settings["metallb_config"] = {"address_pools": {"office": {"ip_range": POOL}}, "layer2": ["office"]}
-    # The same run brings the first release, and so Helm, and replaces kube-proxy and CoreDNS under load.
+    held = outside_address(site, "hello", "--namespace=hello")
+    site.set(**settings)
+    refusal = site.play("cluster", "--tags=addons", status=2).output
+    site.run("bash", "-eu", "-c", "\n".join(set(re.findall(r"kubectl annotate service .*", refusal))))
+    site.play("cluster", "--tags=addons")
+    settings["ingress_extra_args"] = {"accessLog": True}
+    # One run brings the first release, and so Helm, and replaces kube-proxy, CoreDNS and Traefik under load.
     settings |= {"kube_helm_releases": releases, "coredns_hosts": {"printer.example.test": "192.0.2.81"}}
     site.set(**settings, kube_proxy_strict_arp=True)
     site.on("cp1", "test ! -e /opt/keelson/helm")
-    system = ("k8s-app=kube-proxy", "k8s-app=kube-dns")
+    system = ("k8s-app=kube-proxy", "k8s-app=kube-dns", visitors.TRAEFIK)
     before = pods_of(site, *system)
-    with Traffic(site) as traffic, no_lost_lookup("w1"), no_lost_lookup("w2"):
+    front = outside_address(site, "traefik", "--namespace=ingress-system")
+    eventually("the ingress", lambda: visitors.page(site, visitors.NAMES[0], front))
+    with Traffic(site) as traffic, no_lost_lookup("w1"), no_lost_lookup("w2"), visitors.none_lost(site, front):
         run = site.play("cluster", "--tags=addons", env=IN_FULL)
-        eventually("the old pods to end", lambda: not before.keys() & names(site, "pods", "--namespace=kube-system"))
+        eventually("the old pods to end", lambda: not before.keys() & names(site, "pods", "--all-namespaces"))
     print(traffic.counts)
     traffic.assert_unharmed()
-    assert len(before) == len(pods_of(site, *system)) == 5
+    assert len(before) == len(pods_of(site, *system)) == 7
     assert "deployed" in site.on("cp1", "helm status names --namespace=corp")
     assert "192.0.2.80" in eventually("the stub zone", lambda: look_up(site, "wiki.corp.test"))
     assert run.changed_hosts == {"cp1"} and "TASK [keelson.k8s.node" not in run.output
@@ -261,9 +265,7 @@ def test_a_cluster_with_workers(site):
     assert verdicts(run.output)["logs"] == "ok" and not left_by_smoke(site)
     site.on("w1", "systemctl restart keelson-bridge")
 
-    assert "Hello from" in greeting(site, outside_address(site, "hello", "--namespace=hello"))
-    site.run("bash", "-eu", "-c", removal)
-    assert "hello" not in names(site, "namespaces")
+    assert outside_address(site, "hello", "--namespace=hello") == held and "Hello from" in greeting(site, held)
 
     # The pod is on the one host that does not announce, so only the announcement has to move.
     address = exposed_pod(site)
@@ -273,30 +275,40 @@ def test_a_cluster_with_workers(site):
     hosts.stop(announcer)
     assert greeting(site, address) == "web\n"
     assert workers[hardware_address(site, address)] != announcer
+    for name in visitors.NAMES:
+        assert "Hello from" in eventually(name, lambda name=name: visitors.page(site, name, front))
 
     # The dead node holds up no rollout, of an add-on or of a release.
     labels = (*system, "component=speaker", "app=agent")
     before = pods_of(site, *labels)
     releases[0]["values"]["edition"] = "b"
+    del settings["ingress_extra_args"]
     touch = {"spec": {"template": {"metadata": {"annotations": {"edition": "b"}}}}}
     site.set(**settings | {"coredns_hosts": {}}, metallb_patches=[{"target": {"kind": "DaemonSet"}, "patch": touch}])
     run = site.play("cluster", "--tags=addons", status=4, kube_wait_timeout=150)
     assert "failed=1" not in run.output, run.output[-6000:]
     after = pods_of(site, *labels)
-    assert len(after) == 8 and not after.keys() & before.keys() and announcer not in after.values()
+    assert len(after) == 9 and not after.keys() & before.keys() and announcer not in after.values()
+
+    hosts.start(announcer)
+    site.run("bash", "-eu", "-c", removal)
+    assert "hello" not in names(site, "namespaces")
 
 
 def traces(site):
     """The names of all that an add-on could leave behind."""
     kinds = (
         "namespaces,crds,apiservices,clusterroles,clusterrolebindings,validatingwebhookconfigurations,storageclasses,"
+        "ingressclasses,validatingadmissionpolicies,validatingadmissionpolicybindings,"
         "deployments,daemonsets,services,serviceaccounts,roles,rolebindings,configmaps,secrets"
     )
     lines = site.kubectl("get", kinds, "--all-namespaces", "--output=name").splitlines()
     return {
         line
         for line in lines
-        if re.search("metallb|metrics-server|metrics-reader|metrics.k8s|local-path|speaker", line)
+        if re.search(
+            "metallb|traefik|ingress|gateway|metrics-server|metrics-reader|metrics.k8s|local-path|speaker", line
+        )
     }
 
 
@@ -308,8 +320,10 @@ def assert_no_traces(site):
 @pytest.mark.slow
 def test_a_single_tainted_host(site):
     site.boot(Selection(full=True), control_planes=1, workers=0).regroup(kube_control_plane=["cp1"])
-    site.set(metallb_addresses=POOL, local_path_provisioner_enabled=True)
-    site.play()
+    front = {"ingress_enabled": True, "gateway_api_enabled": True, "ingress_address": f"{layout.NETWORK}.222"}
+    site.set(metallb_addresses=POOL, local_path_provisioner_enabled=True, **front)
+    assert f"Ingress: {front['ingress_address']}" in site.play().output
+    assert greeting(site, front["ingress_address"]) == "404 page not found\n"
     assert not site.play().changed_hosts
     node = site.get("node", "cp1")
     assert (

@@ -1,16 +1,12 @@
 """flannel on the default versions. The lab cannot build its images, so LAB_IMAGES has to name a directory of them."""
 
-import os
-from pathlib import Path
-
 import pytest
 
 from lab import hosts, layout
 from lab.contents import SOURCE, Selection
-from tests.cluster.site import eventually
+from tests.cluster.site import IMAGES, eventually
 from tests.cluster.test_grow_and_shrink import state
 
-IMAGES = Path(given) if (given := os.environ.get("LAB_IMAGES")) else None
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not IMAGES, reason="LAB_IMAGES names no images of flannel")]
 SERVERS = ("cp1", "cp2", "cp3")
 ALL = (*SERVERS, "w1", "w2")

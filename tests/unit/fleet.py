@@ -12,6 +12,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host import drift
 from ansible_collections.keelson.k8s.plugins.module_utils.host.observation import EtcdState, Observation, PartState
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import DAEMONS, digest_of, salvaged
+from ansible_collections.keelson.k8s.plugins.module_utils.kube.policies import Policies
 from ansible_collections.keelson.k8s.plugins.module_utils.record import FORMED
 from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts, survey
 from ansible_collections.keelson.k8s.plugins.plugin_utils.components import bridge
@@ -197,6 +198,7 @@ class Fleet:
                 binaries=[path for part in parts for download in part.downloads for path in download.paths],
                 enrolled=host.is_node,
                 nodes=nodes if host.is_control_plane else None,
+                policies=Policies([], False) if host.is_control_plane else None,
             )
         return self
 

@@ -60,7 +60,6 @@ def test_an_inventory_without_variables_gets_a_sound_cluster():
     assert {step.title for step in ordered()} == {"kube-proxy", "flannel", "coredns", "metrics-server"}
     assert not judged().errors + judged().warnings
     assert not registry.needs_helm(cluster())
-    assert "NetworkPolicy" in " ".join(registry.notes(cluster()))
 
 
 @pytest.mark.parametrize("network", NETWORKS)
@@ -83,6 +82,10 @@ def test_an_unset_version_stays_as_recorded_until_kubernetes_moves_to_another_mi
         "metrics_server",
         "headlamp",
         "local_path_provisioner",
+        "kube_router",
+        "traefik",
+        "gateway_api",
+        "cert_manager",
     }
     assert (born["metrics_server"], born["cilium"]) == ("0.8.1", "1.21.3")
     recorded = {**born, "kubernetes": "1.33.4", "headlamp": "0.40.0"}
@@ -290,7 +293,7 @@ def test_malformed_settings_name_the_remedy_and_no_secret(settings, said):
     [
         (f"{CONFIG_MAP}---\nkind: Secret\nstringData:\n  a: {PASSWORD}: b\n".encode(), ", line 7: not valid YAML"),
         (b"- just\n- a list\n", " holds something that is no Kubernetes object"),
-        (CONFIG_MAP.encode("utf-16"), " is not UTF-8"),
+        (f"# café\n{CONFIG_MAP}".encode("latin-1"), " is not UTF-8"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, content, said):

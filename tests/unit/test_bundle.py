@@ -12,7 +12,7 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Proble
 from tests.unit.fleet import Fleet
 
 PAUSE, PROXY = "registry.k8s.io/pause:3.10.2", "registry.k8s.io/kube-proxy:v1.36.3"
-IMAGES = [PAUSE, PROXY, "registry.k8s.io/coredns/coredns:v1.14.2"]
+IMAGES = [PAUSE, PROXY, "registry.k8s.io/coredns/coredns:v1.14.2", "docker.io/cloudnativelabs/kube-router:v2.11.1"]
 ENTRY = index.Entry("files/any", "a" * 64)
 
 

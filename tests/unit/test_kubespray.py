@@ -63,8 +63,6 @@ NOT_HONOURED = {
     "metrics_server_container_port": ("10250", 4443),
     "metrics_server_host_network": (False, True),
     "metrics_server_kubelet_preferred_address_types": ("InternalIP,ExternalIP,Hostname", "Hostname"),
-    "cert_manager_enabled": (False, True),
-    "gateway_api_enabled": (False, True),
     "metallb_speaker_enabled": (True, False, {"metallb_enabled": True, "metallb_addresses": "198.51.100.0/28"}),
     "metallb_namespace": ("metallb-system", "other"),
 }

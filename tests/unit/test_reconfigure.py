@@ -8,6 +8,7 @@ import pytest
 from ansible_collections.keelson.k8s.plugins.module_utils.pki.rings import Key
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.calico.addon import Calico
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.gateway_api.addon import GatewayApi
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.local_path_provisioner.addon import LocalPath
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.metallb.addon import MetalLb
 from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import given_keys
@@ -67,6 +68,11 @@ ADDONS = {
     "metrics_server": ({}, "Deployment/metrics-server"),
     "dashboard": ({"dashboard_enabled": True}, "Deployment/headlamp"),
     "headlamp": ({"dashboard_enabled": True}, ""),
+    "network_policy": ({}, "DaemonSet/network-policy"),
+    "ingress": ({"ingress_enabled": True}, "DaemonSet/traefik"),
+    "traefik": ({"ingress_enabled": True}, ""),
+    "gateway_api": ({"gateway_api_enabled": True}, ""),
+    "cert_manager": ({"cert_manager_enabled": True}, "Deployment/cert-manager"),
 }
 
 # A value, all that it touches (with ! what restarts), and the other settings that it needs.
@@ -132,7 +138,7 @@ CHANGES = {
     "kube_controller_extra_args": (FLAG, "kube-controller-manager!"),
     "kube_scheduler_extra_args": (FLAG, "kube-scheduler!"),
     "kube_apiserver_enable_admission_plugins": ("AlwaysPullImages", "kube-apiserver!"),
-    "kube_apiserver_node_port_range": ("20000-30000", "kube-apiserver!"),
+    "kube_apiserver_node_port_range": ("20000-30000", "kube-apiserver! addons"),
     "kube_control_plane_extra_files": ({"a": "b"}, COMPONENTS),
     "kube_certificate_lifetime": ("30d", f"pki etcd {COMPONENTS}"),
     "kube_key_type": ("rsa-2048", f"pki etcd {COMPONENTS}"),
@@ -171,7 +177,20 @@ CHANGES = {
     "kube_proxy_mode": ("ipvs", "host addons"),
     "kube_proxy_remove": (True, "kubelet addons", {"kube_network_plugin": "cilium"}),
     "coredns_version": ("1.99.0", "record addons"),
-    **{f"{name}_version": ("9.0.0", "record addons") for name in ("cilium", "flannel", "headlamp", "metrics_server")},
+    **{
+        f"{name}_version": ("9.0.0", "record addons")
+        for name in ("cilium", "flannel", "headlamp", "metrics_server", "kube_router", "traefik", "cert_manager")
+    },
+    "gateway_api_version": (
+        "9.0.0",
+        "record addons",
+        {"gateway_api_enabled": True, "download_checksums": {u.format("9.0.0"): "a" * 64 for u in GatewayApi.upstream}},
+    ),
+    "kube_network_policy": (False, "record addons"),
+    "ingress_enabled": (True, "record addons", {}),
+    "ingress_address": ("198.51.100.3", "addons", {"ingress_enabled": True, **ADDONS["metallb"][0]}),
+    "gateway_api_enabled": (True, "record addons", {}),
+    "cert_manager_enabled": (True, "record tools addons", {}),
     **{
         f"{name}_version": ("9.0.0", "record addons", {**ADDONS[name][0], "download_checksums": {url: "a" * 64}})
         for name, addon in (("calico", Calico), ("metallb", MetalLb), ("local_path_provisioner", LocalPath))
@@ -210,6 +229,9 @@ CHANGES = {
             "metallb_config": {"address_pools": {"more": {"ip_range": ["203.0.113.0/28"]}}},
             "metrics_server_metric_resolution": "30s",
             "headlamp_values": {"a": 1},
+            "cert_manager_values": {"a": 1},
+            "ingress_extra_args": FLAG,
+            "kube_network_policy_strict": True,
             "kube_extra_manifests": URL,
         }.items()
     },

@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import download, files
 from ..apply import converge
 from ..apply.kubectl import Kubectl
-from ..apply.sources import Sourced
+from ..apply.sources import Sourced, decoded
 from ..errors import Failure
 from .order import Source, Step
 
@@ -48,10 +48,7 @@ def downloaded(source: Source, cache: Path, check: bool) -> bytes:
 
 
 def text(source: Source, cache: Path, check: bool) -> str:
-    try:
-        return downloaded(source, cache, check).decode() if source.url else source.text
-    except UnicodeDecodeError:
-        raise Failure(f"{source.name} is not UTF-8 text.") from None
+    return decoded(source.name, downloaded(source, cache, check)) if source.url else source.text
 
 
 def unpacked(source: Source, directory: Path) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..kube.load_balancers import Assignment
+from ..kube.policies import Policies
 from ..pki.rings import Key
 from ..record import ETCD_PREFIX, ClusterRecord
 
@@ -118,3 +119,5 @@ class Observation:
     nodes: dict[str, dict[str, str]] | None = None
     migration_due: bool = False
     load_balancers: list[Assignment] = field(default_factory=list)
+    policies: Policies | None = None
+    has_policy_rules: bool = False

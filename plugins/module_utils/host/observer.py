@@ -19,7 +19,7 @@ from typing import Any
 from .. import commands, files, layout, record, sealing
 from ..errors import Failure
 from ..etcd import peers, storage
-from ..kube import load_balancers, migration, nodes
+from ..kube import load_balancers, migration, nodes, policies
 from ..kube.api import Api
 from ..pki import pem, rings
 from . import changes, drift, firewall, images, systemd
@@ -110,6 +110,7 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         etcd=etcd,
         enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
         maintenance=(record.read_stored(layout.MAINTENANCE_RECORD) or {}).get("purpose", ""),
+        has_policy_rules=os.path.isdir(layout.POLICY_MARK),
         **_through_the_api(states.get("kube-apiserver", PartState())),
         # Last, and the controller subtracts its own time.
         clock_offset=time.time(),
@@ -220,4 +221,5 @@ def _through_the_api(apiserver: PartState) -> dict[str, Any]:
         with suppress(Failure):
             found = {"nodes": nodes.ranges(api), "migration_due": migration.is_due(api)}
             found["load_balancers"] = load_balancers.assignments(api)
+            found["policies"] = policies.read(api)
     return found

@@ -8,7 +8,7 @@ from ..etcd import member, restarts
 from ..etcd.ctl import as_root
 from ..host import systemd
 from ..host.changes import Changes
-from ..kube import leftovers, roster
+from ..kube import ingress, leftovers, roster
 from ..kube.api import Api
 from ..waiting import wait_for
 from . import cleanup
@@ -32,6 +32,7 @@ def forget(order: dict[str, Any], changes: Changes) -> None:
     api = Api(order["url"])
     wait_for("the API server to delete Nodes", lambda: leftovers.remove_nodes(api, order["nodes"], changes), 60)
     roster.strike(api, order["nodes"], changes)
+    ingress.follow_nodes(api, changes)
 
 
 def clean(order: cleanup.Cleanup, changes: Changes) -> dict[str, list[str]]:

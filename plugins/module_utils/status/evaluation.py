@@ -8,6 +8,7 @@ from typing import Any
 
 from ..etcd.quorum import Quorum
 from ..etcd.storage import WAL_BYTES
+from ..kube.policies import WITHOUT_ENFORCER
 from ..pki import rings
 from .reading import Reading
 
@@ -209,6 +210,12 @@ def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str
     for name, pods in (found["addons"] or {}).items():
         if pods["available"] < pods["wanted"]:
             yield f"{name} has {pods['available']} of {pods['wanted']} pods available."
+    unenforced = next((each.unenforced for each in read.values() if each.unenforced), None)
+    if unenforced and cluster.get("fixed", {}).get("kube_network_plugin") in WITHOUT_ENFORCER:
+        yield (
+            f"Nothing enforces the cluster's NetworkPolicies, such as {unenforced[0]}. "
+            "Set kube_network_policy to true and run cluster.yml, or delete them."
+        )
     if found["backups"] and found["backups"]["overdue"]:
         age = found["backups"]["age_seconds"]
         since = "There is no backup" if age is None else f"The last backup is {span(age)} old"

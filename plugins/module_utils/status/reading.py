@@ -19,7 +19,7 @@ from ..errors import Failure
 from ..etcd.ctl import Etcdctl, external_credentials
 from ..host import drift, lock, observer, systemd
 from ..host.part import SALVAGED, Part, all_recorded
-from ..kube import nodes
+from ..kube import nodes, policies
 from ..kube.api import Api
 from ..pki import kubeconfig, pem, rings
 from . import config
@@ -60,6 +60,8 @@ class Reading:
     # If an API server is ready here.
     nodes: dict[str, dict[str, str]] | None = None
     addons: dict[str, list[int]] | None = None
+    # The first few NetworkPolicies, if our enforcer is not there.
+    unenforced: list[str] = field(default_factory=list)
 
 
 def read(asks_others: bool = True) -> Reading:
@@ -179,5 +181,6 @@ def _through_the_api(api: Api) -> dict[str, Any]:
                 namespace, name = item["metadata"]["namespace"], item["metadata"]["name"]
                 if (set_of(item) or "").startswith(BUILT_IN) or namespace in SYSTEM_NAMESPACES:
                     addons[f"{namespace}/{name}"] = [item["status"].get(available, 0), item[wanted[0]][wanted[1]]]
-        return {"nodes": nodes.ranges(api), "addons": addons}
+        found = policies.read(api)
+        return {"nodes": nodes.ranges(api), "addons": addons, "unenforced": [] if found.enforced else found.names}
     return {}

@@ -73,7 +73,8 @@ def checked(name: str, text: str) -> Source:
 
 
 def _manifest(path: Path) -> Source:
-    name, text = str(path), read_text(path)
+    name = str(path)
+    text = sources.decoded(name, _read(path))
     if not (found := objects(name, text)):
         raise Failure(sources.holds_nothing(name))
     _refuse_strays(name, found)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from ..addons import registry
 from ..addons.metallb import moves
+from ..addons.network_policy.addon import check_choice
 from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
 from ..components import api_policy, backup, external_etcd, vip
@@ -83,6 +84,7 @@ CHECKS = (
     Check(registry.check, BUILDING, "addons"),
     Check(moves.refuse, (CLUSTER,), "addons"),
     Check(moves.warn, (AFTER_RESTORE,), "addons"),
+    Check(check_choice, (CLUSTER,), "addons"),
     Check(given_keys.check, (CLUSTER, MACHINES)),
 )
 

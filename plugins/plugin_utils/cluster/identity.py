@@ -65,8 +65,8 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
         # No API server has run yet, so each attempt bootstraps etcd anew and nothing of a broken one lingers.
         etcd_token=before.etcd_token if formed else secrets.token_hex(8),
     )
-    # An add-on that is off has no version to keep.
-    idle = registry.idle_components(Cluster(list(hosts), record))
+    # An add-on that is off has no version to keep. One may be on because it has a version already.
+    idle = registry.idle_components(Cluster(list(hosts), replace(record, versions={**running, **chosen})))
     record = replace(record, versions={name: each for name, each in record.versions.items() if name not in idle})
     return before if record == before else replace(record, revision=before.revision + 1)
 

@@ -10,6 +10,8 @@ from typing import Any
 from ...module_utils.pki import rings
 from ...module_utils.record import ClusterRecord
 from ..addons import registry
+from ..addons.ingress.addon import Ingress
+from ..addons.network_policy.addon import NetworkPolicy
 from ..cluster.spec import Cluster
 from ..components import work
 from ..phases import steps
@@ -21,6 +23,11 @@ def add_to(plan: ClusterPlan, api: ApiHost, template: Callable[[str], str]) -> N
     cluster, live = plan.cluster, api.common["live"]
     order = work.seal(api.host, json.dumps(registry.order(cluster, template, api.host)).encode())
     plan[steps.ADDONS][api.runner] = {"order": order, "live": live}
+    if (ingress := Ingress(cluster)).enabled and cluster.settings.kube_network_plugin != "none":
+        plan[steps.INGRESS][api.runner] = {**api.common, "service": ingress.service}
+    if not NetworkPolicy(cluster).enabled:
+        for host in (host for host in plan.hosts if host.seen.has_policy_rules):
+            plan[steps.POLICY_RULES][host.name] = {"timeout": api.common["timeout"]}
     if rotated := sorted(cluster.record.retired.keys() & set(rings.AUTHORITIES)):
         plan[steps.REFRESH][api.runner] = {
             **api.common,

@@ -147,9 +147,17 @@ ADDON_VERSIONS = Step(
 )
 REFRESH = Step("refresh", "api", "_rotate.refresh", reports=True, registers=True)
 ADDONS = Step("addons", "api", "_addons.apply", reports=True, registers=True)
+INGRESS = Step("ingress", "api", "_nodes.publish", reports=True, registers=True)
 VERIFY = Step("verify", "api", "_nodes.verify", reports=True, registers=True)
 GRANT = Step("grant", "api", VERIFY)
 KUBECONFIG = Step("kubeconfig", "api", HAND_OUT_KUBECONFIG, registers=True)
+
+POLICY_RULES = Step(
+    "policy_rules",
+    "policy_rules",
+    "_reset.clear_policies",
+    change=("remove", "the rules of NetworkPolicy", "kube_network_policy is off"),
+)
 
 MIGRATE = Step(
     "migrate", "migrate", "_upgrade.migrate", "migrate stored objects", ("rewrite", "the stored objects", "")

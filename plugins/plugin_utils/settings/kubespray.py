@@ -196,8 +196,6 @@ NAMES = {
         "Joins the pods' tolerations.",
         lambda tolerations: [_added("tolerations/-", each) for each in tolerations],
     ),
-    "cert_manager_enabled": _unless(IGNORED, boolean, False, "List its chart in `kube_helm_releases`."),
-    "gateway_api_enabled": _unless(IGNORED, boolean, False, "List its manifests in `kube_extra_manifests`."),
     "metallb_speaker_enabled": Name(
         REFUSED,
         boolean,

@@ -69,6 +69,43 @@ argument_specs:
         description:
           - Labels of the nodes on which `tigera-operator` may run.
           - 'Type: mapping of key to value. Default: `{}`.'
+      cert_manager_enabled:
+        type: raw
+        description:
+          - Run cert-manager.
+          - 'Type: boolean. Default: `false`.'
+      cert_manager_version:
+        type: raw
+        description:
+          - Version of the chart. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
+      cert_manager_values:
+        type: raw
+        description:
+          - Merged into the chart's values.
+          - 'Type: mapping. Default: `{}`. Secret'
+        no_log: true
+      cert_manager_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      cert_manager_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      cert_manager_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `cert-manager-controller`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      cert_manager_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `cert-manager-controller` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
       cilium_version:
         type: raw
         description:
@@ -267,6 +304,16 @@ argument_specs:
         description:
           - Labels of the nodes on which `kube-flannel` may run.
           - 'Type: mapping of key to value. Default: `{}`.'
+      gateway_api_enabled:
+        type: raw
+        description:
+          - Add the Gateway API's standard CRDs and, with `ingress_enabled`, a GatewayClass.
+          - 'Type: boolean. Default: `false`.'
+      gateway_api_version:
+        type: raw
+        description:
+          - Version of the CRDs. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
       helm_enabled:
         type: raw
         description:
@@ -277,6 +324,47 @@ argument_specs:
         description:
           - Version of Helm. Unset, it keeps the cluster's; a new cluster gets the catalogue's.
           - 'Type: version. Default: unset.'
+      ingress_enabled:
+        type: raw
+        description:
+          - Run Traefik as the default IngressClass.
+          - 'Type: boolean. Default: `false`.'
+      ingress_address:
+        type: raw
+        description:
+          - With MetalLB, the address to take from its pools. Unset, MetalLB chooses.
+          - 'Type: address. Default: unset.'
+      ingress_extra_args:
+        type: raw
+        description:
+          - More flags for Traefik. They replace ours.
+          - 'Type: mapping of flag to value or values. Default: `{}`.'
+      traefik_version:
+        type: raw
+        description:
+          - Version of Traefik. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
+      ingress_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      ingress_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      ingress_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `traefik`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      ingress_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `traefik` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
       kube_proxy_remove:
         type: raw
         description:
@@ -451,4 +539,41 @@ argument_specs:
         type: raw
         description:
           - Labels of the nodes on which `metrics-server` may run.
+          - 'Type: mapping of key to value. Default: `{}`.'
+      kube_network_policy:
+        type: raw
+        description:
+          - 'Enforce NetworkPolicy with flannel and `bridge`. Unset: yes, but a cluster whose policies were never
+            enforced has to choose.'
+          - 'Type: boolean. Default: unset.'
+      kube_network_policy_strict:
+        type: raw
+        description:
+          - Refuse a new pod's traffic until the enforcer has seen the pod.
+          - 'Type: boolean. Default: `false`.'
+      kube_router_version:
+        type: raw
+        description:
+          - Version of kube-router, the enforcer. Unset, it stays as recorded.
+          - 'Type: version. Default: unset.'
+      network_policy_patches:
+        type: raw
+        description:
+          - Patches, written as for kustomize.
+          - 'Type: list of mapping. Default: `[]`. Secret'
+        no_log: true
+      network_policy_images:
+        type: raw
+        description:
+          - Images to replace, by name.
+          - 'Type: mapping of image to image. Default: `{}`.'
+      network_policy_resources:
+        type: raw
+        description:
+          - Merged into the resources of the container `kube-router`.
+          - 'Type: mapping of requests | limits to mapping. Default: `{}`.'
+      network_policy_nodeselector:
+        type: raw
+        description:
+          - Labels of the nodes on which `kube-router` may run.
           - 'Type: mapping of key to value. Default: `{}`.'

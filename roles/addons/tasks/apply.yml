@@ -15,6 +15,11 @@
   delegate_to: "{{ keelson_plan.api }}"
   register: keelson_addons
 
+- name: Give the ingress its addresses
+  keelson.k8s._step: {name: ingress}
+  delegate_to: "{{ keelson_plan.api }}"
+  register: keelson_ingress
+
 - name: Grant roles in the add-ons' namespaces, and verify that nodes are Ready and a name resolves
   keelson.k8s._step: {name: verify}
   delegate_to: "{{ keelson_plan.api }}"

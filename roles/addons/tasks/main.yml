@@ -9,6 +9,8 @@
       vars: {keelson_operation: cluster, keelson_role_alone: addons}
     - name: Apply
       ansible.builtin.import_tasks: apply.yml
+    - name: Clear
+      ansible.builtin.import_tasks: clear.yml
     - name: Release
       ansible.builtin.import_tasks: ../../../playbooks/tasks/lock/release.yml
     - name: Report  # noqa: run-once[task]

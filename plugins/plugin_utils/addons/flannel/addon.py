@@ -79,11 +79,6 @@ class Flannel(Addon[FlannelSettings]):
         # Without it flannel takes the first address of the interface, which other nodes may have no route to.
         return {"flannel.alpha.coreos.com/node-public-ipv6": host.address6} if host.address6 else {}
 
-    def notes(self) -> list[str]:
-        return [
-            "flannel enforces no NetworkPolicy. For that, build the cluster with kube_network_plugin: calico or cilium."
-        ]
-
     def ports(self) -> list[str]:
         return ["8472/udp"] if self.settings.flannel_backend_type == "vxlan" else []
 
