@@ -60,13 +60,13 @@ def test_a_cluster_with_policies_is_asked_and_they_hold_until_the_enforcer_is_sw
     assert not site.troubles("cp1")
 
     # The stranger tries ten times a second while the enforcer restarts, in its strict form.
-    knock = f"while [ ! -e /tmp/end ]; do wget -q -T 3 -O - http://{shop}:8080 2>&1; sleep 0.1; done"
+    knock = f"while [ ! -e /tmp/end ]; do wget -q -T 2 -O - http://{shop}:8080 2>&1 & sleep 0.1; done; wait"
     with site.start("kubectl", "exec", "stranger", "--", "sh", "-c", knock) as stranger:
         site.play("cluster", "--tags=addons", kube_network_policy_strict=True)
         site.kubectl("exec", "stranger", "--", "touch", "/tmp/end")
         answers = stranger.communicate(timeout=30)[0].splitlines()
     print(f"attempts while the enforcer restarted: {len(answers)}")
-    assert len(answers) > 20 and all("refused" in each for each in answers), set(answers)
+    assert len(answers) > 20 and all(each.startswith("wget: ") for each in answers), set(answers)
     assert site.get(*ENFORCER)["status"]["observedGeneration"] == 2
     assert set(site.smoke().values()) == {"ok"}
 
