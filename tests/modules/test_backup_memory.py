@@ -22,11 +22,11 @@ COLLECTIONS = Path(__file__).parents[2] / "collections"
 RESTORE = """
 import sys
 from pathlib import Path
-from ansible_collections.keelson.k8s.plugins.module_utils.backup import opening
+from ansible_collections.keelson.k8s.plugins.module_utils.restore import verification
 from ansible_collections.keelson.k8s.plugins.module_utils.etcd import snapshot
 
 source, identity, work, age, etcdutl = map(Path, sys.argv[1:])
-opened = opening.open_backup(
+opened = verification.open_backup(
     source, work / "opened", name="lab", cluster_id=None, identity=identity.read_text(), age_program=str(age)
 )
 member = snapshot.Membership("a", ["http://127.0.0.1:2380"], "a=http://127.0.0.1:2380", "token", 1000)
