@@ -35,7 +35,7 @@ def _ask(command: int, flags: int, attributes: bytes) -> Iterator[bytes]:
         answer = b""
         while True:
             answer = answer or kernel.recv(1 << 16)
-            length, kind, *_ = HEADER.unpack_from(answer)
+            length, kind = HEADER.unpack_from(answer)[:2]
             if kind in (ERROR, DONE):
                 return
             yield answer[HEADER.size : length]
