@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import secrets
+import textwrap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -33,7 +34,7 @@ def watched(action: Action, directory: str = "/run") -> Iterator[str]:
                 news, looks = "" if status else " ".join(output.decode(errors="replace").split()), looks + 1
                 with speaking:
                     if news and not ended.is_set() and (news != said or looks >= LOOKS_BETWEEN_REPEATS):
-                        action.say(f"  {host}: {news[:LONGEST]}")
+                        action.say(f"  {host}: {textwrap.shorten(news, LONGEST, placeholder=' ...')}")
                         said, looks = news, 0
 
     threading.Thread(target=watch, daemon=True).start()

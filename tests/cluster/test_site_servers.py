@@ -98,7 +98,7 @@ def test_a_cluster_and_its_releases_come_from_private_servers_and_no_login_is_le
 
         site.kubectl("delete", "deployment", "shop")
         drifted = play("--check", status=FAILED, kube_fail_on_drift=True)
-        assert "created Deployment default/shop of the Helm release" in drifted.output
+        assert "create Deployment default/shop of the Helm release" in drifted.output
         play("--tags=addons")
         error = play("--tags=addons", status=FAILED, shop_tag="gone", shop_timeout=20).errors[0]
         assert "busybox:gone" in error and "Rolled back to revision 1" in error

@@ -59,6 +59,11 @@ def test_once_it_is_there_it_stays_by_the_record_or_by_the_api():
     assert is_enforced(never_enforced().finds("cp1", policies=replace(DORMANT, enforced=True)).plan())
 
 
+def test_switching_it_off_names_the_policies_that_lose_their_effect():
+    fleet = running("cp1").finds("cp1", policies=replace(DORMANT, enforced=True))
+    assert "shop/deny-all" in fleet.plan(kube_network_policy=False).warnings and not fleet.plan().warnings
+
+
 def test_a_wish_that_the_network_cannot_meet_is_named():
     assert "only your own network" in Fleet("cp1").refusal(kube_network_plugin="none", kube_network_policy=True)
     assert "regardless" in Fleet("cp1").plan(kube_network_plugin="calico", kube_network_policy=False).warnings

@@ -88,3 +88,12 @@ def test_another_encryption_key_is_refused():
         problems = Problems()
         given_keys.check(fleet.cluster(problems, kube_encryption_key=key), problems)
         assert bool(problems.errors) == refused
+
+
+def test_a_preview_does_not_speak_of_objects_as_if_it_had_changed_them():
+    told = report.lines({}, ["coredns: created Service a/removed", "updated Node w1", "shop: kept a"], check=True)
+    assert [line.strip() for line in told[2:]] == [
+        "coredns: create Service a/removed",
+        "update Node w1",
+        "shop: kept a",
+    ]

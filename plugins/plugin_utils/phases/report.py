@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypedDict
 
@@ -14,6 +15,8 @@ from ..problems import listed
 from .plan import ClusterPlan
 from .steps import STEPS
 
+VERBS = {"installed": "install", **{f"{verb}d": verb for verb in ("create", "update", "remove", "replace", "upgrade")}}
+
 
 class Item(TypedDict):
     action: str
@@ -24,7 +27,11 @@ class Item(TypedDict):
 def outline(plan: ClusterPlan, exists: bool) -> list[str]:
     told = [f"  {step.words}: {listed(plan[step])}" for step in STEPS.values() if step.words and plan[step]]
     title = f"Plan for the cluster {plan.cluster.record.name}" if exists else "Plan for a new cluster"
-    return [f"{title}:", *told] if told else ["No host has a service to start or restart."]
+    return (
+        [f"{title}:", *told]
+        if told
+        else ["No host has a service to start or restart. What the API holds is compared next."]
+    )
 
 
 def headline(cluster: Cluster) -> str:
@@ -47,11 +54,16 @@ def lines(hosts: Mapping[str, Sequence[Item]], objects: Sequence[str], check: bo
     for host, items in hosts.items():
         alike.setdefault(_in_words(items), []).append(host)
     sections = [(listed(names), told) for told, names in alike.items()]
-    sections += [("Through the API", tuple(objects))] if objects else []
+    sections += [("Through the API", tuple(map(_like_a_plan, objects)))] if objects else []
     body = [line for title, told in sections for line in (f"  {title}:", *(f"    {each}" for each in told))]
     if not body:
         return ["A real run would change nothing." if check else "This run changed nothing."]
     return ["A real run would do this:" if check else "This run did this:", *body]
+
+
+def _like_a_plan(change: str) -> str:
+    """Modules say "created", which in a preview would read as done."""
+    return re.sub(r"^([\w.-]+: )?(\w+)", lambda found: f"{found[1] or ''}{VERBS.get(found[2], found[2])}", change)
 
 
 def _in_words(items: Sequence[Item]) -> tuple[str, ...]:

@@ -103,6 +103,8 @@ def check_choice(cluster: Cluster, problems: Problems) -> None:
                 "without effect.",
                 setting="kube_network_policy",
             )
+        if wanted is False and found and found.enforced:
+            problems.warn(f"kube_network_policy is false, so these will no longer be enforced: {listed(found.names)}.")
     elif wanted and network in ("custom", "none"):
         problems.refuse(
             f"kube_network_policy is true, but with kube_network_plugin {network} only your own network can enforce "
