@@ -17,7 +17,7 @@ from ..apply import secrecy, sets
 from ..apply.changes import Change
 from ..apply.converge import Outcome, Request, converge, read
 from ..apply.kubectl import UNKNOWN_KIND, Kubectl, encode
-from ..apply.objects import CRD, NAMESPACE, Object, by_key, dig, holds, key, kind_of, reference_to, stage
+from ..apply.objects import CLAIM, CRD, NAMESPACE, VOLUME, Object, by_key, dig, holds, key, kind_of, reference_to, stage
 from ..apply.readiness import selector_of
 from ..apply.sources import Sourced, as_written
 from ..errors import Failure
@@ -33,7 +33,7 @@ RESTORES = "keelson.k8s/restores"
 POLICY = "helm.sh/resource-policy"
 HISTORY = "--history-max=10"
 # Deleting one deletes data, its own or that of what it holds.
-PRECIOUS = (("", "PersistentVolumeClaim"), ("", "PersistentVolume"), NAMESPACE, CRD)
+PRECIOUS = (CLAIM, VOLUME, NAMESPACE, CRD)
 
 
 @dataclass(frozen=True, repr=False)
@@ -365,8 +365,8 @@ def _digest(step: Step, revision: int) -> str:
     Clusters hold these: one that came out otherwise for the same release would upgrade it.
     """
     assert step.release
-    release = step.release
-    wanted: dict[str, Any] = {name: asdict(release)[name] for name in ("name", "chart", "version", "values")}
+    release, fields = step.release, asdict(step.release)
+    wanted: dict[str, Any] = {name: fields[name] for name in ("name", "chart", "version", "values")}
     if release.chart.files:
         # Where the checkout lies on the controller is no part of the chart.
         del wanted["chart"]["name"]
