@@ -12,11 +12,12 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "collections"))
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry  # noqa: E402
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, kubespray, parser  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, parser  # noqa: E402
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import (  # noqa: E402
     Declaration,
     declarations,
 )
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.kubespray import reading  # noqa: E402
 
 NOTICE = "Generated from the declarations by `make docs`."
 KUBESPRAY = CHECKOUT / "docs/kubespray.md"
@@ -115,7 +116,7 @@ def _section(title: str, group: type[Any]) -> str:
 
 
 def _verdicts() -> str:
-    rows = [(f"`{name}`", each.verdict, each.words) for name, each in sorted(kubespray.NAMES.items())]
+    rows = [(f"`{name}`", each.verdict, each.words) for name, each in sorted(reading.listed().items())]
     return _table([("Name", "Verdict", "Notes"), ("---",) * 3, *rows])
 
 

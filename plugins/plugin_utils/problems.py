@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from ..module_utils.errors import Failure
 
 MOST_HOSTS_NAMED = 8
+WOULD_REFUSE = "cluster.yml would refuse this"
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,21 @@ class Problems:
         # By sentence and setting, the hosts.
         self._errors: dict[tuple[str, str], list[str]] = {}
         self._warnings: dict[tuple[str, str], list[str]] = {}
+        self._declined: dict[tuple[str, str], list[str]] = {}
 
     def refuse(self, sentence: str, *hosts: str, setting: str = "") -> None:
         self._errors.setdefault((sentence, setting), []).extend(hosts)
 
     def warn(self, sentence: str, *hosts: str, setting: str = "") -> None:
         self._warnings.setdefault((sentence, setting), []).extend(hosts)
+
+    def decline(self, sentence: str, *hosts: str, setting: str = "") -> None:
+        """A wish that cannot be met. It is a warning, until an operation that would have to meet it insists."""
+        self._declined.setdefault((sentence, setting), []).extend(hosts)
+
+    def insist(self) -> None:
+        self._errors.update(self._declined)
+        self._declined.clear()
 
     def excuse(self, is_unused: Callable[[str], bool], warning: str = "") -> None:
         """Drops the errors about unused settings. Given a `warning`, that is said with each."""
@@ -58,7 +68,10 @@ class Problems:
 
     @property
     def warnings(self) -> list[str]:
-        return [str(Problem(*about, tuple(hosts))) for about, hosts in self._warnings.items()]
+        declined = {
+            (f"{WOULD_REFUSE}: {sentence}", about): hosts for (sentence, about), hosts in self._declined.items()
+        }
+        return [str(Problem(*about, tuple(hosts))) for about, hosts in {**self._warnings, **declined}.items()]
 
     def stop_if_any(self) -> None:
         if self._errors:

@@ -42,7 +42,7 @@ SHORT = {"the cluster's record": "record", "etcd and the keys": "snapshot"}
 STEERING = """
     artifacts_dir download_checksums etcd_backup_allow_unencrypted etcd_backup_identity etcd_skip_version_check
     kube_fail_on_drift kube_hold_take_over kube_hold_timeout kube_wait_timeout kubeconfig_localhost
-    minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror
+    minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror kubespray_ignore
     kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
     kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage kube_upgrade_rehearsal kube_ca_lifetime
     download_servers dl_k8s_io_url github_url bundle_architectures bundle_static_containerd bundle_images

@@ -15,7 +15,7 @@ from ..addons.network_policy.addon import check_choice
 from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
 from ..components import api_policy, backup, external_etcd, vip
-from ..problems import Problems
+from ..problems import WOULD_REFUSE, Problems
 from . import addressing, given_keys, immutable_flags, machines, servers, version_rules
 
 # cluster.yml and the roles. When a restore ends in it, the restore has vouched for the servers, versions and keys.
@@ -64,6 +64,8 @@ def _refuse_another_name(cluster: Cluster, problems: Problems) -> None:
 
 
 CHECKS = (
+    # Kubespray's names that cannot be honoured. The cluster has run without them, so it can be saved and restored.
+    Check(lambda _, problems: problems.insist(), (CLUSTER, MACHINES, ROTATE)),
     # What the cluster is. reset and etcd_restore are the ways out of any state, and ask for its name themselves.
     Check(unfinished_restore.refuse, (CLUSTER, MACHINES, ROTATE, MAINTAIN, REMOVE, *OF_ETCD)),
     Check(_require_formed, (ROTATE, MAINTAIN, REMOVE, BACKUP, *OF_ETCD)),
@@ -101,4 +103,4 @@ def run(
     if roles is not None and operation != AFTER_RESTORE:
         version_rules.check(cluster, roles, problems)
     if used := USED_SETTINGS.get(operation):
-        problems.excuse(lambda setting: not re.fullmatch(used, setting), "cluster.yml would refuse this")
+        problems.excuse(lambda setting: not re.fullmatch(used, setting), WOULD_REFUSE)

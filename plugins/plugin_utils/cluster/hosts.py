@@ -11,9 +11,10 @@ from ...module_utils.host.observation import Observation
 from ...module_utils.record import ClusterRecord
 from ..addons import registry
 from ..problems import Problems
-from ..settings import kinds, kubespray, parser
+from ..settings import kinds, parser
 from ..settings.core import Settings
 from ..settings.declaration import Declaration, declarations, filled
+from ..settings.kubespray import reading
 from . import lost_records
 from .spec import Host
 
@@ -26,7 +27,7 @@ class Entry:
 
     name: str
     groups: frozenset[str]
-    # Those that name a setting, and ansible_host.
+    # Those that name a setting, ours or Kubespray's, and ansible_host.
     variables: dict[str, Any]
     in_limit: bool
     observation: Observation | None
@@ -36,9 +37,9 @@ def all_declarations() -> dict[str, Declaration]:
     return declarations(Settings, *registry.setting_groups().values())
 
 
-def all_names() -> dict[str, Declaration]:
+def all_names() -> frozenset[str]:
     """All that is read from an inventory."""
-    return {**all_declarations(), **kubespray.DECLARED}
+    return reading.names().union(parser.plain_spellings(all_declarations()))
 
 
 def from_entries(entries: Iterable[Entry], found: ClusterRecord | None, problems: Problems) -> list[Host]:
@@ -46,8 +47,7 @@ def from_entries(entries: Iterable[Entry], found: ClusterRecord | None, problems
     seen = {entry.name: entry.observation for entry in ordered if entry.observation}
     vouched = lost_records.inferred(seen, found, problems)
     ordered = [replace(entry, observation=vouched.get(entry.name)) for entry in ordered]
-    read = parser.read(all_names(), {entry.name: kubespray.respelt(entry.variables) for entry in ordered}, problems)
-    values = {name: kubespray.translated(name, each, problems) for name, each in read.items()}
+    values = reading.read(all_declarations(), {entry.name: entry.variables for entry in ordered}, problems)
     stacked = not any(ETCD in entry.groups for entry in ordered)
     return [_host(entry, values[entry.name], stacked, found, problems) for entry in ordered]
 

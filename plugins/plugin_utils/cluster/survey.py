@@ -16,6 +16,7 @@ from ..problems import Problems
 from ..settings import arguments, parser
 from ..settings.declaration import declarations
 from ..settings.kinds import Kind
+from ..settings.kubespray import reading
 from ..variables import Variables
 from . import hosts, identity
 from .spec import Cluster
@@ -57,7 +58,7 @@ def members(task_vars: Mapping[str, Any]) -> dict[str, frozenset[str]]:
 def take(action: Action, needs_cluster: bool = True, needs_hosts: bool = True) -> Survey:
     """Raises for the problems that leave no spec to check further."""
     lock.stop_if_locked(lock.answers())
-    problems, declared = Problems(), hosts.all_names()
+    problems, declared = Problems(), hosts.all_declarations()
     task_vars, in_limit = action.task_vars, set(action.in_limit)
     grouped = members(task_vars)
     if not needs_cluster:
@@ -69,13 +70,17 @@ def take(action: Action, needs_cluster: bool = True, needs_hosts: bool = True) -
         )
     variables = {name: Variables(action, name) for name in grouped}
     seen = _observations(task_vars, variables)
-    entries = [
-        hosts.Entry(
-            name, groups, variables[name].settings(declared, problems, "ansible_host"), name in in_limit, seen.get(name)
-        )
-        for name, groups in grouped.items()
+    present = set().union(*(each.raw for each in variables.values()))
+    ours = [
+        name for each in parser.given_in(present, parser.plain_spellings(declared), declared).values() for name in each
     ]
-    parser.warn_of_typos(declared, {name for each in variables.values() for name in each.raw}, problems)
+    theirs = sorted(present.intersection(reading.names()).difference(ours))
+    given = {
+        name: {**each.of_kubespray(theirs), **each.values([*sorted(ours), "ansible_host"], problems)}
+        for name, each in variables.items()
+    }
+    entries = [hosts.Entry(name, grouped[name], given[name], name in in_limit, seen.get(name)) for name in grouped]
+    parser.warn_of_typos(declared, present, problems, reading.names())
     cluster = cluster_of(entries, problems, needs_hosts)
     exists = any(each.record for each in seen.values())
     return Survey(cluster, problems, variables[(cluster.control_plane or cluster.hosts)[0].name], exists)

@@ -80,6 +80,11 @@ class ClusterSettings(DownloadSettings, LockSettings, UpgradeSettings):
         boolean, True, "Write the admin kubeconfig to `.artifacts/admin.conf` beside the inventory."
     )
     artifacts_dir: str | None = setting(kinds.local_path, None, "Another directory for the admin kubeconfig.")
+    kubespray_ignore: list[str] = setting(
+        list_of(matching("name", r"[\w*]+", "Give names of variables, in which * stands for any characters.")),
+        [],
+        "Names of Kubespray to pass over in silence, though they would be honoured, refused or warned of.",
+    )
     kube_fail_on_drift: bool = setting(boolean, False, "Make `cluster.yml --check` fail if anything would change.")
     render_dir: str = setting(kinds.local_path, "./rendered", "Where `render` writes.")
     smoke_image: str = setting(

@@ -23,6 +23,25 @@ def spellings(name: str, declared: Declaration, variables: Iterable[str]) -> lis
     return [*declared.aliases, name, *layers]
 
 
+def plain_spellings(declared: Declared) -> dict[str, str]:
+    """By each name and alias, the setting."""
+    return {spelling: name for name, each in declared.items() for spelling in (name, *each.aliases)}
+
+
+def given_in(variables: Iterable[str], plain: Mapping[str, str], declared: Declared) -> dict[str, list[str]]:
+    """The settings that the variables give, each with its spellings in the order in which they count."""
+    found: dict[str, list[str]] = {}
+    for variable in variables:
+        if name := plain.get(variable):
+            found.setdefault(name, []).append(variable)
+        elif (stem := variable.partition("__")[0]) in declared and takes_layers(declared[stem]):
+            found.setdefault(stem, []).append(variable)
+    return {
+        name: each if len(each) == 1 else [one for one in spellings(name, declared[name], each) if one in each]
+        for name, each in found.items()
+    }
+
+
 def takes_layers(declared: Declaration) -> bool:
     return declared.per_host and declared.kind.name.startswith("mapping")
 
@@ -42,9 +61,11 @@ def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
 
 def read(declared: Declared, variables: Mapping[str, Values], problems: Problems) -> dict[str, Values]:
     """Each host's values. One that is not per host is handed to every host, also to those that do not set it."""
-    values = {host: _parse(declared, host, given, problems) for host, given in variables.items()}
+    plain = plain_spellings(declared)
+    values = {host: _parse(declared, plain, host, given, problems) for host, given in variables.items()}
+    present = set().union(*values.values())
     for name, declaration in declared.items():
-        if declaration.per_host:
+        if declaration.per_host or name not in present:
             continue
         holders: dict[str, list[str]] = {}
         for host, parsed in values.items():
@@ -52,7 +73,7 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
                 holders.setdefault(json.dumps(parsed[name], sort_keys=True, default=repr), []).append(host)
         if len(holders) > 1:
             sides = "; ".join(
-                f"{_shown(declaration, values[hosts[0]][name])} on {listed(hosts)}" for hosts in holders.values()
+                f"{shown_value(declaration, values[hosts[0]][name])} on {listed(hosts)}" for hosts in holders.values()
             )
             problems.refuse(
                 f"{name} holds for the whole cluster, but is {sides}. Give it one value, in the group all.",
@@ -64,9 +85,10 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     return values
 
 
-def warn_of_typos(declared: Declared, variables: Iterable[str], problems: Problems) -> None:
-    known = [spelling for name, declaration in declared.items() for spelling in (name, *declaration.aliases)]
-    for variable in sorted(set(variables) - set(known)):
+def warn_of_typos(declared: Declared, variables: Iterable[str], problems: Problems, others: Iterable[str] = ()) -> None:
+    """`others` are names that count too, and take no layers."""
+    known = {*plain_spellings(declared), *others}
+    for variable in sorted(set(variables) - known):
         stem = variable.partition("__")[0]
         if stem in known:
             if stem not in declared or not takes_layers(declared[stem]):
@@ -75,11 +97,12 @@ def warn_of_typos(declared: Declared, variables: Iterable[str], problems: Proble
             problems.warn(f"{variable} is not a setting, and has no effect. Did you mean {close[0]}?")
 
 
-def _parse(declared: Declared, host: str, given: Values, problems: Problems) -> Values:
+def _parse(declared: Declared, plain: Mapping[str, str], host: str, given: Values, problems: Problems) -> Values:
     values: Values = {}
-    for name, declaration in declared.items():
-        for spelling in spellings(name, declaration, given):
-            value = given.get(spelling)
+    for name, written in given_in(given, plain, declared).items():
+        declaration = declared[name]
+        for spelling in written:
+            value = given[spelling]
             if value is None or (isinstance(value, str) and not value.strip()):
                 continue
             try:
@@ -87,7 +110,7 @@ def _parse(declared: Declared, host: str, given: Values, problems: Problems) -> 
                     raise ValueError(f"It is larger than the limit of {LARGEST_VALUE >> 20} MiB.")
                 parsed = declaration.kind.parse(value)
             except ValueError as remedy:
-                problems.refuse(f"{spelling} is {_shown(declaration, value)}. {remedy}", host, setting=name)
+                problems.refuse(f"{spelling} is {shown_value(declaration, value)}. {remedy}", host, setting=name)
                 continue
             if name in values and isinstance(parsed, dict):
                 parsed = layered(values[name], parsed)
@@ -106,7 +129,7 @@ def layered(base: Any, over: Any) -> Any:
     return {**base, **{key: layered(base.get(key), value) for key, value in over.items()}}
 
 
-def _shown(declaration: Declaration, value: Any) -> str:
+def shown_value(declaration: Declaration, value: Any) -> str:
     if declaration.secret:
         return "(hidden)"
     written = json.dumps(value, default=repr, ensure_ascii=False)[:10_000]

@@ -156,6 +156,11 @@ argument_specs:
         description:
           - Another directory for the admin kubeconfig.
           - 'Type: path on the controller. Default: unset.'
+      kubespray_ignore:
+        type: raw
+        description:
+          - Names of Kubespray to pass over in silence, though they would be honoured, refused or warned of.
+          - 'Type: list of name. Default: `[]`.'
       kube_fail_on_drift:
         type: raw
         description:

@@ -6,18 +6,15 @@ import json
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from ..problems import Problems
-from . import downloads, kinds
-from .declaration import Declaration
-from .endpoints import endpoint, in_url
-from .kinds import Kind, boolean, text
-from .parser import Values, layered
+from ...problems import Problems
+from .. import downloads, kinds
+from ..endpoints import endpoint, in_url
+from ..kinds import Kind, boolean
+from ..parser import Values
+from .verdicts import HONOURED, IGNORED, REFUSED, Name, folded, into, word
 
-HONOURED, IGNORED, REFUSED = "honoured", "ignored", "refused"
 # Of our own settings, those that the sample inventory sets to false.
 PROTECTIONS = {
     "kube_encrypt_secret_data": "Secrets are written to etcd, and so to backups, unencrypted",
@@ -25,28 +22,10 @@ PROTECTIONS = {
     "auto_renew_certificates": "certificates expire unless cluster.yml runs in time",
 }
 NETWORKS = {"cni": "none", "custom_cni": "custom"}
-word: Kind[str] = Kind("text", lambda value: text.parse(value).strip())
-folded: Kind[str] = Kind("text", lambda value: word.parse(value).lower())
-
-
-@dataclass(frozen=True)
-class Name:
-    verdict: str
-    kind: Kind[Any]
-    # What becomes of it, or what to do instead.
-    words: str
-    # Honoured: our settings for its value and the host's others. Otherwise: whether the value asks for anything.
-    effect: Callable[[Any, Values], Any]
-    per_host: bool = False
 
 
 def _into(setting: str, *path: str, kind: Kind[Any] = word, per_host: bool = True) -> Name:
-    def nested(value: Any, _: Values) -> Values:
-        for key in reversed(path):
-            value = {key: value}
-        return {setting: value}
-
-    return Name(HONOURED, kind, f"Becomes `{'.'.join(path)}` in `{setting}`.", nested, per_host)
+    return into(setting, *path, kind=kind, per_host=per_host)
 
 
 def _etcd_flag(flag: str) -> Name:
@@ -204,9 +183,6 @@ NAMES = {
     ),
     "metallb_namespace": _unless(IGNORED, word, "metallb-system", "MetalLB runs in its usual namespace."),
 }
-DECLARED = {
-    name: Declaration(each.kind, None, each.words, each.per_host, "", False, ()) for name, each in NAMES.items()
-}
 
 
 def respelt(variables: Values) -> Values:
@@ -221,25 +197,13 @@ def respelt(variables: Values) -> Values:
     return found
 
 
-def translated(host: str, values: Values, problems: Problems) -> Values:
-    """Our settings alone. Where one is given under our name too, that counts."""
-    ours = {name: value for name, value in values.items() if name not in NAMES}
-    for name in (name for name in NAMES if name in values):
-        each, value = NAMES[name], values[name]
-        effect = each.effect(value, values)
-        if each.verdict == HONOURED:
-            ours.update({key: _under(new, ours[key]) if key in ours else new for key, new in effect.items()})
-        elif effect:
-            tell = partial(problems.refuse, setting=name) if each.verdict == REFUSED else problems.warn
-            said = f"{name} is {json.dumps(value)}, which is {each.verdict}. {each.words}"
-            tell(said.replace("`", ""), *([host] if each.per_host else []))
+def conclude(values: Values, ours: Values, problems: Problems) -> None:
     for name in ("kube_vip_enabled", "kube_vip_controlplane_enabled"):
         if values.get(name) is False and ours.pop("kube_vip_address", None):
             problems.warn(f"kube_vip_address has no effect, because {name} is false. Take that out.")
     if values.get("kube_vip_enabled") and "kube_vip_address" not in values:
         problems.warn("kube_vip_enabled has no effect without kube_vip_address. For Services, use MetalLB.")
     _warn_of_protections(values, problems)
-    return ours
 
 
 def _warn_of_protections(values: Values, problems: Problems) -> None:
@@ -254,7 +218,3 @@ def _warn_of_protections(values: Values, problems: Problems) -> None:
 
 def _cilium_switch(value: Any) -> bool:
     return folded.parse(value) not in ("partial", "disabled") and boolean.parse(value)
-
-
-def _under(theirs: Any, ours: Any) -> Any:
-    return [*theirs, *ours] if isinstance(theirs, list) else layered(theirs, ours)

@@ -1,0 +1,158 @@
+"""From an inventory that may be Kubespray's to our settings alone, with a verdict on each of its other names."""
+
+from __future__ import annotations
+
+import fnmatch
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...problems import Problems
+from .. import parser
+from ..declaration import Declaration
+from ..parser import Declared, Values
+from . import facts, leftovers, verdicts
+from .verdicts import HONOURED, REFUSED, Name
+
+# By the title that docs/kubespray.md gives them.
+TOPICS = {
+    "Others": leftovers,
+}
+WAIVER = "kubespray_ignore"
+SECRET = r"pass(word|phrase)?\b|secret(?!_data)|token(?!_auth)|_key\b|_auth\b|extra_args|_config\b"
+UNREAD = verdicts.ignored("", "unread")["unread"]
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """In place of a value whose expression fails, which matters only if the name counts."""
+
+    reason: str
+
+
+@functools.cache
+def listed() -> dict[str, Name]:
+    """The names that a topic speaks of."""
+    written = {name: each for topic in TOPICS.values() for name, each in topic.NAMES.items()}
+    found = {}
+    for pattern in sorted((name for name in written if "*" in name), key=len):
+        found.update(dict.fromkeys(fnmatch.filter(facts.names(), pattern), written[pattern]))
+    return {**found, **{name: each for name, each in written.items() if "*" not in name}}
+
+
+@functools.cache
+def names() -> frozenset[str]:
+    return facts.names().union(listed())
+
+
+def verdict_on(name: str) -> Name:
+    return listed().get(name, UNREAD)
+
+
+def is_needed(name: str) -> bool:
+    """Whether its value decides anything, beyond being the default or not."""
+    return name in listed() or name in facts.switches()
+
+
+def read(declared: Declared, variables: Mapping[str, Values], problems: Problems) -> dict[str, Values]:
+    """Each host's values of `declared`, which are our settings."""
+    foreign = names().difference(parser.plain_spellings(declared))
+    own = {host: {name: given[name] for name in given if name not in foreign} for host, given in variables.items()}
+    values = parser.read(declared, {host: leftovers.respelt(given) for host, given in own.items()}, problems)
+    patterns = next((each[WAIVER] for each in values.values() if WAIVER in each), [])
+    present = {name for given in variables.values() for name in given if name in foreign}
+    present -= {name for pattern in patterns for name in fnmatch.filter(present, pattern)}
+    theirs = {host: {name: given[name] for name in given if name in present} for host, given in variables.items()}
+    judge = _Judge(declared, theirs)
+    counted = {host: judge.counted(host, given, values[host]) for host, given in theirs.items()}
+    parsed = parser.read({name: _declaration(name) for name in sorted(present)}, counted, judge.unmet)
+    settings = {host: judge.settings(host, values[host], parsed[host]) for host in variables}
+    for problem in judge.unmet.refusals:
+        problems.decline(
+            f"{problem.sentence} To go on without it, list it in {WAIVER}.", *problem.hosts, setting=problem.setting
+        )
+    if judge.ignored:
+        problems.warn(
+            f"These settings of Kubespray have no effect here: {', '.join(sorted(judge.ignored))}. See "
+            f"docs/kubespray.md for what to use instead, and list them in {WAIVER} to hear no more of them."
+        )
+    for host in variables:
+        leftovers.conclude({**values[host], **parsed[host]}, settings[host], problems)
+    return settings
+
+
+class _Judge:
+    def __init__(self, declared: Declared, theirs: Mapping[str, Values]) -> None:
+        self.unmet = Problems()
+        self.ignored: set[str] = set()
+        self._declared = declared
+        # A switch in the group k8s_cluster also holds for what a host of etcd has from the group all.
+        shared = {name for name in facts.switches() if not (name in listed() and verdict_on(name).per_host)}
+        self._shared = {name: given[name] for given in theirs.values() for name in shared.intersection(given)}
+
+    def counted(self, host: str, given: Values, ours: Values) -> Values:
+        """Without what is switched off, and without what is not honoured and at its default."""
+        found = {}
+        for name, value in given.items():
+            verdict = verdict_on(name).verdict
+            if verdict != HONOURED and facts.is_default(name, value):
+                continue
+            if not all(self._state(switch, given, ours) in wanted for switch, wanted in facts.of(name).switches):
+                continue
+            if not isinstance(value, Unknown):
+                found[name] = value
+            elif verdict in (HONOURED, REFUSED):
+                self.unmet.refuse(f"{name} cannot be worked out: {value.reason.rstrip('.')}.", host, setting=name)
+            else:
+                self.ignored.add(name)
+        return found
+
+    def _state(self, switch: str, given: Values, ours: Values) -> str:
+        if switch in self._declared:
+            value = ours.get(switch, self._declared[switch].default)
+        else:
+            value = given.get(switch, self._shared.get(switch, facts.default(switch)))
+        state = facts.normal(value).lower()
+        return "true" if state in ("1", "y") else state
+
+    def settings(self, host: str, ours: Values, theirs: Values) -> Values:
+        """Where a setting is given under our name too, that counts."""
+        values, found = {**ours, **theirs}, dict(ours)
+        for name in sorted(theirs, key=_place):
+            each = verdict_on(name)
+            try:
+                effect = each.effect(theirs[name], values)
+            except ValueError as remedy:
+                self._refuse(host, name, theirs[name], str(remedy))
+                continue
+            if each.verdict == HONOURED:
+                found.update({key: _under(new, found[key]) if key in found else new for key, new in effect.items()})
+            elif effect and each.verdict == REFUSED:
+                self._refuse(host, name, theirs[name], each.words)
+            elif effect:
+                self.ignored.add(name)
+        return found
+
+    def _refuse(self, host: str, name: str, value: Any, remedy: str) -> None:
+        shown = parser.shown_value(_declaration(name, isinstance(value, bool)), value)
+        sentence = f"{name} is {shown}, which is refused. {remedy.replace('`', '')}"
+        self.unmet.refuse(sentence, *([host] if verdict_on(name).per_host else []), setting=name)
+
+
+@functools.cache
+def _declaration(name: str, is_public: bool = False) -> Declaration:
+    each = verdict_on(name)
+    is_secret = not is_public and bool(re.search(SECRET, name))
+    return Declaration(each.kind, None, each.words, each.per_host, "", is_secret, ())
+
+
+@functools.cache
+def _place(name: str) -> int:
+    """Of two names that give one key, the one that its topic lists first counts."""
+    return list(listed()).index(name) if name in listed() else 0
+
+
+def _under(theirs: Any, ours: Any) -> Any:
+    return [*theirs, *ours] if isinstance(theirs, list) else parser.layered(theirs, ours)
