@@ -61,7 +61,7 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     foreign = names().difference(parser.plain_spellings(declared))
     own = {host: {name: given[name] for name in given if name not in foreign} for host, given in variables.items()}
     values = parser.read(declared, {host: leftovers.respelt(given) for host, given in own.items()}, problems)
-    patterns = next((each[WAIVER] for each in values.values() if WAIVER in each), [])
+    patterns: list[str] = next((each[WAIVER] for each in values.values() if WAIVER in each), [])
     present = {name for given in variables.values() for name in given if name in foreign}
     present -= {name for pattern in patterns for name in fnmatch.filter(present, pattern)}
     theirs = {host: {name: given[name] for name in given if name in present} for host, given in variables.items()}
