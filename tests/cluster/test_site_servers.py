@@ -77,8 +77,8 @@ def test_a_cluster_and_its_releases_come_from_private_servers_and_no_login_is_le
         ],
     }
 
-    def play(*options, status=0, **extra_vars):
-        run = site.play("cluster", "--diff", *options, status=status, env=vault | IN_FULL, **extra_vars)
+    def play(*options, name="cluster", status=0, **extra_vars):
+        run = site.play(name, "--diff", *options, status=status, env=vault | IN_FULL, **extra_vars)
         assert not [secret for secret in ("p@ss", BASIC, VAULTED) if secret in run.output]
         return run
 
@@ -89,6 +89,14 @@ def test_a_cluster_and_its_releases_come_from_private_servers_and_no_login_is_le
         site.run("curl", "--insecure", "--retry-connrefused", "--retry", "10", f"https://{REGISTRY}/v2/")
         publish(site, ca)
         site.set(**settings)
+        bundle = {"name": "bundle", "bundle_dir": "bundle", "registry_mirror": f"https://{REGISTRY}"}
+        stranger = play(status=FAILED, download_servers=[{"url": FILES, "ca": ca}], **bundle)
+        assert "Give its login in download_servers" in stranger.errors[0]
+        play("-vvv", **bundle)
+        index = (site.directory / "bundle/bundle.json").read_text()
+        assert f"{REGISTRY}/busybox:1.37" in index and "p@ss" not in index and "p%40ss" not in index
+        assert all(name in index for name in ("shop.tgz", "till.tgz", "map.yml", "kubelet", "kube-proxy:"))
+
         play("--check")
         refused = play(status=FAILED, download_servers=[{"url": FILES, "ca": ca}])
         assert "Give its login in download_servers" in refused.errors[0] and not refused.changed_hosts

@@ -37,13 +37,13 @@ def mirror(tmp_path):
 
 @pytest.mark.slow
 def test_it_is_installed_settles_and_leaves(apiserver, kubectl, mirror, tmp_path):
-    def apply(**settings):
+    def apply(check=False, **settings):
         # The hook would wait for a pod.
         values = {"startupapicheck": {"enabled": False}}
         order = registry.order(cluster(download_mirror=mirror, cert_manager_values=values, **settings), None)
         order = replace(decode(AddonPlan, order), kubectl=kubectl.program, helm=str(tools.directory() / "helm"))
         steps = [replace(step, wait=False) for step in order.steps if step.title == "cert-manager"]
-        return runner.carry_out(replace(order, steps=steps), str(apiserver.kubeconfig), False, str(tmp_path / "cache"))
+        return runner.carry_out(replace(order, steps=steps), str(apiserver.kubeconfig), check, str(tmp_path / "cache"))
 
     def found():
         kinds = "crds,clusterroles,deployments,validatingwebhookconfigurations"
@@ -58,4 +58,11 @@ def test_it_is_installed_settles_and_leaves(apiserver, kubectl, mirror, tmp_path
     assert pod["nodeSelector"]["a"] == "b" and pod["tolerations"]
     (config,) = kubectl.query("configmap", "cert-manager", "--namespace=cert-manager")
     assert "gatewayAPI:\n  enabled: true" in config["data"]["config.yaml"]
-    assert apply()["changed"] and not found()
+    kubectl.run("create", "secret", "generic", "cert-manager-webhook-ca", "--namespace=cert-manager")
+    assert not apply(check=True)["notes"]
+    # An issuer's key is the operator's.
+    kubectl.run("create", "secret", "generic", "issuer", "--namespace=cert-manager")
+    previewed, removed = apply(check=True), apply()
+    assert previewed["notes"] == removed["notes"] and "holds Secret cert-manager/issuer" in removed["notes"][0]
+    assert removed["changed"] and not found()
+    assert kubectl.run("get", "secrets", "--namespace=cert-manager", "--output=name").split() == ["secret/issuer"]

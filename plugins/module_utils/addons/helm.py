@@ -114,14 +114,19 @@ def objects(kubectl: Kubectl, order: AddonPlan, step: Step) -> list[Sourced]:
     return read(kubectl, request) if as_written(kubectl, request) else []
 
 
-def discard(kubectl: Kubectl, found: Installed, timeout: float, check: bool) -> Outcome:
+def discard(kubectl: Kubectl, order: AddonPlan, found: Installed, check: bool) -> Outcome:
     """Remove the release of an add-on that is switched off. Hosts need not have Helm any more."""
     namespace, name = found.record["metadata"]["namespace"], found.label("name")
-    objects = [(name, reference_to(item)) for item in found.objects(kubectl)]
-    removal = converge(kubectl, Request(state="absent", timeout=timeout), check, objects)
-    if not check:
-        kubectl.run("delete", "secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
-    return Outcome(True, [f"removed the Helm release {namespace}/{name}"], [], [], removal.kept)
+    objects = found.objects(kubectl)
+    records = kubectl.query("secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
+    leftovers = kubectl.fetch(order.leftovers.get(found.label(OWNER), []))[0].values()
+    rest = [*records, *(item for item in leftovers if not sets.set_of(item))]
+    kept: list[str] = []
+    # The records go late, so that a killed run is taken up again. In a preview, nothing has gone before them.
+    for doomed in [objects + rest] if check else [objects, rest]:
+        references = [(name, reference_to(item)) for item in doomed]
+        kept += converge(kubectl, Request(state="absent", timeout=order.timeout), check, references).kept
+    return Outcome(True, [f"removed the Helm release {namespace}/{name}"], [], [], kept)
 
 
 @dataclass(frozen=True, repr=False)

@@ -96,3 +96,5 @@ class AddonPlan:
     servers: list[Server] = field(default_factory=list)
     # For check mode on a host that has no Helm yet.
     helm_download: Download | None = None
+    # By the step's name, references to what goes with a built-in release although its chart does not hold it.
+    leftovers: dict[str, list[dict[str, Any]]] = field(default_factory=dict)

@@ -134,7 +134,7 @@ class _Run:
         for (namespace, name), found in stale_releases.items():
             owner = found.label(helm.OWNER)
             if owner.startswith(BUILT_IN):
-                discard = partial(helm.discard, self.kubectl, found, self.order.timeout, self.check)
+                discard = partial(helm.discard, self.kubectl, self.order, found, self.check)
                 self._take(Step(owner, owner.removeprefix(BUILT_IN)), discard)
             elif owner.startswith(OPERATORS):
                 self._report_missing("kube_helm_releases", f"name: {name}, namespace: {namespace}")

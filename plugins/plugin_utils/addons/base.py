@@ -63,6 +63,8 @@ class Addon(Generic[S]):
     newest: ClassVar[str] = ""
     # Upstream's manifests, with their digest by version. An old one stays here while a cluster may have it recorded.
     upstream: ClassVar[dict[str, dict[str, str]]] = {}
+    # References to what Helm or its pods make beside its release, to be removed with that.
+    leftovers: ClassVar[list[dict[str, Any]]] = []
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster

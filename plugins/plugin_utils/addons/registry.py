@@ -106,6 +106,7 @@ def order(cluster: Cluster, template: Template, host: Host | None = None) -> dic
         proxy=proxy.variables(host) if host else {},
         servers=[] if bundle else catalogue.own_servers(cluster.settings),
         helm_download=cluster.download("helm", host) if host and needs_helm(cluster) and not bundle else None,
+        leftovers={each(cluster).step().name: each.leftovers for each in _classes().values() if each.leftovers},
     )
     return dict(json.loads(as_json(dataclasses.asdict(whole))))
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from ....module_utils.addons.order import Release, Step
+from ....module_utils.apply.objects import reference
 from ...settings import kinds
 from ...settings.declaration import setting
 from ...settings.parser import merged
@@ -29,6 +30,10 @@ class CertManager(Addon[CertManagerSettings]):
     needs = ("coredns", "kube_proxy", NETWORK, "gateway_api")
     workload = ("Deployment", NAME, "cert-manager-controller")
     component, newest = "cert_manager", "1.21.3"
+    leftovers: ClassVar = [
+        reference("v1", "Secret", NAME, f"{NAME}-webhook-ca"),
+        reference("v1", "Namespace", "", NAME),
+    ]
 
     @property
     def enabled(self) -> bool:
