@@ -11,10 +11,10 @@ def result(*specs):
         | {"LeafNodeType": "It" if text else "SynchronizedBeforeSuite"}
         for text, state in specs
     ]
-    return suite.result([{"SpecReports": reports}])
+    return suite.result([{"SpecReports": reports}], suite.CONFORMANCE)
 
 
-SOUND = [("", "passed"), ("a [Conformance]", "passed"), ("b", "skipped"), (f"{suite.SKIPPED} [Conformance]", "skipped")]
+SOUND = [("", "passed"), ("a [Conformance]", "passed"), ("b", "skipped"), (f"{suite.ALPINE} [Conformance]", "skipped")]
 
 
 def test_only_conformance_tests_count_and_one_may_be_skipped():
