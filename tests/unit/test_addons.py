@@ -15,6 +15,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.decoder import decode
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.plugin_utils import actions
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
+from ansible_collections.keelson.k8s.plugins.plugin_utils.addons.extra import values_files
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import kinds
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.core import NETWORKS, Settings
@@ -404,3 +405,10 @@ def test_a_bad_values_file_is_named_with_the_cause(tmp_path, content, said):
     entry = {"name": "a", "chart": "oci://a.test/a", "version": "1.0.0", "values_files": str(tmp_path / "values.yml")}
     (error,) = judged(kube_helm_releases=[entry]).errors
     assert said in error and PASSWORD not in error
+
+
+def test_a_values_file_saved_on_windows_is_the_same_file(tmp_path):
+    (tmp_path / "unix.yml").write_bytes(b"a: |\n  b\n")
+    (tmp_path / "windows.yml").write_bytes(b"\xef\xbb\xbfa: |\r\n  b\r\n")
+    unix, windows = (values_files.read(str(tmp_path / name), None) for name in ("unix.yml", "windows.yml"))
+    assert unix == windows and unix.documents == [{"a": "b\n"}]

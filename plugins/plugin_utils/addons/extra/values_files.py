@@ -23,7 +23,8 @@ def read(path: str, template: Template) -> ValuesFile:
     documents = local.objects(path, text)
     if not all(isinstance(document, dict) for document in documents):
         raise Failure(f"{path} holds no values: it is not a mapping.")
-    return ValuesFile(text, documents)
+    # A checkout with other line ends would otherwise upgrade the release, and run its hooks.
+    return ValuesFile(text.replace("\r\n", "\n"), documents)
 
 
 def _decrypted(path: str, text: str) -> str:
