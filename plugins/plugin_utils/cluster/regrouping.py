@@ -12,6 +12,7 @@ from .hosts import CONTROL_PLANE, ETCD, WORKERS
 
 LEGACY = {"kube-master": CONTROL_PLANE, "kube-node": WORKERS}
 ALL_NODES, BASTION, SSH_OPTIONS = "k8s_cluster", "bastion", "ansible_ssh_common_args"
+LEGACY_NODES = "k8s-cluster"
 KEY = "private_key_file"
 IGNORED = {
     **dict.fromkeys(("calico_rr", "calico-rr"), "no route reflector is set up"),
@@ -35,7 +36,10 @@ def additions(
             wanted[new].update(groups[old])
     for name in (name for name in IGNORED if groups.get(name)):
         problems.warn(f"The group {name} is ignored: {IGNORED[name]}.")
-    if any(each.stem == ALL_NODES for home in homes for each in home.glob(f"group_vars/{ALL_NODES}*")):
+    with_files = {each.stem for home in homes for each in home.glob("group_vars/k8s?cluster*")}
+    if LEGACY_NODES in {*groups, *with_files} and not groups.get(LEGACY_NODES):
+        problems.warn(f"The group {LEGACY_NODES} has no hosts, so its variables count for none. Rename it {ALL_NODES}.")
+    if ALL_NODES in {*groups, *with_files}:
         wanted[ALL_NODES] |= wanted[CONTROL_PLANE] | wanted[WORKERS]
     jumps = BASTION in groups["all"]
     if groups.get(BASTION) and not jumps:
