@@ -300,7 +300,9 @@ def test_metallb_takes_pools_and_peers_and_drops_what_is_no_longer_listed(apply,
 
     peer = {"peer_address": "192.0.2.1", "peer_asn": 64500, "my_asn": 64501, "address_pool": ["edge"]}
     peer |= {"password": PASSWORD, "communities": ["quiet"], "localpref": 50, "multihop": True}
+    placed = {"nodeselector": {"example.com/edge": "yes"}, "tolerations": [{"key": "edge", "operator": "Exists"}]}
     settings["metallb_config"] = {
+        **dict.fromkeys(("controller", "speaker"), placed),
         "address_pools": {"edge": {"ip_range": ["192.0.2.192/26"], "auto_assign": False}},
         "layer3": {"defaults": {"hold_time": "2m"}, "communities": {"quiet": "1:2"}, "metallb_peers": {"top": peer}},
     }
@@ -314,6 +316,10 @@ def test_metallb_takes_pools_and_peers_and_drops_what_is_no_longer_listed(apply,
     assert not get("l2advertisement", "layer2", "metallb-system")
     assert get("bgppeers.metallb.io", "top", "metallb-system")["spec"]["holdTime"] == "120s"
     assert get("bgpadvertisement", "top", "metallb-system")["spec"]["communities"] == ["1:2"]
+    for kind, name in (("deployment", "controller"), ("daemonset", "speaker")):
+        spec = pod_spec(get(kind, name, "metallb-system"))
+        assert spec["nodeSelector"] == {"kubernetes.io/os": "linux", **placed["nodeselector"]}
+        assert len(spec["tolerations"]) > 2 and spec["tolerations"][-1:] == placed["tolerations"]
     assert not apply("metallb", **settings)["changed"]
 
     # The CRD refuses the peer. No pool is dropped before that is known, or for a manifest that cannot be had.

@@ -78,9 +78,11 @@ def test_cluster_names_upstreams_stub_zones_and_hosts(serve, ports, tmp_path):
         upstream_dns_servers=[f"127.0.0.1:{outside}"],
         coredns_stub_zones={"Corp.Test.": f"127.0.0.1:{stub}"},
         coredns_hosts={"b.example.test": "192.0.2.3", "b.corp.test": "192.0.2.4"},
+        coredns_extra_config="rewrite name api.test kubernetes.default.svc.cluster.local",
     )
     with coredns(tmp_path / "Others", others, outside, "a.example.test"), ours:
         assert resolve(port, "kubernetes.default.svc.cluster.local") == "10.233.0.1"
+        assert resolve(port, "api.test") == "10.233.0.1"
         names = ("a.example.test", "a.corp.test", "b.example.test", "b.corp.test")
         assert [resolve(port, name) for name in names] == [f"192.0.2.{number}" for number in (1, 2, 3, 4)]
 

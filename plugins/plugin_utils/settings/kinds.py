@@ -21,8 +21,11 @@ import yaml
 from ...module_utils import durations
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 LARGEST_FILE = 16 << 20
 MOST_REMEDIES = 20
+# CoreDNS forwards to no more.
+MOST_UPSTREAMS = 15
 DNS_NAME = r"(?=.{1,253}$)[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)*"
 LABEL_WORD = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 LABEL_KEY = rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{LABEL_WORD}"
@@ -30,9 +33,9 @@ TAINT_EFFECTS = {effect.lower(): effect for effect in ("NoSchedule", "PreferNoSc
 
 
 @dataclass(frozen=True)
-class Kind(Generic[T]):
+class Kind(Generic[T_co]):
     name: str
-    parse: Callable[[Any], T]
+    parse: Callable[[Any], T_co]
 
 
 def kind(name: str) -> Callable[[Callable[[Any], T]], Kind[T]]:
@@ -152,6 +155,41 @@ def _network(written: ipaddress.IPv4Interface | ipaddress.IPv6Interface) -> str:
     if written.ip != written.network.network_address:
         raise ValueError(f"It has host bits set: write {written.network}.")
     return str(written.network)
+
+
+@kind("CIDR or first-last")
+def address_range(value: Any) -> str:
+    written = "".join(text.parse(value).split())
+    if "/" in written:
+        return cidr.parse(written)
+    start, _, end = written.partition("-")
+    try:
+        first, last = ipaddress.IPv4Address(start), ipaddress.IPv4Address(end or start)
+    except ValueError:
+        raise ValueError("Give IPv4 addresses as 192.0.2.200-192.0.2.250 or 192.0.2.192/27.") from None
+    if first > last:
+        raise ValueError(f"The range runs backwards: write {last}-{first}.")
+    return f"{first}-{last}"
+
+
+@kind("address[:port]")
+def name_server(value: Any) -> str:
+    written = text.parse(value).strip()
+    if written.count(":") > 1:
+        try:
+            return str(ipaddress.IPv6Address(written.partition("%")[0]))
+        except ValueError:
+            raise ValueError("Give an address, such as 192.0.2.53 or 192.0.2.53:5353.") from None
+    host, colon, number = written.partition(":")
+    return address.parse(host) + (f":{port.parse(number)}" if colon else "")
+
+
+@kind("list of address[:port]")
+def name_servers(value: Any) -> list[str]:
+    servers = list_of(name_server).parse(value)
+    if len(servers) > MOST_UPSTREAMS:
+        raise ValueError(f"Give at most {MOST_UPSTREAMS} servers.")
+    return servers
 
 
 @kind("DNS name")
@@ -313,6 +351,23 @@ def record(title: str, fields: Mapping[str, Kind[Any]], *required: str) -> Kind[
         return parsed
 
     return Kind(title, parse)
+
+
+@kind("list of address or CIDR")
+def systemd_addresses(value: Any) -> list[str]:
+    """As IPAddressAllow takes them, so spaces part them too."""
+    words = [each for entry in list_of(text).parse(value) for each in entry.lower().split()]
+    try:
+        named = ("any", "localhost", "link-local", "multicast")
+        return [each if each in named else str(ipaddress.ip_network(each, strict=False)) for each in words]
+    except ValueError:
+        raise ValueError("Give addresses, ranges, localhost or link-local.") from None
+
+
+@kind("lines")
+def lines(value: Any) -> list[str]:
+    blocks = value if isinstance(value, list) else [value]
+    return [line.rstrip() for block in blocks for line in text.parse(block).splitlines() if line.strip()]
 
 
 @kind("flag")

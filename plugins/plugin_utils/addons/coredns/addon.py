@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ipaddress
 from dataclasses import dataclass
-from typing import Any
 
 from ....module_utils.addons.order import Step
 from ... import catalogue
@@ -12,30 +10,10 @@ from ...cluster.spec import Host
 from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
+from ...settings.kinds import MOST_UPSTREAMS, name_servers
 from ..base import NETWORK, TOLERATIONS, Addon, Template, compiled
 
 NODES_PER_REPLICA = 16
-MOST_UPSTREAMS = 15
-
-
-@kinds.kind("address[:port]")
-def name_server(value: Any) -> str:
-    written = kinds.text.parse(value).strip()
-    if written.count(":") > 1:
-        try:
-            return str(ipaddress.IPv6Address(written.partition("%")[0]))
-        except ValueError:
-            raise ValueError("Give an address, such as 192.0.2.53 or 192.0.2.53:5353.") from None
-    address, colon, port = written.partition(":")
-    return kinds.address.parse(address) + (f":{kinds.port.parse(port)}" if colon else "")
-
-
-@kinds.kind("list of address[:port]")
-def name_servers(value: Any) -> list[str]:
-    servers = kinds.list_of(name_server).parse(value)
-    if len(servers) > MOST_UPSTREAMS:
-        raise ValueError(f"Give at most {MOST_UPSTREAMS} servers.")
-    return servers
 
 
 @dataclass(frozen=True)
@@ -50,6 +28,9 @@ class CoreDnsSettings:
     )
     coredns_hosts: dict[str, str] = setting(
         kinds.mapping_of(kinds.dns_name, kinds.address), {}, "Names that CoreDNS answers itself."
+    )
+    coredns_extra_config: list[str] = setting(
+        kinds.lines, [], "More lines in the Corefile's block for `.`, such as `rewrite`."
     )
 
 
@@ -82,6 +63,7 @@ class CoreDns(Addon[CoreDnsSettings]):
             domain=self.cluster.settings.dns_domain,
             zones={".": self._upstreams(), **dict(sorted(self.settings.coredns_stub_zones.items()))},
             hosts=sorted(self.settings.coredns_hosts.items()),
+            extra=self.settings.coredns_extra_config,
             can_disable_cache=catalogue.numbers(self.cluster.versions["coredns"]) >= (1, 10),
         )
 
@@ -94,6 +76,9 @@ class CoreDns(Addon[CoreDnsSettings]):
                 f"kube_proxy_remove is true, but {network} cannot serve Services without it. Set it false.",
                 setting="kube_proxy_remove",
             )
+        extra = "".join(self.settings.coredns_extra_config)
+        if extra.count("{") != extra.count("}"):
+            problems.refuse("coredns_extra_config has a brace without its partner.", setting="coredns_extra_config")
         domain = self.cluster.settings.dns_domain
         given = {"upstream_dns_servers": self.settings.upstream_dns_servers}
         for zone, servers in self.settings.coredns_stub_zones.items():

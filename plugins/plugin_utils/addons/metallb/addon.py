@@ -27,9 +27,9 @@ class MetalLbSettings:
     metallb_enabled: bool | None = setting(kinds.boolean, None, "Run MetalLB. Unset, it runs if it has a pool.")
     metallb_version: str | None = setting(kinds.version, None, "Version of MetalLB. Unset, it stays as recorded.")
     metallb_addresses: list[str] = setting(
-        kinds.list_of(config.addresses), [], f"The pool `{PLAIN_POOL}`, announced on layer 2."
+        kinds.list_of(kinds.address_range), [], f"The pool `{PLAIN_POOL}`, announced on layer 2."
     )
-    metallb_config: Entry = setting(config.kind, {}, "Named pools and BGP peers.", secret=True)
+    metallb_config: Entry = setting(config.kind, {}, "Named pools, BGP peers, and where the pods run.", secret=True)
 
 
 class MetalLb(Addon[MetalLbSettings]):
@@ -50,6 +50,7 @@ class MetalLb(Addon[MetalLbSettings]):
 
     def steps(self, template: Template) -> list[Step]:
         patches = [pod_patch("Deployment", "controller", {"tolerations": TOLERATIONS})]
+        patches += config.placements(self.settings.metallb_config)
         if all(host.is_tainted for host in self.cluster.nodes):
             # Every node is labelled as excluded from load balancers, so none would announce.
             flag = {"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--ignore-exclude-lb"}

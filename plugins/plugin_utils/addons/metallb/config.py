@@ -8,8 +8,11 @@ from typing import Any
 from ...settings import kinds
 from ...settings.kinds import record
 from ..entries import Entry, name
+from ..overrides import pod_patch
 
 NAMESPACE = "metallb-system"
+WORKLOADS = {"controller": "Deployment", "speaker": "DaemonSet"}
+TOLERATIONS = "/spec/template/spec/tolerations/-"
 Span = tuple[ipaddress.IPv4Address, ipaddress.IPv4Address]
 
 
@@ -22,26 +25,12 @@ def span(addresses: str) -> Span:
     return ipaddress.IPv4Address(first), ipaddress.IPv4Address(last or first)
 
 
-@kinds.kind("CIDR or first-last")
-def addresses(value: Any) -> str:
-    written = "".join(kinds.text.parse(value).split())
-    if "/" in written:
-        return kinds.cidr.parse(written)
-    try:
-        first, last = span(written)
-    except ValueError:
-        raise ValueError("Give IPv4 addresses as 192.0.2.200-192.0.2.250 or 192.0.2.192/27.") from None
-    if first > last:
-        raise ValueError(f"The range runs backwards: write {last}-{first}.")
-    return f"{first}-{last}"
-
-
 _asn = kinds.integer(1, 2**32 - 1)
 _names = kinds.list_of(name)
 _timing: dict[str, kinds.Kind[Any]] = {"peer_port": kinds.port, "hold_time": kinds.duration}
 _pool = record(
     "pool",
-    {"ip_range": kinds.list_of(addresses), "auto_assign": kinds.boolean, "avoid_buggy_ips": kinds.boolean},
+    {"ip_range": kinds.list_of(kinds.address_range), "auto_assign": kinds.boolean, "avoid_buggy_ips": kinds.boolean},
     "ip_range",
 )
 _peer = record(
@@ -67,8 +56,15 @@ _layer3 = record(
         "metallb_peers": kinds.mapping_of(name, _peer),
     },
 )
+_placement = record("placement", {"nodeselector": kinds.labels, "tolerations": kinds.list_of(kinds.mapping)})
 kind = record(
-    "MetalLB configuration", {"address_pools": kinds.mapping_of(name, _pool), "layer2": _names, "layer3": _layer3}
+    "MetalLB configuration",
+    {
+        "address_pools": kinds.mapping_of(name, _pool),
+        "layer2": _names,
+        "layer3": _layer3,
+        **dict.fromkeys(WORKLOADS, _placement),
+    },
 )
 
 
@@ -80,6 +76,19 @@ def peers(config: Entry) -> dict[str, Entry]:
 def communities(config: Entry, peer: Entry) -> list[str]:
     known = {"no-advertise": "65535:65282", **config["layer3"].get("communities", {})}
     return [known.get(each, each) for each in peer.get("communities", [])]
+
+
+def placements(config: Entry) -> list[Entry]:
+    """Patches. Both workloads have tolerations by now, and these join them."""
+    found = []
+    for workload, of_kind in WORKLOADS.items():
+        given = config.get(workload, {})
+        if given.get("nodeselector"):
+            found.append(pod_patch(of_kind, workload, {"nodeSelector": given["nodeselector"]}))
+        if given.get("tolerations"):
+            added = [{"op": "add", "path": TOLERATIONS, "value": each} for each in given["tolerations"]]
+            found.append({"target": {"kind": of_kind, "name": workload}, "patch": added})
+    return found
 
 
 def objects(config: Entry) -> list[Entry]:
