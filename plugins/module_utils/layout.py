@@ -28,6 +28,8 @@ POLICY_MARK = f"{RUNTIME}/network-policy"
 ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
 
 KUBERNETES = "/etc/kubernetes"
+EXTRA = f"{KUBERNETES}/extra"
+API_LOGS = "/var/log/kubernetes"
 PKI = f"{KUBERNETES}/pki"
 CA = f"{PKI}/ca.crt"
 ETCD_CA = f"{PKI}/etcd/ca.crt"

@@ -158,6 +158,10 @@ CHANGES = {
             "groups_prefix": "-",
         }.items()
     },
+    "kube_apiserver_authentication_config": ({"anonymous": {"enabled": False}}, "kube-apiserver!"),
+    "kube_apiserver_admission_config": ({"EventRateLimit": {"limits": [{"type": "Server"}]}}, "kube-apiserver!"),
+    "kubelet_systemd_hardening": (True, "kubelet!"),
+    "kubelet_secure_addresses": ("192.0.2.0/24", "kubelet!", {"kubelet_systemd_hardening": True}),
     "kubernetes_audit": (False, "kube-apiserver!"),
     "kube_audit_policy": ("{kind: Policy, rules: [{level: None}]}", "kube-apiserver!"),
     **{f"audit_log_max{name}": (5, "kube-apiserver!") for name in ("size", "backups", "age")},
@@ -219,6 +223,7 @@ CHANGES = {
             "custom_cni_rbac_manifests": f"{URL}?rbac",
             "custom_cni_manifests": f"{URL}?other",
             "coredns_replicas": 3,
+            "coredns_extra_config": "log",
             "upstream_dns_servers": "192.0.2.54",
             "coredns_stub_zones": {"example.com": "192.0.2.54"},
             "coredns_hosts": {"a.example.com": "192.0.2.54"},

@@ -151,6 +151,8 @@ def _node(cluster: Cluster, host: Host, problems: Problems) -> None:
             "Boot it with systemd.unified_cgroup_hierarchy=1.",
             host.name,
         )
+    if host.seen.cgroup_version == 1 and host.settings.kubelet_systemd_hardening:
+        problems.warn("It has cgroup v1, so kubelet_systemd_hardening holds only if v2 is mounted too.", host.name)
 
 
 def _member(host: Host, problems: Problems) -> None:

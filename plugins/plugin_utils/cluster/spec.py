@@ -264,18 +264,30 @@ class Cluster:
             for each in ((*host.seen.addresses, *host.seen.addresses6) if host.observation else ())
             if each.partition("/")[0] in (host.address, host.address6)
         }
-        known = [node.get(field) for node in (self.live_nodes or {}).values() for field in ("address", "address6")]
-        known += [host.address for host in self.hosts]
-        own.update(ipaddress.ip_network(address) for address in known if address)
-        four = ipaddress.collapse_addresses(each for each in own if isinstance(each, ipaddress.IPv4Network))
-        six = ipaddress.collapse_addresses(each for each in own if isinstance(each, ipaddress.IPv6Network))
-        return [*map(str, four), *map(str, six)]
+        return _collapsed([*own, *self._listed_addresses, *(host.address for host in self.hosts)])
+
+    @cached_property
+    def node_addresses(self) -> list[str]:
+        """As few ranges as hold them and no other."""
+        own = [address for host in self.nodes for address in (host.address, host.address6)]
+        return _collapsed([*own, *self._listed_addresses])
+
+    @property
+    def _listed_addresses(self) -> list[str]:
+        return [node.get(field, "") for node in (self.live_nodes or {}).values() for field in ("address", "address6")]
 
     def binary(self, component: str, name: str) -> str:
         return layout.binary(component, self.versions[component], name)
 
     def download(self, name: str, host: Host) -> Download:
         return catalogue.download(name, self.versions[catalogue.SOURCES[name].component], host.arch, host.settings)
+
+
+def _collapsed(addresses: list[Any]) -> list[str]:
+    own = {ipaddress.ip_network(each) for each in addresses if each}
+    four = ipaddress.collapse_addresses(each for each in own if isinstance(each, ipaddress.IPv4Network))
+    six = ipaddress.collapse_addresses(each for each in own if isinstance(each, ipaddress.IPv6Network))
+    return [*map(str, four), *map(str, six)]
 
 
 def with_most_keys(hosts: list[Host]) -> Host | None:

@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils import layout
 from ...module_utils.host.part import EXTERNAL, Directory, File, Part, Probe, Service, api_probe
 from ...module_utils.kube.access import KUBELET_CLIENT
-from ...module_utils.layout import CA, ETCD_CA, FRONT_PROXY_CA, PKI
+from ...module_utils.layout import CA, ETCD_CA, EXTRA, FRONT_PROXY_CA, PKI
 from ..addons import registry
 from ..cluster.spec import CONTROLLER_MANAGER_PORT, SCHEDULER_PORT, Cluster, Host
 from . import api_policy, etcd, external_etcd, formats
@@ -18,7 +18,6 @@ from .pki import kubeconfig, leaf
 APISERVER, CONTROLLER_MANAGER, SCHEDULER = COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 # The group that may read the operator's extra files.
 READERS = "kube-control-plane"
-EXTRA = f"{layout.KUBERNETES}/extra"
 # The controller manager takes a file with one certificate, and the CA's holds two during a rotation. The one that
 # signs lies in the key's file or, if that has none, is the only one.
 SIGNER = f"/run/{CONTROLLER_MANAGER}/signer.crt"

@@ -10,7 +10,7 @@ from ...module_utils.kube.nodes import CONTROL_PLANE, Node
 from ...module_utils.pki import kubeconfig, rings
 from ..cluster.spec import Cluster, Host
 from ..settings.parser import merged
-from . import formats
+from . import formats, kubelet_filter
 from .containerd import SOCKET
 
 BALANCER = "keelson-balancer"
@@ -101,6 +101,7 @@ def kubelet(cluster: Cluster, host: Host) -> Part:
     }
     argv = formats.arguments(flags, host.settings.kubelet_extra_args)
     body = {"ExecStart": formats.command(cluster.binary("kubernetes", "kubelet"), *argv)}
+    body.update(kubelet_filter.directives(cluster, host))
     if rings.SERVICE_ACCOUNT in cluster.record.retired and cluster.rings:
         # A kubelet that restarts gives its pods new tokens, so it has to when another key signs them.
         body["Environment"] = f"KEELSON_TOKEN_SIGNER={cluster.rings[rings.SERVICE_ACCOUNT][0].mark}"

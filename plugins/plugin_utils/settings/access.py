@@ -12,6 +12,7 @@ from .kinds import boolean, integer, kind, list_of, matching, text
 from .pki import lifetime
 
 ADMIN = "admin"
+HEALTH = ("/healthz", "/livez", "/readyz")
 namespace = matching("namespace", r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", "Give a namespace's name.", True)
 user_name = matching("name", r"[a-z0-9][a-z0-9._@-]{0,42}", "Give a name of at most 43 of a-z, 0-9 and ._@-.", True)
 role_name = matching("role", r"\w[\w.:-]{0,150}", "Give the name of a ClusterRole, such as view or edit.")
@@ -125,6 +126,14 @@ class AccessSettings:
     kube_oidc_username_prefix: str = setting(text, "oidc:", "Put before the user's name; `-` for nothing.")
     kube_oidc_groups_claim: str | None = setting(text, None, "The claim that lists the user's groups.")
     kube_oidc_groups_prefix: str = setting(text, "oidc:", "Put before each group's name; `-` for nothing.")
+    kube_apiserver_authentication_config: dict[str, Any] = setting(
+        kinds.mapping, {}, "Merged into the AuthenticationConfiguration: `jwt` for several providers, say."
+    )
+    kube_apiserver_admission_config: dict[str, dict[str, Any]] = setting(
+        kinds.mapping_of(matching("plugin", r"\w+", "Give the name of an admission plugin."), kinds.mapping),
+        {},
+        "The configuration of admission plugins, by name. See docs/security.md.",
+    )
     kubernetes_audit: bool = setting(boolean, True, "Write an audit log to `/var/log/kubernetes/audit.log`.")
     kube_audit_policy: bytes | None = setting(kinds.content, None, "An audit Policy that replaces the built-in one.")
     audit_log_maxsize: int = setting(integer(1), 100, "Megabytes at which the audit log is rotated.")

@@ -24,6 +24,8 @@ IN_NODES = "every Node keeps its pod range"
 IN_KUBECONFIGS = "kubeconfigs and running clients hold the port"
 CUTS_OFF_PODS = "pods on the old network would not reach those on the new"
 NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", "none")
+sysctl_key = matching("key", r"\w[\w-]*(\.[\w-]+(/[\w-]+)*)+", "Give a key such as net.core.somaxconn.")
+sysctl_value = matching("value", r"[^\n\r\\]+", "Give a value on one line.")
 
 
 @dataclass(frozen=True)
@@ -120,10 +122,7 @@ class HostSettings(ProxySettings):
         per_host=True,
     )
     host_sysctls: dict[str, str] = setting(
-        mapping_of(
-            matching("key", r"\w[\w-]*(\.[\w-]+(/[\w-]+)*)+", "Give a key such as net.core.somaxconn."),
-            matching("value", r"[^\n\r\\]+", "Give a value on one line."),
-        ),
+        mapping_of(sysctl_key, sysctl_value),
         {},
         "More kernel parameters, set now and at boot.",
         per_host=True,
@@ -270,6 +269,12 @@ class NodeSettings(MaintenanceSettings):
     kubelet_feature_gates: Gates = setting(kinds.feature_gates, [], "Those of the kubelet alone.", per_host=True)
     kubelet_static_pods: dict[str, dict[str, Any]] = setting(
         mapping_of(kinds.file_name, kinds.mapping), {}, "Pod definitions by name.", per_host=True, secret=True
+    )
+    kubelet_systemd_hardening: bool = setting(
+        boolean, False, "Let the kubelet talk only with its host, pods and the cluster's nodes.", per_host=True
+    )
+    kubelet_secure_addresses: list[str] = setting(
+        kinds.systemd_addresses, [], "With that, these in place of the other workers.", per_host=True
     )
     kubelet_apiserver_endpoint: str | None = setting(
         endpoint(6443), None, "Where the node's balancer sends API calls, while that answers.", per_host=True

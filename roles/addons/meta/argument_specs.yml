@@ -163,6 +163,11 @@ argument_specs:
         description:
           - Names that CoreDNS answers itself.
           - 'Type: mapping of DNS name to address. Default: `{}`.'
+      coredns_extra_config:
+        type: raw
+        description:
+          - More lines in the Corefile's block for `.`, such as `rewrite`.
+          - 'Type: lines. Default: `[]`.'
       coredns_patches:
         type: raw
         description:
@@ -475,7 +480,7 @@ argument_specs:
       metallb_config:
         type: raw
         description:
-          - Named pools and BGP peers.
+          - Named pools, BGP peers, and where the pods run.
           - 'Type: MetalLB configuration. Default: `{}`. Secret'
         no_log: true
       metallb_patches:

@@ -56,6 +56,16 @@ argument_specs:
         description:
           - Put before each group's name; `-` for nothing.
           - 'Type: text. Default: `oidc:`.'
+      kube_apiserver_authentication_config:
+        type: raw
+        description:
+          - 'Merged into the AuthenticationConfiguration: `jwt` for several providers, say.'
+          - 'Type: mapping. Default: `{}`.'
+      kube_apiserver_admission_config:
+        type: raw
+        description:
+          - The configuration of admission plugins, by name. See docs/security.md.
+          - 'Type: mapping of plugin to mapping. Default: `{}`.'
       kubernetes_audit:
         type: raw
         description:

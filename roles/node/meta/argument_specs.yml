@@ -87,6 +87,16 @@ argument_specs:
           - Pod definitions by name.
           - 'Type: mapping of file name to mapping. Default: `{}`. Per host, layers, secret'
         no_log: true
+      kubelet_systemd_hardening:
+        type: raw
+        description:
+          - Let the kubelet talk only with its host, pods and the cluster's nodes.
+          - 'Type: boolean. Default: `false`. Per host'
+      kubelet_secure_addresses:
+        type: raw
+        description:
+          - With that, these in place of the other workers.
+          - 'Type: list of address or CIDR. Default: `[]`. Per host'
       kubelet_apiserver_endpoint:
         type: raw
         description:
