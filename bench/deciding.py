@@ -30,13 +30,13 @@ def table() -> Iterator[str]:
 def _row(fleet: Fleet, name: str, tag: str) -> str:
     with tempfile.TemporaryDirectory() as directory:
         inventory = Path(directory, "hosts.json")
-        inventory.write_text(json.dumps(_inventory(fleet)))
+        inventory.write_text(json.dumps(inventory_of(fleet)))
         command = (Path(sys.executable).with_name("ansible-playbook"), "-i", inventory, PLAYBOOK, "--tags")
         loading, whole = (rig.measure(each, [*command, each], Path(directory)) for each in ("no_task", tag))
     return f"{len(fleet.seen):6}{name:>18}{whole.seconds - loading.seconds:9.1f}{whole.mebibytes:7.0f}"
 
 
-def _inventory(fleet: Fleet) -> dict[str, object]:
+def inventory_of(fleet: Fleet) -> dict[str, object]:
     groups: dict[str, dict[str, object]] = {}
     for name, (group,) in fleet.groups.items():
         seen = {"observation": asdict(fleet.seen[name])}

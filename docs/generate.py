@@ -1,6 +1,7 @@
 """Write the settings reference, the verdicts on Kubespray's names and the roles' argument specs."""
 
 import json
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,15 +13,26 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "collections"))
 
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts  # noqa: E402
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import core, parser  # noqa: E402
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import (  # noqa: E402
     Declaration,
     declarations,
 )
-from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.kubespray import reading  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.kubespray import facts, reading  # noqa: E402
+from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.kubespray.verdicts import (  # noqa: E402
+    HONOURED,
+    IGNORED,
+    REFUSED,
+    Name,
+)
 
 NOTICE = "Generated from the declarations by `make docs`."
 KUBESPRAY = CHECKOUT / "docs/kubespray.md"
+REST = """\
+The other {count:,} names are ignored. Most belong to a feature that is not here, or steer Kubespray's own run.
+[The table of facts](../{table}) has every name with its defaults and its feature's switch.
+"""
 INTRODUCTION = f"""\
 # Settings
 
@@ -37,7 +49,7 @@ variables. A bad value stops the run before anything changes. A name that nearly
 | secret | Errors do not show its value. |
 
 A host in a cluster also keeps its `ip`, `ip6`, `kube_override_hostname`, `etcd_member_name`, `etcd_advertise_address`
-and `etcd_data_dir`. [More of Kubespray's names](kubespray.md#settings) are read besides these.
+and `etcd_data_dir`. [More of Kubespray's names](kubespray.md#verdicts) are read besides these.
 
 ## How values are read
 
@@ -116,8 +128,26 @@ def _section(title: str, group: type[Any]) -> str:
 
 
 def _verdicts() -> str:
-    rows = [(f"`{name}`", each.verdict, each.words) for name, each in sorted(reading.listed().items())]
-    return _table([("Name", "Verdict", "Notes"), ("---",) * 3, *rows])
+    rest = facts.names() - reading.listed().keys() - parser.plain_spellings(hosts.all_declarations()).keys()
+    topics = "".join(f"### {title}\n\n{_topic(topic.NAMES)}\n" for title, topic in reading.TOPICS.items())
+    return f"{topics}### The rest\n\n" + REST.format(
+        count=len(rest), table=facts.TABLE.relative_to(facts.TABLE.parents[4])
+    )
+
+
+def _topic(names: dict[str, Name]) -> str:
+    """One row for the names that share a verdict and its words, or that go into one setting."""
+    notes = {
+        name: re.sub(r"^Becomes `[^`]+` in (?=`\w+`( and `\w+`)*\.$)", "Into ", each.words)
+        for name, each in names.items()
+    }
+    rows: dict[tuple[str, str], list[str]] = {}
+    for name in names:
+        main = re.fullmatch(r"Goes with `(\w+)`\.", notes[name])
+        leader = main[1] if main and main[1] in names else name
+        rows.setdefault((names[leader].verdict, notes[leader]), []).append(f"`{name}`")
+    ordered = sorted(rows, key=lambda row: (HONOURED, REFUSED, IGNORED).index(row[0]))
+    return _table([("Names", "Verdict", "Notes"), ("---",) * 3, *((", ".join(rows[row]), *row) for row in ordered)])
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:

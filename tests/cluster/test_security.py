@@ -17,6 +17,7 @@ from lab import layout
 from tests.authorities import Issued, signing_request
 from tests.cluster import cis
 from tests.cluster.site import BUSYBOX, CHECKOUT, eventually
+from tests.hardening import GUIDE
 
 API = f"https://{layout.address('cp1')}:6443"
 TOKEN = "kept00.0123456789abcdef"
@@ -30,6 +31,27 @@ tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain("issuer.pem")
 server.socket = tls.wrap_socket(server.socket, server_side=True)
 server.serve_forever()
+"""
+WEBHOOK = f"http://{ISSUER_ADDRESS}:8444"
+# It notes audit events, knows one token, and allows that token's user everything.
+SERVE_WEBHOOK = f"""\
+import http.server, json
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        spec = review.get("spec", {{}})
+        if self.path.startswith("/audit"):
+            print(json.dumps(review), flush=True)
+        review["status"] = {{
+            "authenticated": spec.get("token") == "carols-token",
+            "user": {{"username": "carol"}},
+            "allowed": spec.get("user") == "carol",
+        }}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(review).encode())
+http.server.ThreadingHTTPServer(("{ISSUER_ADDRESS}", 8444), Handler).serve_forever()
 """
 
 
@@ -248,3 +270,81 @@ def test_oidc_a_kept_token_pod_security_and_another_key_type_come_and_go(single)
         "401"
     ] * 2
     site.kubectl(*privileged)
+
+
+@pytest.mark.slow
+def test_kubesprays_hardening_guide_and_its_webhooks_take_effect(site):
+    site.boot(control_planes=1, workers=1)
+    given = GUIDE | {
+        "tls_min_version": "VersionTLS13",
+        "authorization_modes": ["Node", "RBAC", "Webhook"],
+        "kube_webhook_authorization": True,
+        "kube_webhook_authorization_url": f"{WEBHOOK}/requests",
+        "kube_api_anonymous_auth": False,
+        "kubernetes_audit_webhook": True,
+        "audit_webhook_server_url": f"{WEBHOOK}/audit",
+        "kube_webhook_token_auth": True,
+        "kube_webhook_token_auth_url": f"{WEBHOOK}/tokens",
+        "kube_apiserver_admission_plugins_podnodeselector_default_node_selector": "kubernetes.io/os=linux",
+        "kube_scheduler_profiles": [{"schedulerName": name} for name in ("default-scheduler", "second")],
+        "kube_proxy_nodeport_addresses_cidr": f"{layout.address('w1')}/32",
+        "kube_proxy_sync_period": "20s",
+        "additional_sysctl": [{"name": "net.core.somaxconn", "value": 5000}],
+        "old_dns_domains": ["old.test"],
+        "kube_reserved": True,
+        "kubelet_max_parallel_image_pulls": 3,
+    }
+    site.set(**given)
+    with site.serving("python3", "-c", SERVE_WEBHOOK):
+        assert "Kubespray" not in site.play().output
+        assert not site.play().changed_hosts
+        assert set(site.smoke().values()) == {"passed"}
+
+        assert [curl(site, f"{API}/readyz", "--tls-max", version) for version in ("1.2", "1.3")] == ["000", "401"]
+        tokens = ("carols-token", "another")
+        assert [curl(site, f"{API}/api/v1/nodes", "--oauth2-bearer", token) for token in tokens] == ["200", "401"]
+        site.kubectl("create", "configmap", "audited")
+        eventually("the webhook to hear of it", lambda: "audited" in (site.directory / "python3.log").read_text())
+        assert site.on("cp1", "grep audited /var/log/kubernetes/audit/api.json")
+
+        assert 'violates PodSecurity "restricted' in site.kubectl("run", "root", f"--image={BUSYBOX}", status=1)
+        site.kubectl("label", "namespace", "default", "pod-security.kubernetes.io/enforce=privileged")
+        site.web_pod("web", "w1")
+        spec = site.get("pod", "web")["spec"]
+        assert (spec["containers"][0]["imagePullPolicy"], spec["nodeSelector"]["kubernetes.io/os"]) == (
+            "Always",
+            "linux",
+        )
+        assert "Seccomp:\t2" in site.kubectl("exec", "web", "--", "cat", "/proc/self/status")
+        assert "10.233.0.1" in site.kubectl(
+            "exec", "web", "--", "nslookup", "-type=a", "kubernetes.default.svc.old.test"
+        )
+        site.kubectl("run", "second", f"--image={BUSYBOX}", '--overrides={"spec": {"schedulerName": "second"}}')
+        site.kubectl("wait", "--for=condition=PodScheduled", "pod/second")
+
+        event = {"apiVersion": "v1", "kind": "Event", "involvedObject": {"namespace": "kube-public"}}
+        events = [{**event, "metadata": {"name": f"e{number}", "namespace": "kube-public"}} for number in range(30)]
+        flood = json.dumps({"apiVersion": "v1", "kind": "List", "items": events})
+        assert "limit reached on type Namespace" in site.kubectl("create", "-f-", stdin=flood, status=1)
+
+        site.kubectl("expose", "pod", "web", "--type=NodePort", "--port=8080")
+        port = site.get("service", "web")["spec"]["ports"][0]["nodePort"]
+        on_w1, on_cp1 = (f"http://{layout.address(host)}:{port}" for host in ("w1", "cp1"))
+        eventually("the NodePort", lambda: curl(site, on_w1, "--max-time", "3") == "200")
+        assert curl(site, on_cp1, "--max-time", "3") == "000"
+
+        config = json.loads(site.kubectl("get", "--raw=/api/v1/nodes/w1/proxy/configz"))["kubeletconfig"]
+        fields = ("protectKernelDefaults", "eventRecordQPS", "tlsMinVersion", "maxParallelImagePulls")
+        assert [config[field] for field in fields] == [True, 1, "VersionTLS13", 3]
+        status = site.get("node", "w1")["status"]
+        assert status["allocatable"]["cpu"] == f"{int(status['capacity']['cpu']) * 1000 - 100}m"
+        assert site.on("w1", "cat /proc/sys/net/core/somaxconn") == "5000"
+
+        site.set(**given, cinder_csi_enabled=True)
+        assert "cinder_csi_enabled is true, which is refused" in site.refused()
+        assert "cluster.yml would refuse this: cinder_csi_enabled" in site.play("etcd_backup").output
+        site.play("status", status=None, status_file="status.json")
+        assert "w1" in (site.directory / "status.json").read_text()
+
+        # The API server has reached the kubelet. The workstation may not.
+        assert curl(site, f"https://{layout.address('w1')}:10250/healthz", "--max-time", "3") == "000"

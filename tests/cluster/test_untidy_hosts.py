@@ -37,11 +37,12 @@ cluster_name: site.test
 dns_domain: "{{ cluster_name }}"
 container_manager: containerd
 enable_nodelocaldns: true
+ntp_enabled: true
 kube_encrypt_secret_data: false
 kube_memory_reserved: 123Mi
 kubelet_custom_flags: ["--v=1"]
 etcd_max_request_bytes: "2000000"
-skydns_server: "{{ kube_service_subnets | ansible.utils.ipaddr(3) }}"
+skydns_server: "{{ kube_service_addresses | ipaddr('net') | ipaddr(3) | ipaddr('address') }}"
 """
 # The mirror, the registry and S3.
 BEHIND_PROXY = (8080, 5000, seaweed.PORTS["s3"])
@@ -96,7 +97,7 @@ def test_a_kubespray_inventory_builds_on_hardened_hosts_through_a_bastion_and_a_
         site.on("cp1", "systemctl start keelson-backup")
         assert len(store.backups()) == 1
 
-    for warning in ("kube-master has an outdated name", "enable_nodelocaldns is true", "kube_encrypt_secret_data is"):
+    for warning in ("kube-master has an outdated name", "here: ntp_enabled. ", "kube_encrypt_secret_data is"):
         assert warning in run.output
     assert "s3cret-of.proxy" not in run.output
     assert site.ready_nodes() == {"cp1.example.com", "10.77.0.101"}

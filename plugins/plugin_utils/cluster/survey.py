@@ -80,7 +80,7 @@ def take(action: Action, needs_cluster: bool = True, needs_hosts: bool = True) -
         for name, each in variables.items()
     }
     entries = [hosts.Entry(name, grouped[name], given[name], name in in_limit, seen.get(name)) for name in grouped]
-    parser.warn_of_typos(declared, present, problems, reading.names())
+    parser.warn_of_typos(declared, present - reading.names(), problems, reading.worth_suggesting())
     cluster = cluster_of(entries, problems, needs_hosts)
     exists = any(each.record for each in seen.values())
     return Survey(cluster, problems, variables[(cluster.control_plane or cluster.hosts)[0].name], exists)

@@ -6,19 +6,23 @@ import fnmatch
 import functools
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...problems import Problems
 from .. import parser
 from ..declaration import Declaration
 from ..parser import Declared, Values
-from . import facts, leftovers, verdicts
-from .verdicts import HONOURED, REFUSED, Name
+from . import addons, api_access, control_plane, facts, nodes, services, shared_names, verdicts
+from .verdicts import HONOURED, IGNORED, REFUSED, Name
 
 # By the title that docs/kubespray.md gives them.
 TOPICS = {
-    "Others": leftovers,
+    "Access, admission and audit": api_access,
+    "The control plane and etcd": control_plane,
+    "Nodes": nodes,
+    "Services and DNS": services,
+    "Add-ons": addons,
 }
 WAIVER = "kubespray_ignore"
 SECRET = r"pass(word|phrase)?\b|secret(?!_data)|token(?!_auth)|_key\b|_auth\b|extra_args|_config\b"
@@ -51,16 +55,21 @@ def verdict_on(name: str) -> Name:
     return listed().get(name, UNREAD)
 
 
+def worth_suggesting() -> list[str]:
+    """For a name that is misspelt."""
+    return [name for name, each in listed().items() if each.verdict != IGNORED]
+
+
 def is_needed(name: str) -> bool:
     """Whether its value decides anything, beyond being the default or not."""
-    return name in listed() or name in facts.switches()
+    return verdict_on(name).needs_value or name in facts.switches()
 
 
 def read(declared: Declared, variables: Mapping[str, Values], problems: Problems) -> dict[str, Values]:
     """Each host's values of `declared`, which are our settings."""
     foreign = names().difference(parser.plain_spellings(declared))
     own = {host: {name: given[name] for name in given if name not in foreign} for host, given in variables.items()}
-    values = parser.read(declared, {host: leftovers.respelt(given) for host, given in own.items()}, problems)
+    values = parser.read(declared, {host: shared_names.respelt(given) for host, given in own.items()}, problems)
     patterns: list[str] = next((each[WAIVER] for each in values.values() if WAIVER in each), [])
     present = {name for given in variables.values() for name in given if name in foreign}
     present -= {name for pattern in patterns for name in fnmatch.filter(present, pattern)}
@@ -79,7 +88,9 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
             f"docs/kubespray.md for what to use instead, and list them in {WAIVER} to hear no more of them."
         )
     for host in variables:
-        leftovers.conclude({**values[host], **parsed[host]}, settings[host], problems)
+        shared_names.conclude({**values[host], **parsed[host]}, settings[host], problems)
+    if present:
+        shared_names.warn_of_prefixes(next(iter(settings.values())), problems)
     return settings
 
 
@@ -136,16 +147,17 @@ class _Judge:
         return found
 
     def _refuse(self, host: str, name: str, value: Any, remedy: str) -> None:
-        shown = parser.shown_value(_declaration(name, isinstance(value, bool)), value)
+        # A list or a mapping may hold a password.
+        is_plain = isinstance(value, bool) or (isinstance(value, str | int) and not _declaration(name).secret)
+        shown = parser.shown_value(replace(_declaration(name), secret=False), value) if is_plain else "set"
         sentence = f"{name} is {shown}, which is refused. {remedy.replace('`', '')}"
         self.unmet.refuse(sentence, *([host] if verdict_on(name).per_host else []), setting=name)
 
 
 @functools.cache
-def _declaration(name: str, is_public: bool = False) -> Declaration:
+def _declaration(name: str) -> Declaration:
     each = verdict_on(name)
-    is_secret = not is_public and bool(re.search(SECRET, name))
-    return Declaration(each.kind, None, each.words, each.per_host, "", is_secret, ())
+    return Declaration(each.kind, None, each.words, each.per_host, "", bool(re.search(SECRET, name)), ())
 
 
 @functools.cache
