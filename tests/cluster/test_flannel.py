@@ -82,3 +82,18 @@ def test_dual_stack_uses_each_nodes_ip6_and_a_reset_leaves_no_route(site, backen
 
     site.play("reset", confirm="lab")
     assert {host: site.on(host, "ip route; ip -6 route") for host in nodes} == routes
+
+
+def test_vxlan_carries_traffic_on_another_port_and_returns_to_its_own(site):
+    def assert_carried(port):
+        assert all(f"dstport {port} " in site.on(host, "ip -details link show flannel.1") for host in ("cp1", "w1"))
+        assert site.fetch_from("here", there) == "there"
+
+    boot(site, control_planes=1, workers=1).set(kube_network_plugin="flannel", flannel_vxlan_port=4789)
+    site.play()
+    site.web_pod("here", "cp1")
+    there = f"http://{site.web_pod('there', 'w1')}:8080"
+    assert_carried(4789)
+    site.set(kube_network_plugin="flannel")
+    site.play()
+    assert_carried(8472)

@@ -21,6 +21,7 @@ import yaml
 from ansible_collections.keelson.k8s.plugins.module_utils import commands
 from ansible_collections.keelson.k8s.plugins.module_utils.addons import review, runner
 from ansible_collections.keelson.k8s.plugins.module_utils.addons.order import AddonPlan
+from ansible_collections.keelson.k8s.plugins.module_utils.apply import patches
 from ansible_collections.keelson.k8s.plugins.module_utils.decoder import decode
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
@@ -261,7 +262,8 @@ def test_flannel_is_upstreams_but_for_the_range_the_interface_and_the_api_addres
     assert ours["ClusterRole"]["rules"] == theirs["ClusterRole"]["rules"]
     assert ours["ClusterRoleBinding"]["subjects"] == theirs["ClusterRoleBinding"]["subjects"]
     for name, text in theirs["ConfigMap"]["data"].items():
-        assert json.loads(ours["ConfigMap"]["data"][name]) == json.loads(text.replace("10.244.0.0/16", PODS))
+        model = text.replace("10.244.0.0/16", PODS).replace('"vxlan"', '"vxlan", "Port": 8472')
+        assert json.loads(ours["ConfigMap"]["data"][name]) == json.loads(model)
 
     mine, upstream = pod_spec(ours["DaemonSet"]), pod_spec(theirs["DaemonSet"])
     for field in ("hostNetwork", "priorityClassName", "serviceAccountName"):
@@ -674,9 +676,21 @@ def test_calico_gets_the_pod_range_and_vxlan(apply, get):
     (node,) = pod_spec(get("daemonset", "calico-node", "kube-system"))["containers"]
     variables = {each["name"]: each.get("value") for each in node["env"]}
     assert [variables[f"CALICO_IPV4POOL_{name}"] for name in ("CIDR", "VXLAN", "IPIP")] == [PODS, "Always", "Never"]
-    assert "bird" not in json.dumps([node["readinessProbe"], node["livenessProbe"]])
+    probes = [node[f"{name}Probe"]["exec"]["command"] for name in ("liveness", "readiness")]
+    assert probes == [["/bin/calico-node", "-felix-live"], ["/bin/calico-node", "-felix-ready"]]
     assert get("configmap", "calico-config", "kube-system")["data"]["calico_backend"] == "vxlan"
     assert not apply("calico", kube_network_plugin="calico")["changed"]
+
+
+def test_calicos_probes_stay_those_of_its_version(server):
+    """From 3.33 on, they call another program."""
+    probe = ["calico", "component", "node", "health", "--felix-live"]
+    probes = {f"{name}Probe": {"exec": {"command": [*probe, "--bird-live"]}} for name in ("liveness", "readiness")}
+    later = workload("DaemonSet", "calico-node", containers=[{"name": "calico-node", "image": "a", **probes}])
+    (step,) = (each for each in registry.steps(cluster(kube_network_plugin="calico"), None) if each.title == "calico")
+    own = [each for each in step.patches if each["target"]["kind"] == "DaemonSet"]
+    ((_, patched),) = patches.apply(server.kubectl, [("later", later)], own)
+    assert [pod_spec(patched)["containers"][0][name]["exec"]["command"] for name in probes] == [probe, probe]
 
 
 def test_the_tigera_operator_gets_an_installation(apply, get):

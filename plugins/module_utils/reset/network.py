@@ -23,6 +23,7 @@ LINKS = (
     "vxlan.calico",
     "cilium_host",
     "cilium_vxlan",
+    *("cilium_geneve", "cilium_wg0", "flannel-wg", "flannel-wg-v6", "wireguard.cali"),
 )
 TABLES = (
     *("ip flannel-ipv4", "ip6 flannel-ipv6"),

@@ -1,4 +1,4 @@
-"""Calico through the Tigera operator. It shares calico_version, calico_vxlan_mode and calico_ipip_mode."""
+"""Calico through the Tigera operator. It shares the settings of the other Calico."""
 
 from __future__ import annotations
 
@@ -69,7 +69,14 @@ class CalicoTigera(Addon[TigeraSettings]):
         return [step]
 
     def check(self, problems: Problems) -> None:
-        self.cluster.settings_of(CalicoSettings).check(problems)
+        shared = self.cluster.settings_of(CalicoSettings)
+        shared.check(self.cluster.settings.kube_pods_subnet, problems)
+        for name in (name for name in ("calico_wireguard_enabled", "calico_node_extra_envs") if getattr(shared, name)):
+            problems.refuse(
+                f"{name} is set, which calico-tigera does not take. Give Felix's settings, such as wireguardEnabled, "
+                "as a FelixConfiguration in kube_extra_manifests.",
+                setting=name,
+            )
         if self.cluster.settings.bundle_dir and not (self._images_are_known or self.cluster.settings.bundle_images):
             problems.refuse(
                 "The images that this Calico's operator starts are not known. List them in bundle_images.",
@@ -85,22 +92,24 @@ class CalicoTigera(Addon[TigeraSettings]):
             "name": "default-ipv4-ippool",
             "cidr": self.cluster.settings.kube_pods_subnet,
             "encapsulation": {"Always": wrapping, "CrossSubnet": f"{wrapping}CrossSubnet", "Never": "None"}[mode],
-            "blockSize": 26,
-            "natOutgoing": "Enabled",
+            "blockSize": modes.calico_pool_blocksize,
+            "natOutgoing": "Enabled" if modes.calico_nat_outgoing else "Disabled",
             "nodeSelector": "all()",
             "allowedUses": ["Workload", "Tunnel"],
             "assignmentMode": "Automatic",
             "disableBGPExport": False,
             "disableNewAllocations": False,
         }
-        core, by_node = self.cluster.settings, {"kubernetes": "NodeInternalIP"}
+        core, by_node = self.cluster.settings, _detection("kubernetes-internal-ip")
         pool6 = {**pool, "name": "default-ipv6-ippool", "cidr": core.kube_pods_subnet_ipv6, "blockSize": 122}
+        pool6["natOutgoing"] = "Enabled"
         # IP-in-IP does not carry IPv6.
         pool6 |= {} if is_vxlan else {"encapsulation": "None"}
         return {
             "bgp": "Disabled" if is_vxlan else "Enabled",
             "ipPools": [pool, pool6] if core.ipv6_stack else [pool],
-            "nodeAddressAutodetectionV4": by_node,
+            **({"mtu": modes.calico_veth_mtu} if modes.calico_veth_mtu else {}),
+            "nodeAddressAutodetectionV4": _detection(modes.calico_ip_auto_method),
             **({"nodeAddressAutodetectionV6": by_node} if core.ipv6_stack else {}),
         }
 
@@ -114,6 +123,20 @@ class CalicoTigera(Addon[TigeraSettings]):
     def _images_are_known(self) -> bool:
         renamed = {"registry", "imagePath", "imagePrefix"}.intersection(self.settings.calico_tigera_installation)
         return minor(self.version) == minor(self.newest) and not renamed
+
+
+def _detection(method: str) -> dict[str, Any]:
+    """The operator's words for those of calico-node."""
+    name, _, argument = method.partition("=")
+    forms: dict[str, dict[str, Any]] = {
+        "kubernetes-internal-ip": {"kubernetes": "NodeInternalIP"},
+        "first-found": {"firstFound": True},
+        "can-reach": {"canReach": argument},
+        "interface": {"interface": argument},
+        "skip-interface": {"skipInterface": argument},
+        "cidr": {"cidrs": [each.strip() for each in argument.split(",")]},
+    }
+    return forms[name]
 
 
 ADDON = CalicoTigera

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
+from typing import Any
 
 from ....module_utils.addons.order import Step
 from ...catalogue import numbers
@@ -15,6 +16,8 @@ from ...settings.declaration import setting
 from ..base import Addon, Template
 
 OLDEST = "0.28.9"
+# For IPv4 and for IPv6.
+WIREGUARD_PORTS = (51820, 51821)
 PLUGIN_IMAGE = "ghcr.io/flannel-io/flannel-cni-plugin:v1.9.1-flannel3"
 CNI_CONFIGURATION = {
     "name": "cbr0",
@@ -30,10 +33,20 @@ CNI_CONFIGURATION = {
 class FlannelSettings:
     flannel_version: str | None = setting(kinds.version, None, "Version of flannel. Unset, it stays as recorded.")
     flannel_backend_type: str = setting(
-        kinds.choice("vxlan", "host-gw"),
+        kinds.choice("vxlan", "host-gw", "wireguard"),
         "vxlan",
-        "`vxlan` needs UDP 8472 between nodes; `host-gw` needs all nodes on one layer 2 network.",
+        "`vxlan` needs a UDP port between nodes; `host-gw` needs all nodes on one layer 2 network; "
+        "`wireguard` encrypts.",
         fixed=CUTS_OFF_PODS,
+    )
+    flannel_vxlan_port: int = setting(
+        kinds.port,
+        8472,
+        "UDP port of VXLAN. While a change rolls out, nodes on different ports miss each other's pods.",
+    )
+    flannel_vxlan_direct_routing: bool = setting(kinds.boolean, False, "Use VXLAN only between nodes of two networks.")
+    flannel_checksum_offload: bool = setting(
+        kinds.boolean, False, "Leave the checksums of VXLAN to the network card. Some, such as VMware's, spoil them."
     )
 
 
@@ -49,7 +62,7 @@ class Flannel(Addon[FlannelSettings]):
             "Network": core.kube_pods_subnet,
             **({"EnableIPv6": True, "IPv6Network": core.kube_pods_subnet_ipv6} if core.ipv6_stack else {}),
             "EnableNFTables": False,
-            "Backend": {"Type": self.settings.flannel_backend_type},
+            "Backend": self._backend(),
         }
         definitions = self.rendered(
             image=f"ghcr.io/flannel-io/flannel:v{self.version}",
@@ -80,7 +93,15 @@ class Flannel(Addon[FlannelSettings]):
         return {"flannel.alpha.coreos.com/node-public-ipv6": host.address6} if host.address6 else {}
 
     def ports(self) -> list[str]:
-        return ["8472/udp"] if self.settings.flannel_backend_type == "vxlan" else []
+        wireguard = WIREGUARD_PORTS[: len(self.cluster.settings.pod_ranges)]
+        ports = {"vxlan": (self.settings.flannel_vxlan_port,), "wireguard": wireguard}
+        return [f"{port}/udp" for port in ports.get(self.settings.flannel_backend_type, ())]
+
+    def _backend(self) -> dict[str, Any]:
+        kind = self.settings.flannel_backend_type
+        direct = {"DirectRouting": True} if self.settings.flannel_vxlan_direct_routing else {}
+        # Also the default: without a port, flannel keeps a device that has another.
+        return {"Type": kind, **({"Port": self.settings.flannel_vxlan_port, **direct} if kind == "vxlan" else {})}
 
 
 ADDON = Flannel
