@@ -27,6 +27,8 @@ STARTED = f"{RUNTIME}/started"
 POLICY_MARK = f"{RUNTIME}/network-policy"
 ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
 
+CONTAINERD_DROP_INS = "/etc/containerd/conf.d/*.toml"
+
 KUBERNETES = "/etc/kubernetes"
 EXTRA = f"{KUBERNETES}/extra"
 API_LOGS = "/var/log/kubernetes"

@@ -203,9 +203,10 @@ class Site:
             if any((c["type"], c["status"]) == ("Ready", "True") for c in node["status"].get("conditions", ()))
         }
 
-    def processes(self, *hosts):
+    def processes(self, *hosts, but=()):
         """Changes when a service restarts."""
-        return {host: self.on(host, f"systemctl show --property=Id,InvocationID {SERVICES}") for host in hosts}
+        units = " ".join(unit for unit in SERVICES.split() if unit not in but)
+        return {host: self.on(host, f"systemctl show --property=Id,InvocationID {units}") for host in hosts}
 
     def web_pod(self, name, node, *options):
         """A running pod that answers with its name on port 8080. Returns its address."""

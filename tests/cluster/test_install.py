@@ -1,6 +1,7 @@
 """First runs: killed, from an installed collection, and with every secret watched."""
 
 import base64
+import functools
 import json
 import os
 import re
@@ -107,10 +108,12 @@ def test_a_cluster_of_the_last_release_from_a_git_url_is_taken_over_and_its_back
     play()
     site.web_pod("web", "cp1")
     backup = json.loads(site.on("cp2", "keelson backup --json"))["label"]["file"]
-    pod, processes = site.on("cp1", "ps -C httpd -o pid=,lstart="), site.processes(*SERVERS)
+    # The runtime gets its drop-ins, and the kernel its limits.
+    lasting = functools.partial(site.processes, *SERVERS, but=("containerd", "keelson-host"))
+    pod, processes = site.on("cp1", "ps -C httpd -o pid=,lstart="), lasting()
 
     site.play()
-    assert site.on("cp1", "ps -C httpd -o pid=,lstart=") == pod and site.processes(*SERVERS) == processes
+    assert site.on("cp1", "ps -C httpd -o pid=,lstart=") == pod and lasting() == processes
     assert not site.troubles("cp1") and not site.play().changed_hosts
     assert json.loads(site.on("cp3", "keelson backup --drill --json"))["drill"]["canary"]
 

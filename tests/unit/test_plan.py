@@ -201,11 +201,11 @@ def test_the_plans_size_per_worker_does_not_grow_with_the_cluster():
     assert size(30) == size(10)
 
 
-def test_containerd_gets_the_keys_of_its_configuration_version_3():
+def test_containerd_gets_the_keys_of_its_configuration():
     extra = {"plugins": {"io.containerd.cri.v1.runtime": {"containerd": {"runtimes": {"kata": {"runtime_type": "k"}}}}}}
     config = tomllib.loads(Fleet("cp1").plan(containerd_extra_config=extra).text("cp1", "config.toml"))
     images, runtime = (config["plugins"][f"io.containerd.cri.v1.{name}"] for name in ("images", "runtime"))
-    assert config["version"] == 3 and images["pinned_images"]["sandbox"] == "registry.k8s.io/pause:3.10.2"
+    assert config["version"] == 4 and images["pinned_images"]["sandbox"] == "registry.k8s.io/pause:3.10.2"
     assert set(runtime["containerd"]["runtimes"]) == {"runc", "kata"}
     assert runtime["containerd"]["runtimes"]["runc"]["options"]["SystemdCgroup"] is True
 

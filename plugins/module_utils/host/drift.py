@@ -68,6 +68,7 @@ def state(part: Part, unit: systemd.Unit | None) -> PartState:
             *(command[-1] for command in accounts.making(part.users, part.groups)),
             *kernel.missing_modules(part.kernel_modules),
             *kernel.differing_sysctls(part.sysctls),
+            *kernel.sysctls_below(part.facts.get(kernel.MINIMUMS, {})),
             *(entry.path for entry in directories(part)),
             *(file.path for file in differing_files(part)),
             *links(part),

@@ -90,6 +90,10 @@ class Observation:
     advertised_to: list[str] = field(default_factory=list)
     # Those of "ufw", "firewalld", "NetworkManager", "selinux" and "docker" that are on.
     beside: list[str] = field(default_factory=list)
+    # By file, the kernel parameters that a reload sets after ours.
+    late_sysctls: dict[str, dict[str, str]] = field(default_factory=dict)
+    # By drop-in of containerd, the directories of our binaries that it names.
+    drop_in_versions: dict[str, list[str]] = field(default_factory=dict)
     # Of the paths that the controller asked about, those that are no file.
     absent: list[str] = field(default_factory=list)
     # By name, the marks of the images that came from a bundle and are pinned.

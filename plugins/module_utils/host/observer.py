@@ -22,7 +22,7 @@ from ..etcd import peers, storage
 from ..kube import load_balancers, migration, nodes, policies
 from ..kube.api import Api
 from ..pki import pem, rings
-from . import changes, drift, firewall, images, systemd
+from . import changes, drift, firewall, images, kernel, systemd
 from .observation import EtcdState, Observation, PartState
 from .part import Part, all_recorded
 
@@ -95,6 +95,8 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         has_default_route6=bool(commands.attempt(["ip", "-6", "route", "show", "default"]).stdout),
         advertised_to=_advertised_to(set(_addresses(links, "inet6").values())),
         beside=_beside(units),
+        late_sysctls=kernel.late_sysctls(),
+        drop_in_versions=versions_named(layout.CONTAINERD_DROP_INS),
         absent=[path for path in paths if not os.path.isfile(path)],
         images=images.pinned() if states.get("containerd", PartState()).running else {},
         record=cluster,
@@ -149,6 +151,12 @@ def _beside(units: dict[str, systemd.Unit]) -> list[str]:
     found = {NEIGHBOURS[name] for name, unit in units.items() if name in NEIGHBOURS and unit.running}
     signs = {firewall.UFW: firewall.ufw_is_on(), "selinux": os.path.exists("/sys/fs/selinux/enforce")}
     return sorted([*found, *(name for name, is_on in signs.items() if is_on)])
+
+
+def versions_named(pattern: str) -> dict[str, list[str]]:
+    directory = re.compile(rf"{re.escape(layout.BINARIES)}/[\w-]+/[\w.+-]+")
+    texts = {path: Path(path).read_text(errors="replace") for path in glob.glob(pattern) if os.path.isfile(path)}
+    return {path: directory.findall(re.sub(r"(?m)^\s*#.*", "", text)) for path, text in sorted(texts.items())}
 
 
 def _first(addresses: dict[str, str], interface: str | None) -> str:

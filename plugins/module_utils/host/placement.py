@@ -41,6 +41,10 @@ class Placement:
         for key in sorted(self.former.sysctls.keys() - self.part.sysctls.keys()):
             if key in kernel.original_sysctls() and changes.make(f"set {key} back"):
                 kernel.restore_sysctl(key)
+        minimums = self.part.facts.get(kernel.MINIMUMS, {})
+        for key in kernel.sysctls_below(minimums):
+            if changes.make(f"raise {key}"):
+                kernel.set_sysctl(key, str(minimums[key]))
         for directory in drift.directories(self.part):
             if changes.make(f"make {directory.path}"):
                 files.make_directory(directory.path, directory.mode)

@@ -47,6 +47,7 @@ FOLDERS = (
         "/usr/libexec/keepalived",
     ),
     *("/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
+    *("/etc/apparmor.d/abstractions/base.d", "/etc/apparmor.d/abstractions", "/etc/apparmor.d"),
     *("/opt/cni/bin", "/opt/cni", "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd"),
     *("/var/lib/cni/results", "/var/lib/cni/networks", "/var/lib/cni", "/var/log/pods", "/var/log/containers"),
     *("/var/log/kubernetes", "/usr/local/share/bash-completion/completions", "/usr/local/share/bash-completion"),

@@ -6,7 +6,7 @@ import os
 from typing import Any
 
 from ...module_utils import commands, layout
-from ...module_utils.host.part import Part, Service
+from ...module_utils.host.part import File, Part, Service
 from .. import catalogue
 from ..cluster.spec import Cluster, Host
 from ..settings.parser import merged
@@ -16,6 +16,19 @@ CONFIG = "/etc/containerd/config.toml"
 PROXY = "/etc/containerd/proxy.env"
 IMAGES = "io.containerd.cri.v1.images"
 SOCKET = "unix:///run/containerd/containerd.sock"
+# From this release on, drop-ins may be of version 4, and containerd refuses one that is newer than the main file.
+VERSION_4_FROM = (2, 3)
+# Version 4 has moved these. containerd converts them, if they come in a file of version 3.
+SERVER_TABLES = ("grpc", "ttrpc", "metrics", "debug")
+SERVER_CONFIG = "/etc/containerd/server.toml"
+# containerd's profile for pods includes this directory.
+APPARMOR = "/etc/apparmor.d/abstractions/base.d/keelson"
+APPARMOR_RULES = """\
+# Where kernel.apparmor_restrict_unprivileged_unconfined is on, an exec session in a container runs under the
+# container's profile stacked with "unconfined". Let a profile treat that label as its own.
+signal (send, receive) peer=@{profile_name}//&unconfined,
+ptrace (read, readby) peer=@{profile_name}//&unconfined,
+"""
 
 
 def parts(cluster: Cluster, host: Host) -> list[Part]:
@@ -23,9 +36,11 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
         return []
     settings, program = host.settings, cluster.binary("containerd", "containerd")
     config = _config(cluster, host)
+    config_files = _config_files(cluster, config)
     way_out = proxy.files(host, PROXY)
     watched = filter(None, (PROXY, settings.https_proxy_cert_file)) if way_out else ()
-    service = Service("containerd.service", formats.watching("containerd", CONFIG, *watched))
+    paths = (file.path for file in config_files)
+    service = Service("containerd.service", formats.watching("containerd", *paths, *watched))
     body = {
         "Type": "notify",
         "Environment": formats.quoted(f"PATH={os.path.dirname(program)}:{commands.SYSTEM_PATH}"),
@@ -40,13 +55,13 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     }
     mounts = {"RequiresMountsFor": formats.quoted(settings.containerd_storage_dir)}
     static = host.seen.glibc and catalogue.numbers(host.seen.glibc) < catalogue.GLIBC_OF_CONTAINERD
-    names, links = (
-        ["containerd-static" if static else "containerd", "runc", "cni-plugins"],
-        {"ctr": cluster.binary("containerd", "ctr")},
-    )
+    names = ["containerd-static" if static else "containerd", "runc", "cni-plugins"]
+    # Runtimes such as NVIDIA's look for runc on the PATH, and their installers for containerd.
+    links = {"containerd": program, "ctr": cluster.binary("containerd", "ctr"), "runc": cluster.binary("runc", "runc")}
     files = [
-        formats.file(CONFIG, formats.NOTICE + formats.as_toml(config), 0o600, secret=_is_secret(config)),
+        *config_files,
         formats.service_file(service, "containerd", body, mounts),
+        *([] if "selinux" in host.seen.beside else [formats.file(APPARMOR, formats.NOTICE + APPARMOR_RULES)]),
         *registries.files(settings),
         *way_out,
     ]
@@ -75,7 +90,6 @@ def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
     logins = registries.logins(host.settings)
     runc = {"BinaryName": cluster.binary("runc", "runc"), "SystemdCgroup": True}
     config = {
-        "version": 3,
         "root": host.settings.containerd_storage_dir,
         # Otherwise containerd starts without a plugin whose configuration it refuses.
         "required_plugins": ["io.containerd.grpc.v1.cri"],
@@ -92,6 +106,22 @@ def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
         },
     }
     return merged(config, host.settings.containerd_extra_config)
+
+
+def _config_files(cluster: Cluster, config: dict[str, Any]) -> list[File]:
+    # The settings are in version 3, unless they name another.
+    is_raised = "version" not in config and catalogue.numbers(cluster.versions["containerd"]) >= VERSION_4_FROM
+    apart = {name: config[name] for name in SERVER_TABLES if name in config and is_raised}
+    given = config.get("imports", [])
+    imports = [*([SERVER_CONFIG] if apart else ()), *(given if isinstance(given, list) else [given])]
+    imports += [] if layout.CONTAINERD_DROP_INS in imports else [layout.CONTAINERD_DROP_INS]
+    main = {name: value for name, value in config.items() if name not in apart}
+    tables = {CONFIG: {"version": 4 if is_raised else 3, **main, "imports": imports}}
+    tables |= {SERVER_CONFIG: {"version": 3, **apart}} if apart else {}
+    return [
+        formats.file(path, formats.NOTICE + formats.as_toml(table), 0o600, secret=_is_secret(table))
+        for path, table in tables.items()
+    ]
 
 
 def _is_secret(config: dict[str, Any]) -> bool:
