@@ -17,7 +17,7 @@ lab := $(call on_hosts,lab harness molecule origins)
 install := $(call on_hosts,install preflight limit)
 defaults := $(call on_hosts,defaults)
 sites := $(call on_hosts,versions air_gap site_servers)
-changes := $(call on_hosts,cluster reconfigure lock maintain)
+changes := $(call on_hosts,cluster reconfigure lock maintain runtime)
 membership := $(call on_hosts,membership grow_and_shrink)
 backup := $(call on_hosts,backup status monitoring)
 restore := $(call on_hosts,restore)
@@ -68,7 +68,7 @@ test-all: lint $(AREAS:%=test-%)
 # IMAGE=FILE boots a cloud image of your own. ACCEL=kvm is much faster, where there is KVM.
 test-vm: PACKAGES += e2fsprogs fdisk qemu-system-x86 qemu-utils
 test-vm: setup
-	.venv/bin/pytest tests/vm
+	.venv/bin/pytest --verbose --tb=short tests/vm $(ARGS)
 
 # FOCUS=REGEX runs the tests whose names match. It goes by the environment, so the shell leaves it alone.
 conformance: export KEELSON_FOCUS = $(value FOCUS)

@@ -10,6 +10,7 @@ from lab.shell import remove, run
 PACKAGES = (
     *disk.INSTALLED,
     *("linux-image-cloud-amd64", "udev", "cloud-init", "netplan.io", "systemd-resolved", "grub-common", "grub-pc-bin"),
+    *("apparmor", "ethtool"),
 )
 FILES = {
     "etc/fstab": "/dev/vda1 / ext4 defaults 0 0",

@@ -45,6 +45,8 @@ def coredns(built: bool) -> Image:
 
 def kube_proxy(version: str, binaries: Path) -> Image:
     files = {"usr/local/bin/kube-proxy": binaries / "kube-proxy", **from_debian(*LIBC, *NETFILTER)}
+    # For the mode ipvs.
+    files |= from_debian("usr/sbin/ipset", "usr/lib/*-gnu/libipset.so.??", tree=debian.unpacked(debian.STABLE, "ipset"))
     tools = (f"usr/sbin/{family}tables{job}" for family in ("ip", "ip6") for job in ("", "-save", "-restore"))
     links = {**MERGED_USR, **dict.fromkeys(tools, "xtables-nft-multi")}
     return Image((f"kube-proxy:v{version}",), files, {"Cmd": ["/usr/local/bin/kube-proxy"]}, links)
@@ -70,6 +72,6 @@ def _of_go(repository: str, build: golang.Build, user: str = "", folder: str = "
     return Image((f"{repository}:v{build.version}",), {path: build.path()}, {"Entrypoint": [f"/{path}"], "User": user})
 
 
-def from_debian(*patterns: str) -> dict[str, Path]:
-    tree = debian.stable()
+def from_debian(*patterns: str, tree: Path | None = None) -> dict[str, Path]:
+    tree = tree or debian.stable()
     return {str(path.relative_to(tree)): path for pattern in patterns for path in sorted(tree.glob(pattern))}
