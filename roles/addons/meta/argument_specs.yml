@@ -22,6 +22,36 @@ argument_specs:
           - When it wraps them in IP-in-IP, with BGP (TCP 179).
           - 'Type: Always | CrossSubnet | Never. Default: `Never`. Cannot change: pods on the old network would
             not reach those on the new'
+      calico_pool_blocksize:
+        type: raw
+        description:
+          - Prefix length of the blocks of addresses that nodes take.
+          - 'Type: integer. Default: `26`. Cannot change: calico makes its pool once'
+      calico_nat_outgoing:
+        type: raw
+        description:
+          - Masquerade pods' traffic that leaves the pod range.
+          - 'Type: boolean. Default: `true`. Cannot change: calico makes its pool once'
+      calico_veth_mtu:
+        type: raw
+        description:
+          - MTU of pods and tunnels. With 0 Calico works it out.
+          - 'Type: integer. Default: `0`.'
+      calico_ip_auto_method:
+        type: raw
+        description:
+          - How a node finds the address for pods' traffic. By default it is `ip`.
+          - 'Type: method. Default: `kubernetes-internal-ip`.'
+      calico_wireguard_enabled:
+        type: raw
+        description:
+          - Encrypt pods' traffic between nodes (UDP 51820). Not with `calico-tigera`.
+          - 'Type: boolean. Default: `false`.'
+      calico_node_extra_envs:
+        type: raw
+        description:
+          - Variables of calico-node, such as Felix's settings. Not with `calico-tigera`.
+          - 'Type: mapping of name to text. Default: `{}`.'
       calico_patches:
         type: raw
         description:
@@ -285,9 +315,25 @@ argument_specs:
       flannel_backend_type:
         type: raw
         description:
-          - '`vxlan` needs UDP 8472 between nodes; `host-gw` needs all nodes on one layer 2 network.'
-          - 'Type: vxlan | host-gw. Default: `vxlan`. Cannot change: pods on the old network would not reach those
-            on the new'
+          - '`vxlan` needs a UDP port between nodes; `host-gw` needs all nodes on one layer 2 network; `wireguard`
+            encrypts.'
+          - 'Type: vxlan | host-gw | wireguard. Default: `vxlan`. Cannot change: pods on the old network would not
+            reach those on the new'
+      flannel_vxlan_port:
+        type: raw
+        description:
+          - UDP port of VXLAN. While a change rolls out, nodes on different ports miss each other's pods.
+          - 'Type: integer. Default: `8472`.'
+      flannel_vxlan_direct_routing:
+        type: raw
+        description:
+          - Use VXLAN only between nodes of two networks.
+          - 'Type: boolean. Default: `false`.'
+      flannel_checksum_offload:
+        type: raw
+        description:
+          - Leave the checksums of VXLAN to the network card. Some, such as VMware's, spoil them.
+          - 'Type: boolean. Default: `false`.'
       flannel_patches:
         type: raw
         description:

@@ -13,7 +13,19 @@ from ...problems import Problems
 from .. import parser
 from ..declaration import Declaration
 from ..parser import Declared, Values
-from . import addons, api_access, control_plane, facts, nodes, services, shared_names, verdicts
+from . import (
+    addons,
+    api_access,
+    cilium,
+    containerd,
+    control_plane,
+    facts,
+    nodes,
+    pod_networks,
+    services,
+    shared_names,
+    verdicts,
+)
 from .verdicts import HONOURED, IGNORED, REFUSED, Name
 
 # By the title that docs/kubespray.md gives them.
@@ -22,6 +34,9 @@ TOPICS = {
     "The control plane and etcd": control_plane,
     "Nodes": nodes,
     "Services and DNS": services,
+    "containerd": containerd,
+    "flannel and Calico": pod_networks,
+    "Cilium": cilium,
     "Add-ons": addons,
 }
 WAIVER = "kubespray_ignore"
