@@ -32,7 +32,7 @@ def minimums(host="cp1", **settings):
 
 
 def test_inotify_limits_follow_the_pods_of_a_node_unless_they_are_given():
-    assert minimums() == {INSTANCES: 7040, WATCHES: 450560}
+    assert minimums() == minimums(kubelet_max_pods=5) == {INSTANCES: 7040, WATCHES: 450560}
     assert minimums(kubelet_max_pods=250) == minimums(kubelet_config_extra_args={"maxPods": 250}) != minimums()
     assert list(minimums(host_sysctls={INSTANCES: 512})) == [WATCHES]
     assert not minimums("etcd1")

@@ -173,7 +173,7 @@ CHANGES = {
     "node_labels": ({"a": "b"}, "nodes"),
     "node_annotations": ({"a": "b"}, "nodes"),
     "node_taints": ("a=b:NoSchedule", "nodes"),
-    "kubelet_max_pods": (50, "host kubelet!"),
+    "kubelet_max_pods": (200, "host kubelet!"),
     "kubelet_config_extra_args": ({"podsPerCore": 5}, "kubelet!"),
     "kubelet_extra_args": (FLAG, "kubelet!"),
     "kubelet_feature_gates": (GATE, "kubelet!"),

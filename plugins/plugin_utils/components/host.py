@@ -24,6 +24,8 @@ IPVS_MODULES = ("ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh")
 SYNONYMS = {"net.ipv4.ip_forward": "net.ipv4.conf.all.forwarding"}
 # containerd takes an instance for each container, and all that runs as root in pods shares root's allowance.
 INOTIFY_PER_POD = {"fs.inotify.max_user_instances": 64, "fs.inotify.max_user_watches": 4096}
+# A node with fewer gets as much, since one pod may watch many files.
+USUAL_PODS = 110
 RAISE = 'if [ -w "$1" ] && [ "$(cat "$1")" -lt "$2" ]; then echo "$2" >"$1"; fi'
 FLANNEL_LINK = "/etc/systemd/network/10-keelson-flannel.link"
 FLANNEL_DEVICES = ("flannel.*", "flannel-v6.*")
@@ -112,7 +114,7 @@ def sysctl_lines(host: Host) -> dict[str, str]:
 def _minimums(host: Host) -> dict[str, int]:
     settings = host.settings
     given = settings.kubelet_config_extra_args.get("maxPods")
-    pods = given if isinstance(given, int) else settings.kubelet_max_pods
+    pods = max(given if isinstance(given, int) else settings.kubelet_max_pods, USUAL_PODS)
     keys = [key for key in INOTIFY_PER_POD if host.is_node and key not in settings.host_sysctls]
     return {key: min(INOTIFY_PER_POD[key] * pods, 2**31 - 1) for key in keys}
 
