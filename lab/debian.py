@@ -33,3 +33,8 @@ def testing() -> Path:
 def prometheus() -> Path:
     """The directory with prometheus and promtool."""
     return unpacked(STABLE, "prometheus", "promtool") / "usr/bin"
+
+
+def dnf() -> Path:
+    """A root directory with dnf, what builds packages and repositories for it, and no apt."""
+    return unpacked(STABLE, "dnf", "rpm", "createrepo-c", "bash", "dash", "coreutils", "findutils", "grep", "sed")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lab import cache, debian
 from lab.layout import USER
-from lab.shell import run
+from lab.shell import remove, run
 
 INSTALLED = (
     *("systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "python3", "python3-apt"),
@@ -41,6 +41,29 @@ def repository(suite: str = debian.STABLE) -> Path:
     return _built(suite) / "files"
 
 
+def further_repository(name: str, packages: tuple[str, ...], suite: str = debian.STABLE) -> Path:
+    """Likewise in `name/`, with all that a blank host lacks for these packages. Only those who ask for it build it."""
+
+    def build(target: Path) -> None:
+        scratch = target / "scratch"
+        run("cp", "--archive", root(suite), scratch)
+        run("cp", "/etc/resolv.conf", scratch / "etc")
+        apt = ("chroot", scratch, "apt-get", "--quiet", "--yes")
+        run(*apt, "update", "--error-on=any")
+        run(*apt, "install", "--download-only", "--no-install-recommends", *packages)
+        (target / name).mkdir()
+        run("mv", *scratch.glob("var/cache/apt/archives/*.deb"), target / name)
+        remove(scratch)
+        index(target / name)
+
+    return cache.entry(f"apt-{name}", (_built(suite).name, packages), build)
+
+
+def index(packages: Path) -> None:
+    for name in ("Packages", "Release"):
+        (packages / name).write_text(run("apt-ftparchive", name.lower(), ".", cwd=packages))
+
+
 def _built(suite: str) -> Path:
     # One entry for both, so that the packages on offer fit those that are installed.
     return cache.entry("disk", (suite, INSTALLED, STEPS), functools.partial(_build, suite))
@@ -52,5 +75,4 @@ def _build(suite: str, target: Path) -> None:
     steps = (*STEPS, f'mv "$1"/var/cache/apt/archives/*.deb {shlex.quote(str(packages))}')
     options = ("--variant=apt", f"--include={','.join(INSTALLED)}", *(f"--customize-hook={step}" for step in steps))
     run(*debian.MMDEBSTRAP, *options, suite, target / "root")
-    for index in ("Packages", "Release"):
-        (packages / index).write_text(run("apt-ftparchive", index.lower(), ".", cwd=packages))
+    index(packages)

@@ -30,8 +30,8 @@ def unobtainable(order: dict[str, Any]) -> list[str]:
     urls = [] if order["proxy"] == proxy.WITHHELD else order["urls"]
     with ThreadPoolExecutor(8) as pool:
         found = [f"{said} Check the version and the mirror." for said in pool.map(download.obstacle, urls) if said]
-    if names := packages.unobtainable(order["packages"]):
-        found.append(f"Its package sources do not offer {', '.join(names)}. Install them, or add a source that does.")
+    if said := packages.obstacle(order["packages"]):
+        found.append(said)
     return found
 
 
