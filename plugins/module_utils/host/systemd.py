@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ PROPERTIES = "--property=ActiveState,UnitFileState,LoadState,NRestarts,CanReload
 # From systemd's catalogue of messages.
 RESTART_SCHEDULED = "5eb03494b6584870a536b337290809b3"
 CRASH_SECONDS = 60
+LAST_LINES, BURIED_LINES, LONGEST_LINE = 6, 4, 800
+# By klog's level or by a word. A usage's lines are indented.
+ERROR = re.compile(r"[EF]\d{4} |(?=\S).*(?i:error|fatal|panic|not defined|invalid|refus)")
 
 
 @dataclass(frozen=True)
@@ -84,11 +88,24 @@ def keeps_crashing(name: str) -> bool:
 
 
 def last_words(name: str, since: float) -> str:
-    """The end of a unit's journal. Programs that refuse a flag bury the reason under their whole usage."""
     journal = ["journalctl", f"--unit={name}", f"--since=@{since:.6f}", "--lines=3000", "--output=cat", "--no-pager"]
-    # What the previous process said as it stopped is beside the point.
-    own = commands.attempt(journal).stdout.split("\nStopped ", 1)[-1]
-    lines = [line[:400] for line in own.splitlines() if line.strip()]
-    signs = ("error", "fatal", "not defined", "invalid", "refus")
-    telling = [line for line in lines if not line[0].isspace() and any(sign in line.lower() for sign in signs)]
-    return "\n".join(dict.fromkeys([*list(dict.fromkeys(telling))[-4:], *lines[-2:]]))
+    return gist(name, commands.attempt(journal).stdout)
+
+
+def gist(name: str, journal: str) -> str:
+    """The service's own last lines and how it ended. Before those, any errors that a usage or a stack has buried."""
+    # What the previous process said as it stopped is beside the point, and so is a new try that has only just begun.
+    tries = re.split(r"^.*: Scheduled restart job.*$", f"\n{journal}".split("\nStopped ", 1)[-1], flags=re.MULTILINE)
+    ended = [each for each in tries if f"{name}: Failed with result" in each]
+    lines = [_shortened(line) for line in (ended or tries)[-1].splitlines() if line.strip()]
+    of_systemd = (f"{name}: ", f"Starting {name}", f"Started {name}", f"Failed to start {name}")
+    own = [line for line in lines if not line.startswith(of_systemd)]
+    buried = list(dict.fromkeys(filter(ERROR.match, own[:-LAST_LINES])))[-BURIED_LINES:]
+    ending = [line for line in lines if line.startswith(f"{name}: ") and ": Consumed " not in line][-3:]
+    return "\n".join([*buried, *own[-LAST_LINES:], *ending])
+
+
+def _shortened(line: str) -> str:
+    """Go puts the cause at the end."""
+    half = LONGEST_LINE // 2
+    return line if len(line) <= LONGEST_LINE else f"{line[:half]} ... {line[-half:]}"
