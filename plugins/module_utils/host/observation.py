@@ -11,6 +11,7 @@ from ..pki.rings import Key
 from ..record import ETCD_PREFIX, ClusterRecord
 
 NOT_ENABLED = "not enabled"
+CNI_DIRECTORY = "/etc/cni/net.d"
 # The flags that cannot change, and why. Others stay on the host: they may hold what no log should.
 IMMUTABLE_FLAGS = {
     ETCD_PREFIX: "the API would serve an empty cluster",
@@ -57,6 +58,13 @@ class EtcdState:
 
 
 @dataclass(frozen=True)
+class CniFile:
+    # Its name, and the type of its first plugin. Empty if it does not parse.
+    network: str = ""
+    plugin: str = ""
+
+
+@dataclass(frozen=True)
 class Observation:
     # ID, ID_LIKE and PRETTY_NAME of os-release.
     system: dict[str, str] = field(default_factory=dict)
@@ -88,7 +96,7 @@ class Observation:
     has_default_route6: bool = True
     # The interfaces on which the kernel itself takes router advertisements.
     advertised_to: list[str] = field(default_factory=list)
-    # Those of "ufw", "firewalld", "NetworkManager", "selinux" and "docker" that are on.
+    # Those of "ufw", "firewalld", "NetworkManager", "systemd-networkd", "selinux" and "docker" that are on.
     beside: list[str] = field(default_factory=list)
     # By file, the kernel parameters that a reload sets after ours.
     late_sysctls: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -125,3 +133,5 @@ class Observation:
     load_balancers: list[Assignment] = field(default_factory=list)
     policies: Policies | None = None
     has_policy_rules: bool = False
+    # By name, those that containerd would consider.
+    cni_files: dict[str, CniFile] = field(default_factory=dict)

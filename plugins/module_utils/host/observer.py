@@ -23,7 +23,7 @@ from ..kube import load_balancers, migration, nodes, policies
 from ..kube.api import Api
 from ..pki import pem, rings
 from . import changes, drift, firewall, images, kernel, systemd
-from .observation import EtcdState, Observation, PartState
+from .observation import CNI_DIRECTORY, CniFile, EtcdState, Observation, PartState
 from .part import Part, all_recorded
 
 OTHER_INSTALLERS = {
@@ -37,7 +37,7 @@ OTHER_INSTALLERS = {
 SHARED_UNIT_NAMES = ("containerd", "etcd", "kube-apiserver", "kubelet")
 # By unit, what it shows to be on.
 NEIGHBOURS = {
-    **{f"{name}.service": name for name in ("firewalld", "NetworkManager", "docker")},
+    **{f"{name}.service": name for name in ("firewalld", "NetworkManager", "systemd-networkd", "docker")},
     "docker.socket": "docker",
     "snap.docker.dockerd.service": "docker",
 }
@@ -113,6 +113,7 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         enrolled=all(map(os.path.exists, (layout.KUBELET_KUBECONFIG, layout.KUBELET_CLIENT))),
         maintenance=(record.read_stored(layout.MAINTENANCE_RECORD) or {}).get("purpose", ""),
         has_policy_rules=os.path.isdir(layout.POLICY_MARK),
+        cni_files=cni_files(CNI_DIRECTORY),
         **_through_the_api(states.get("kube-apiserver", PartState())),
         # Last, and the controller subtracts its own time.
         clock_offset=time.time(),
@@ -199,6 +200,18 @@ def _foreign(parts: dict[str, Part], units: dict[str, systemd.Unit], ours: bool,
     if not ours:
         found += [path for path in (layout.CA, layout.ETCD_CA, layout.KUBELET_KUBECONFIG) if os.path.exists(path)]
         found += [f"{etcd_data}/member"] if etcd_data else []
+    return found
+
+
+def cni_files(directory: str) -> dict[str, CniFile]:
+    found = {}
+    for path in Path(directory).glob("*"):
+        if path.name.endswith((".conf", ".conflist", ".json")) and not path.is_dir():
+            try:
+                config = json.loads(path.read_bytes())
+                found[path.name] = CniFile(str(config["name"]), str(config.get("plugins", [config])[0]["type"]))
+            except (OSError, ValueError, LookupError, TypeError):
+                found[path.name] = CniFile()
     return found
 
 

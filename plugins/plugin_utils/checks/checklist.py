@@ -16,7 +16,7 @@ from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
 from ..components import api_policy, backup, external_etcd, vip
 from ..problems import WOULD_REFUSE, Problems
-from . import addressing, given_keys, immutable_flags, machines, overrides, servers, version_rules
+from . import addressing, cni_files, given_keys, immutable_flags, machines, overrides, servers, version_rules
 
 # cluster.yml and the roles. When a restore ends in it, the restore has vouched for the servers, versions and keys.
 CLUSTER, AFTER_RESTORE = "cluster", "cluster after a restore"
@@ -79,6 +79,7 @@ CHECKS = (
     Check(machines.check, BUILDING),
     Check(addressing.check, BUILDING),
     Check(overrides.warn, (CLUSTER, MACHINES)),
+    Check(cni_files.check, BUILDING, "node"),
     Check(external_etcd.check, BUILDING),
     Check(immutable_flags.check, BUILDING, "control_plane"),
     Check(lambda cluster, problems: backup.check(cluster.settings, problems), (*BUILDING, BACKUP), "control_plane"),
