@@ -24,6 +24,7 @@ from . import binaries, firewall, health, ledger, staging, systemd
 from .changes import Changes
 from .part import File, Part, Probe, Service, recorded, remember
 from .placement import Placement, write
+from .trials import Trial, refuse_faults
 
 GATE_SECONDS = 30
 # A service that was just found sick may only be waiting for another that has since been started.
@@ -72,6 +73,8 @@ class Convergence:
     data_token: str = ""
     # Sealed: the cluster's keys, which the host takes first.
     keys: str | None = None
+    # The configurations in which the operator has had a hand.
+    trials: list[Trial] = field(default_factory=list)
 
 
 def converge(order: Convergence, changes: Changes) -> None:
@@ -81,6 +84,8 @@ def converge(order: Convergence, changes: Changes) -> None:
     if order.data_token and changes.make(f"write {layout.ETCD_DATA_RECORD} again"):
         peers.mark_data(order.data_token)
     staging.stage([*order.staged, *order.parts], changes)
+    for trial in order.trials:
+        refuse_faults(trial)
     for file in order.passes:
         if changes.make(f"write {file.path}"):
             write(file)

@@ -90,6 +90,9 @@ class Placement:
         }
 
 
+def content_of(file: File) -> bytes:
+    return sealing.received(file.data) if file.secret else base64.b64decode(file.data)
+
+
 def write(file: File) -> None:
-    content = sealing.received(file.data) if file.secret else base64.b64decode(file.data)
-    files.write(file.path, content, file.mode, file.owner, file.group)
+    files.write(file.path, content_of(file), file.mode, file.owner, file.group)

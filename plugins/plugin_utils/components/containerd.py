@@ -81,6 +81,12 @@ def parts(cluster: Cluster, host: Host) -> list[Part]:
     ]
 
 
+def alone(extra: dict[str, Any]) -> File:
+    """The operator's settings, without what others have put in drop-ins."""
+    config = {**merged({"version": 3}, extra), "imports": []}
+    return formats.file(CONFIG, formats.as_toml(config), 0o600, secret=_is_secret(config))
+
+
 def sandbox_image(cluster: Cluster, host: Host) -> str:
     return str(_config(cluster, host)["plugins"][IMAGES].get("pinned_images", {}).get("sandbox", ""))
 

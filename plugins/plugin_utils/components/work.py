@@ -12,9 +12,11 @@ from typing import Any
 from ...module_utils import sealing
 from ...module_utils.host.convergence import Convergence
 from ...module_utils.host.part import File, Part, digest_of
+from ...module_utils.host.trials import Trial
 from ...module_utils.proxy import WITHHELD
 from ..cluster.spec import Host
-from . import proxy
+from . import containerd, proxy
+from .node import KUBELET_CONFIG
 
 
 class Need(IntEnum):
@@ -71,8 +73,10 @@ def is_healthy(host: Host, parts: Sequence[Part]) -> bool:
 
 
 def staging(host: Host, parts: Sequence[Part]) -> dict[str, Any] | None:
-    due = [Part(part.name, downloads=part.downloads) for part in parts if not is_staged(host, part)]
-    return staging_of(host, due) if due else None
+    due = [part for part in parts if not is_staged(host, part)]
+    downloads = [Part(part.name, downloads=part.downloads) for part in due]
+    # A new version is tried as it is downloaded, before anything is disturbed.
+    return converging(host, [], staged=downloads, trials=_trials(host, due)) if due else None
 
 
 def staging_of(host: Host, parts: Sequence[Part]) -> dict[str, Any]:
@@ -83,11 +87,26 @@ def converging(host: Host, parts: Sequence[Part], passes: Sequence[File] = (), *
     """`safeguards` has the fields of the order that make a restart safe."""
     sealed = [replace(part, files=[_sealed(host, file) for file in part.files]) for part in parts]
     tokens = [_sealed(host, file) for file in passes]
+    safeguards.setdefault("trials", _trials(host, [part for part in parts if outdated(host, part, digests_of([part]))]))
     return asdict(
         Convergence(
             host.settings.kube_wait_timeout, parts=sealed, passes=tokens, proxy=sealed_proxy(host), **safeguards
         )
     )
+
+
+def _trials(host: Host, parts: Sequence[Part]) -> list[Trial]:
+    found, settings = [], host.settings
+    for part in parts:
+        if part.name == "kubelet" and settings.kubelet_config_extra_args:
+            config = next(file for file in part.files if file.path == KUBELET_CONFIG)
+        elif part.name == "containerd" and settings.containerd_extra_config:
+            config = containerd.alone(settings.containerd_extra_config)
+        else:
+            continue
+        program = next(path for each in part.downloads for path in each.paths if path.endswith(f"/{part.name}"))
+        found.append(Trial(program, _sealed(host, config)))
+    return found
 
 
 def sealed_proxy(host: Host) -> str:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....module_utils.addons.order import Step
+from ...problems import Problems
 from ...settings import kinds
 from ...settings.declaration import setting
 from ...settings.parser import merged
 from ..base import Addon, Template
+from . import fields
 
 TOKEN_DIRECTORY = "/var/run/secrets/kubernetes.io/serviceaccount"
 
@@ -35,6 +37,14 @@ class KubeProxy(Addon[KubeProxySettings]):
     @property
     def enabled(self) -> bool:
         return not self.settings.kube_proxy_remove
+
+    def check(self, problems: Problems) -> None:
+        if unknown := fields.unknown(self.configuration()):
+            problems.refuse(
+                f"kube_proxy_config_extra_args has {', '.join(unknown)}, which kube-proxy does not know and would "
+                "ignore. Spell and place it as KubeProxyConfiguration does, or take it out.",
+                setting="kube_proxy_config_extra_args",
+            )
 
     def steps(self, template: Template) -> list[Step]:
         configuration = self.configuration()
