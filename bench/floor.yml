@@ -4,6 +4,7 @@
   gather_facts: false
   vars:
     ansible_pipelining: true
+    ansible_python_interpreter: /usr/bin/python3
   tasks:
     - {name: Nothing, ansible.builtin.ping: {}}
     - {name: Nothing, ansible.builtin.ping: {}}

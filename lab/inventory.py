@@ -30,7 +30,6 @@ def hosts(topology: Topology) -> dict[str, Any]:
 def _settings() -> dict[str, Any]:
     has_cgroup_v2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
     return {
-        "ansible_python_interpreter": "/usr/bin/python3",
         "kube_cluster_name": "lab",
         # Swap, OOM scores, the size of the conntrack table and the version of cgroups belong to the machine.
         "host_swap": "keep",

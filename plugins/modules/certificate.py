@@ -192,6 +192,7 @@ certificate:
 """
 
 import dataclasses
+import importlib.util
 import os
 import re
 import stat
@@ -199,6 +200,7 @@ from contextlib import suppress
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common import respawn
 
 from ..module_utils import entry
 from ..module_utils.errors import Failure
@@ -275,6 +277,10 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    # Ansible takes the newest Python, and the distribution packages the library for its own.
+    is_lacking = not (importlib.util.find_spec("cryptography") or respawn.has_respawned())
+    if is_lacking and (interpreter := respawn.probe_interpreters_for_module(["/usr/bin/python3"], "cryptography")):
+        respawn.respawn_module(interpreter)
     entry.report(module, lambda: keep(module.params, module.check_mode))
 
 

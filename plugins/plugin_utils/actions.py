@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ansible import context
+from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Failure
+from . import logins
 from .phases.steps import Step
 from .settings import kinds
 from .variables import Variables
@@ -55,7 +57,25 @@ class Action(ActionBase):
         variables = Variables(self, self._task.delegate_to or self.host).raw
         if self._connection.has_option("pipelining") and not any(name in variables for name in PIPELINING):
             self._connection.set_option("pipelining", True)
-        return dict(self._execute_module(f"keelson.k8s.{module}", arguments, task_vars=self.task_vars))
+        result = self._execute(module, arguments, logins.with_system_python(self.task_vars, self._task.delegate_to))
+        if logins.lacks_python(result):
+            result = self._execute(module, arguments, self.task_vars)
+        return {"failed": True, "msg": logins.REQUIRETTY} if logins.wants_terminal(result) else result
+
+    def _execute(self, module: str, arguments: dict[str, Any], variables: dict[str, Any]) -> Result:
+        try:
+            # A copy, as Ansible adds to it.
+            return dict(self._execute_module(f"keelson.k8s.{module}", dict(arguments), task_vars=variables))
+        except AnsibleError as error:
+            if logins.NO_PROMPT in str(error) and self._has_sudo_rs():
+                return {"failed": True, "msg": logins.SUDO_RS}
+            raise
+
+    def _has_sudo_rs(self) -> bool:
+        if not ((become := self._connection.become) and become.name == "sudo"):
+            return False
+        asking = f"{become.get_option('become_exe') or become.name} --version 2>&1"
+        return b"sudo-rs" in self._connection.exec_command(asking, sudoable=False)[1]
 
     @contextmanager
     def temporary_directory(self) -> Iterator[str]:

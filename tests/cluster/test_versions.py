@@ -37,6 +37,8 @@ def test_the_example_project_builds_a_cluster_with_no_deprecation_warning(
     assert not site.on("cp1", "command -v crictl helm", status=1)
     assert site.on("w1", "cat /etc/debian_version").startswith(str(release))
     assert site.get("node", "w1")["metadata"]["labels"]["example.com/site"] == "one"
+    # Ansible warns that it has searched for a Python, which only the project's own tasks make it do.
+    env["ANSIBLE_PYTHON_INTERPRETER"] = "auto_silent"
     play("site.yml")
     assert site.get("namespace", "shop")["metadata"]["labels"]["example.com/team"] == "sales"
     stored = site.get("secret", "shop-tls", "--namespace=shop")["data"]
