@@ -259,6 +259,7 @@ def test_a_cluster_with_workers(site):
     assert "192.0.2.81" in eventually("the new name", lambda: look_up(site, "printer.example.test"))
 
     # smoke finds a broken way between two nodes, and cleans up all the same.
+    site.on("w1", "systemctl stop keelson-bridge")
     site.on("w1", f"ip route delete {site.get('node', 'w2')['spec']['podCIDR']}")
     run = site.play("smoke", status=2, kube_wait_timeout=12, local_path_provisioner_enabled=False)
     assert re.search(r"^FAILED +traffic: .*on w1: to the pod on w2", run.output, re.M), run.output

@@ -45,6 +45,7 @@ FOLDERS = (
         KUBELET_ROOT,
         "/root/.kube",
         "/usr/libexec/keepalived",
+        "/etc/systemd/networkd.conf.d",
     ),
     *("/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
     *("/etc/apparmor.d/abstractions/base.d", "/etc/apparmor.d/abstractions", "/etc/apparmor.d"),

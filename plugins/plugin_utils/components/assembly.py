@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...module_utils.host.part import Part
 from ..cluster.spec import Cluster, Host
-from . import bridge, containerd, control_plane, etcd, node, pki, timers
+from . import bridge, containerd, control_plane, etcd, networkd, node, pki, timers
 from . import host as system
 
 ByRole = dict[str, list[Part]]
@@ -16,7 +16,7 @@ MACHINE_ROLES = frozenset(("host", "containerd"))
 def parts_of(cluster: Cluster, host: Host, ranges: dict[str, bridge.NodeRange]) -> ByRole:
     network = [bridge.part(host, ranges)] if host.is_node and host.node_name in ranges else []
     return {
-        "host": system.parts(cluster, host),
+        "host": [*system.parts(cluster, host), *networkd.parts(host)],
         "containerd": containerd.parts(cluster, host),
         "pki": pki.parts(cluster, host),
         "etcd": etcd.parts(cluster, host),

@@ -1,4 +1,4 @@
-"""The network without a daemon: a bridge on each node, and a route to every other node's pods."""
+"""The network without an image: a bridge on each node, and a route to every other node's pods."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ ROUTES = f"{layout.CONFIG}/bridge.routes"
 RULES = f"{layout.CONFIG}/bridge.nft"
 # Marks our routes, so that no other is flushed. The number is unassigned.
 PROTOCOL = 177
+# Routes go whenever a link goes down or a network manager sets it up again. Replacing one that is there does nothing.
+MENDING = f"while sleep 2; do ip -force -batch {ROUTES}; done"
 # With the range of multicast.
 FAMILIES = {"ip": "224.0.0.0/4", "ip6": "ff00::/8"}
 
@@ -129,12 +131,14 @@ def part(host: Host, ranges: dict[str, NodeRange]) -> Part:
             FAMILIES.items(), own, settings.pod_ranges, settings.service_ranges, strict=False
         )
     )
-    flush6 = [f"ip -6 route flush proto {PROTOCOL}"] if settings.ipv6_stack else []
+    flush = [f"ip {family} route flush proto {PROTOCOL}" for family in ("-4", "-6")[: len(own)]]
     service = Service("keelson-bridge.service", formats.watching("keelson-bridge", ROUTES, RULES), gentle=True)
-    body = {"Type": "oneshot", "ExecStart": [f"nft --file {RULES}", *flush6, f"ip -batch {ROUTES}"]}
-    # Both of these clear what they did not make.
-    others = "systemd-networkd.service nftables.service"
-    order = {"After": f"network-online.target {others}", "PartOf": others}
+    body: formats.Section = {
+        "ExecStartPre": [f"nft --file {RULES}", *flush, f"ip -batch {ROUTES}"],
+        "ExecStart": formats.command("/bin/sh", "-c", MENDING),
+    }
+    # It clears the rules that it did not make.
+    order = {"After": "network-online.target nftables.service", "PartOf": "nftables.service"}
     return Part(
         "bridge",
         files=[
@@ -143,7 +147,7 @@ def part(host: Host, ranges: dict[str, NodeRange]) -> Part:
                 formats.as_yaml({"cniVersion": "1.0.0", "name": "keelson", "plugins": plugins}),
                 0o600,
             ),
-            formats.file(ROUTES, "".join([formats.NOTICE, f"route flush proto {PROTOCOL}\n", *routes])),
+            formats.file(ROUTES, "".join([formats.NOTICE, *routes])),
             formats.file(RULES, formats.NOTICE + rules),
             formats.service_file(service, "Routes to the pods of other nodes", body, order),
         ],
