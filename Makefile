@@ -17,6 +17,7 @@ lab := $(call on_hosts,lab harness molecule origins)
 install := $(call on_hosts,install preflight limit)
 defaults := $(call on_hosts,defaults)
 sites := $(call on_hosts,versions air_gap site_servers)
+systems := $(call on_hosts,other_systems)
 changes := $(call on_hosts,cluster reconfigure lock maintain runtime)
 membership := $(call on_hosts,membership grow_and_shrink)
 backup := $(call on_hosts,backup status monitoring)
@@ -30,8 +31,8 @@ flannel := $(call on_hosts,flannel)
 policy := $(call on_hosts,network_policy)
 addons := $(call on_hosts,addons)
 ingress := $(call on_hosts,ingress)
-AREAS := unit modules lab install defaults sites changes membership backup restore mistakes upgrade rotation security \
-	network flannel policy addons ingress
+AREAS := unit modules lab install defaults sites systems changes membership backup restore mistakes upgrade rotation \
+	security network flannel policy addons ingress
 
 .PHONY: setup packages lint test test-all $(AREAS:%=test-%) test-vm conformance bench catalogue docs demo
 .NOTPARALLEL:

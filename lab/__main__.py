@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from lab import copies, debian, hosts, lifecycle, mirror, ssh, workstation
+from lab import copies, debian, hosts, lifecycle, mirror, ssh, traits, workstation
 from lab.contents import ORIGINS, PACKAGES, Selection
 from lab.layout import INVENTORY, Topology, address
 from lab.shell import LabError
@@ -42,6 +42,9 @@ def parser() -> argparse.ArgumentParser:
     login.add_argument("command", nargs=argparse.REMAINDER)
     for name, (_, summary) in POWER.items():
         add(name, help=summary).add_argument("hosts", nargs="+", metavar="HOST")
+    resemble = add("resemble", help="give a host traits of Ubuntu or Red Hat")
+    resemble.add_argument("host")
+    resemble.add_argument("traits", nargs="+", choices=traits.TRAITS)
     add("mirror", help="switch the mirror and the registry off or on").add_argument("state", choices=("stop", "start"))
     return root
 
@@ -64,6 +67,8 @@ def main(arguments: argparse.Namespace) -> None:
         case "down":
             lifecycle.down()
             copies.discard()
+        case "resemble":
+            traits.give(arguments.host, *arguments.traits)
         case "mirror":
             {"stop": mirror.stop, "start": mirror.start}[arguments.state]()
         case _:
