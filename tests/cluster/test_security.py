@@ -298,7 +298,7 @@ def test_kubesprays_hardening_guide_and_its_webhooks_take_effect(site):
     with site.serving("python3", "-c", SERVE_WEBHOOK):
         assert "Kubespray" not in site.play().output
         assert not site.play().changed_hosts
-        assert set(site.smoke().values()) == {"passed"}
+        assert set(site.smoke().values()) == {"ok"}
 
         assert [curl(site, f"{API}/readyz", "--tls-max", version) for version in ("1.2", "1.3")] == ["000", "401"]
         tokens = ("carols-token", "another")
