@@ -178,6 +178,12 @@ def test_an_honoured_name_becomes_what_it_means(given, path, expected):
     assert not errors and at(values, path) == expected
 
 
+def test_kube_proxy_has_each_field_that_a_name_becomes():
+    names = [name for name in FOREIGN if name.startswith("kube_proxy_") and name in reading.listed()]
+    given = {name: facts.default(name) for name in names} | {"kube_proxy_nodeport_addresses": "192.0.2.0/24"}
+    assert len(names) > 20 and not Fleet("cp1").plan(**given).warnings
+
+
 def test_what_the_sample_sets_at_its_default_changes_nothing():
     assert read(event_ttl_duration="1h0m0s", kube_log_level="2", kube_api_anonymous_auth=True) == ({}, [], [])
 
