@@ -342,3 +342,11 @@ def test_ansible_reads_expressions_and_the_variables_of_a_group_without_hosts(tm
     assert 'dns_mode is "/etc/kubernetes/ssl 10.200.0.0/16 10.233.0.0/18", which is refused' in refusals[0]
     assert "tls_min_version cannot be worked out: 'nowhere' is undefined" in refusals[1]
     assert not written.exists() and "Did you mean" not in run.stdout
+
+
+@pytest.mark.parametrize("value", ["'", -1, True, [], [None], [{}], [[]], {"a": None}, {"a": {}}])
+def test_a_value_of_any_shape_gets_a_verdict_or_a_sentence(value):
+    for name in (name for name in FOREIGN if reading.verdict_on(name).verdict == verdicts.HONOURED):
+        switched_on = {switch: states[0] for switch, states in facts.of(name).switches}
+        errors = read(**{**switched_on, name: value})[1]
+        assert all("kubespray_ignore" in error for error in errors if f"{name} " in error)

@@ -83,7 +83,7 @@ def _older_registries(name: str, **options: Any) -> Name:
     @kinds.kind("mapping of registry to URLs")
     def by_registry(value: Any) -> Any:
         # Older still is a list of hosts without TLS.
-        value = {host: f"http://{host}" for host in value} if isinstance(value, list) else value
+        value = {host: f"http://{host}" for host in list_of(word).parse(value)} if isinstance(value, list) else value
         return kinds.mapping_of(word, list_of(mirror_url)).parse(value)
 
     def mirrors(given: dict[str, list[str]], _: Values) -> Values:
