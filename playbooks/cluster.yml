@@ -103,6 +103,9 @@
   become: true
   any_errors_fatal: true
   tasks:
+    - name: Renew the lock, as the downloads may have taken long
+      ansible.builtin.import_tasks: tasks/lock/renew.yml
+      tags: [always]
     - name: Register
       ansible.builtin.import_role: {name: keelson.k8s.node, tasks_from: register}
       tags: [node]

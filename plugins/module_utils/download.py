@@ -2,53 +2,136 @@
 
 from __future__ import annotations
 
+import email.utils
+import errno
 import hashlib
 import http.client
 import io
+import random
 import re
+import socket
 import ssl
 import time
 import urllib.error
-from typing import IO
+import urllib.request
+from collections.abc import Callable
+from contextlib import suppress
+from typing import IO, Any
 
-from . import proxy, servers
+from . import proxy, servers, waiting
 from .errors import Failure
 from .files import CHUNK
 
-ATTEMPTS = 3
-SILENCE_SECONDS = 20
-DEADLINE_SECONDS = 1800
+# Some servers bar Python's own.
+USER_AGENT = "keelson.k8s"
+SILENCE_SECONDS = 30
+# Without a byte more than before. A download that gets on has no deadline.
+PATIENCE_SECONDS = 120
+# An address that turns the first connection away is more likely wrong than restarting.
+CLOSED_SECONDS = 3
+LONGEST_PAUSE, LONGEST_ASKED_PAUSE = 30, 900
 LARGEST_PROGRAM = 2 << 30
 LARGEST_TEXT = 64 << 20
+ERRORS = (OSError, ValueError, http.client.HTTPException)
+PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504, *range(520, 525))
+CLOSED = (errno.ECONNREFUSED, errno.ENETUNREACH)
+BROKEN = (
+    *(ConnectionError, TimeoutError, socket.timeout, socket.gaierror, ssl.SSLEOFError, ssl.SSLZeroReturnError),
+    *(http.client.IncompleteRead, http.client.BadStatusLine),
+)
 
 
 class WrongChecksum(Failure):
     pass
 
 
+class _Attempts:
+    """Tries again after errors that may pass, for as long as the attempts get further."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self._furthest = self._failures = 0
+        self._wasted, self._heard = 0.0, time.monotonic()
+        self._has_met_server = False
+
+    def make(self, attempt: Callable[[], object], tell: Callable[[str], None]) -> None:
+        while True:
+            try:
+                attempt()
+                return
+            except ERRORS as error:
+                pause = self._pause_after(error)
+                tell(f"{_cannot(self.url, error)} Trying again.")
+            time.sleep(pause)
+            self._wasted, self._heard = self._wasted + pause, time.monotonic()
+
+    def reached(self, position: int) -> None:
+        self._heard, self._has_met_server = time.monotonic(), True
+        if position > self._furthest:
+            self._furthest, self._failures, self._wasted = position, 0, 0.0
+
+    def _pause_after(self, error: Exception) -> float:
+        cause = _cause(error)
+        if not (self.url.lower().startswith("http") and _may_pass(cause)):
+            raise Failure(_cannot(self.url, error)) from None
+        self._wasted, self._failures = self._wasted + time.monotonic() - self._heard, self._failures + 1
+        self._has_met_server |= getattr(cause, "errno", None) not in CLOSED
+        if self._wasted >= (PATIENCE_SECONDS if self._has_met_server else CLOSED_SECONDS):
+            got = f", after {self._furthest} bytes" if self._furthest else ""
+            tried = f"Tried for {self._wasted:.0f} s without progress{got}."
+            raise Failure(f"{_cannot(self.url, error)} {tried}") from None
+        if (asked := _asked_pause(cause)) > LONGEST_ASKED_PAUSE:
+            raise Failure(f"{_cannot(self.url, error)} The server asks for a pause of {asked:.0f} s.") from None
+        # Hosts that were turned away together do not come back together.
+        return max(asked, min(2.0 ** min(self._failures - 2, 10), LONGEST_PAUSE) * random.uniform(0.5, 1))
+
+
 def save(url: str, stream: IO[bytes], sha256: str | None, limit: int = LARGEST_PROGRAM) -> None:
-    """Write what `url` holds to `stream`, trying again after errors that may pass."""
-    for attempt in range(1, ATTEMPTS + 1):
-        stream.seek(0)
-        stream.truncate()
-        try:
-            found = _transfer(url, stream, limit)
-            break
-        except (OSError, ValueError, http.client.HTTPException) as error:
-            refused = isinstance(error, urllib.error.HTTPError) and error.code < 500 and error.code != 429
-            if refused or isinstance(_cause(error), ValueError) or attempt == ATTEMPTS:
-                raise Failure(_cannot(url, error)) from None
-            time.sleep(attempt / 2)
-    if sha256 and found != sha256.lower():
-        raise WrongChecksum(f"{shown(url)} has the checksum {found}, not {sha256.lower()}.")
+    """Write what `url` holds to `stream`."""
+    attempts, digest = _Attempts(url), hashlib.sha256()
+
+    def transfer() -> None:
+        nonlocal digest
+        # Only a checksum would show that the file has changed between two pieces.
+        with _open(url, stream.tell() if sha256 else 0) as response:
+            if not response.headers.get("Content-Range", "").startswith(f"bytes {stream.tell()}-"):
+                digest = hashlib.sha256()
+                stream.seek(0)
+                stream.truncate()
+            attempts.reached(stream.tell())
+            size = stream.tell() + int(response.headers.get("Content-Length") or 0)
+            while size <= limit and stream.tell() <= limit and (chunk := response.read1(CHUNK)):
+                digest.update(chunk)
+                stream.write(chunk)
+                attempts.reached(stream.tell())
+                tell(f"Downloading {shown(url)}: {stream.tell() >> 20} of {size >> 20 or '?'} MiB.")
+        if max(size, stream.tell()) > limit:
+            raise Failure(f"{shown(url)} is larger than the limit of {limit >> 20} MiB.")
+        if stream.tell() < size:
+            raise ConnectionError(f"the transfer ended after {stream.tell()} of {size} bytes")
+
+    with waiting.news() as tell:
+        attempts.make(transfer, tell)
+    if sha256 and digest.hexdigest() != sha256.lower():
+        raise WrongChecksum(f"{shown(url)} has the checksum {digest.hexdigest()}, not {sha256.lower()}.")
 
 
 def obstacle(url: str) -> str:
     """What would stop a download from beginning, or nothing."""
+
+    def knock() -> None:
+        try:
+            _open(url).close()
+        except urllib.error.HTTPError as error:
+            # The server is there, and asking again would only use up its allowance.
+            if error.code != 429:
+                raise
+
     try:
-        proxy.opener().open(url, timeout=SILENCE_SECONDS).close()
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        return _cannot(url, error)
+        with waiting.news() as tell:
+            _Attempts(url).make(knock, tell)
+    except Failure as error:
+        return str(error)
     return ""
 
 
@@ -90,17 +173,30 @@ def _cause(error: Exception) -> object:
     return error.args[0] if is_wrapper else error
 
 
-def _transfer(url: str, stream: IO[bytes], limit: int) -> str:
-    digest, deadline = hashlib.sha256(), time.monotonic() + DEADLINE_SECONDS
-    with proxy.opener().open(url, timeout=SILENCE_SECONDS) as response:
-        announced = int(response.headers.get("Content-Length") or 0)
-        while announced <= limit and stream.tell() <= limit and (chunk := response.read1(CHUNK)):
-            if time.monotonic() > deadline:
-                raise Failure(f"Waited {DEADLINE_SECONDS} s for {shown(url)}, and got {stream.tell()} bytes of it.")
-            digest.update(chunk)
-            stream.write(chunk)
-    if max(announced, stream.tell()) > limit:
-        raise Failure(f"{shown(url)} is larger than the limit of {limit >> 20} MiB.")
-    if stream.tell() < announced:
-        raise ConnectionError(f"the transfer ended after {stream.tell()} of {announced} bytes")
-    return digest.hexdigest()
+def _open(url: str, offset: int = 0) -> Any:
+    headers = {"User-Agent": USER_AGENT, **({"Range": f"bytes={offset}-"} if offset else {})}
+    try:
+        return proxy.opener().open(urllib.request.Request(url, headers=headers), timeout=SILENCE_SECONDS)
+    except urllib.error.HTTPError as error:
+        if offset and error.code == 416:
+            return _open(url)
+        raise
+
+
+def _may_pass(cause: object) -> bool:
+    if isinstance(cause, urllib.error.HTTPError):
+        return cause.code in PASSING_STATUSES
+    if tunnel := re.match(r"Tunnel connection failed: (\d+)", str(cause)):
+        return int(tunnel[1]) in PASSING_STATUSES
+    return isinstance(cause, BROKEN) or getattr(cause, "errno", None) in (*CLOSED, errno.EHOSTUNREACH)
+
+
+def _asked_pause(cause: object) -> float:
+    """Retry-After gives seconds, or a date by the server's clock."""
+    if isinstance(cause, urllib.error.HTTPError) and (asked := cause.headers.get("Retry-After", "").strip()):
+        with suppress(ValueError, TypeError):
+            if asked.isdigit():
+                return float(asked)
+            now = cause.headers.get("Date") or email.utils.formatdate(usegmt=True)
+            return (email.utils.parsedate_to_datetime(asked) - email.utils.parsedate_to_datetime(now)).total_seconds()
+    return 0

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Protocol
 
 from . import decoder, waiting
 from .errors import Failure
+from .host import lock
 from .host.changes import Changes, one_at_a_time
 
 # Of every module that carries out steps. plugins/doc_fragments/_step.py describes them.
@@ -61,7 +63,8 @@ def carry_out(module: Module, functions: Sequence[StepFunction], exclusive: bool
 
     def work() -> dict[str, Any]:
         waiting.publish_in(params["progress_file"])
-        with one_at_a_time(unless=changes.check or not exclusive):
+        is_alone = exclusive and not changes.check
+        with lock.kept_alive() if is_alone else nullcontext(), one_at_a_time(unless=not is_alone):
             found = function(decoder.argument(function, "order", params["order"]), changes)
         return {**changes.result(), **(found or {}), **({} if module._diff else {"diff": []})}
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import http.client
 import ipaddress
 import json
 import os
@@ -60,15 +62,38 @@ def is_exempt(host: str, no_proxy: str) -> bool:
     return False
 
 
-def opener() -> urllib.request.OpenerDirector:
-    variables, context = environment(), ssl.create_default_context()
-    if CA in variables:
-        context.load_verify_locations(variables[CA])
-    if trusted := servers.authorities():
+class _Tls(urllib.request.HTTPSHandler):
+    """Reads the CAs only for a request that needs them, which may be one that a redirect has led to."""
+
+    def __init__(self) -> None:
+        # From Python 3.12, HTTPSHandler's own would read them.
+        urllib.request.AbstractHTTPHandler.__init__(self)
+
+    def https_open(self, req: urllib.request.Request) -> http.client.HTTPResponse:
+        context = _context(environment().get(CA, ""), servers.authorities())
+        return self.do_open(http.client.HTTPSConnection, req, context=context)
+
+
+class _Redirects(urllib.request.HTTPRedirectHandler):
+    def http_error_308(self, req: urllib.request.Request, fp: Any, code: int, msg: str, headers: Any) -> Any:
+        """Python knows it from 3.11."""
+        return self.http_error_307(req, fp, 307, msg, headers)
+
+
+@functools.cache
+def _context(proxy_ca: str, trusted: str) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    if proxy_ca:
+        context.load_verify_locations(proxy_ca)
+    if trusted:
         context.load_verify_locations(cadata=trusted)
         # As Helm and containerd do, which take an intermediate alone.
         context.verify_flags = ssl.VerifyFlags(https.PARTIAL_CHAIN)
-    handlers = [servers.Logins(), urllib.request.HTTPSHandler(context=context)]
+    return context
+
+
+def opener() -> urllib.request.OpenerDirector:
+    variables, handlers = environment(), [servers.Logins(), _Tls(), _Redirects()]
     if not variables:
         return urllib.request.build_opener(*handlers)
 

@@ -13,6 +13,7 @@ from typing import TypeVar
 from .errors import Failure
 
 T = TypeVar("T")
+Idle = Callable[[], float]
 QUIET_SECONDS = 5
 _progress_file = ""
 
@@ -21,21 +22,57 @@ class NotYet(Failure):
     """What a probe saw in place of what it hoped for. Any other error ends the wait at once."""
 
 
-def wait_for(what: str, probe: Callable[[], T], timeout: float, interval: float = 0.25) -> T:
+class Deadline:
+    """Given `idle`, the seconds since the work last made progress, it counts from then. That is asked only when due."""
+
+    def __init__(self, seconds: float, idle: Idle | None = None) -> None:
+        self.seconds, self._idle, self._began = seconds, idle, time.monotonic()
+        self._allowed = seconds
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def left(self) -> float:
+        if self._idle and self.seconds and self.elapsed >= self._allowed:
+            rest = self.seconds - self._idle()
+            self._allowed = self.elapsed + rest if rest > 0 else self._allowed
+        return max(self._allowed - self.elapsed, 0)
+
+    def __str__(self) -> str:
+        return f"{self._allowed:.0f} s"
+
+
+def wait_for(what: str, probe: Callable[[], T], timeout: float, interval: float = 0.25, idle: Idle | None = None) -> T:
     """Call `probe` until it stops raising NotYet, and return its result."""
-    began, is_published = time.monotonic(), False
-    try:
+    deadline = Deadline(timeout, idle)
+    with news() as tell:
         while True:
             try:
                 return probe()
             except NotYet as seen:
-                if (waited := time.monotonic() - began) >= timeout:
-                    raise Failure(f"Waited {timeout:.0f} s for {what}. Last seen: {seen}") from None
-                if is_published := bool(_progress_file) and waited >= QUIET_SECONDS:
-                    _publish(f"Waiting up to {timeout:.0f} s for {what}. Last seen: {seen}")
+                if not deadline.left:
+                    raise Failure(f"Waited {deadline} for {what}. Last seen: {seen}") from None
+                tell(f"Waiting up to {deadline} for {what}. Last seen: {seen}")
             time.sleep(interval)
+
+
+@contextmanager
+def news() -> Iterator[Callable[[str], None]]:
+    """Yields the way to tell the controller how long work is going. Short work says nothing."""
+    began, told = time.monotonic(), 0.0
+
+    def tell(text: str) -> None:
+        nonlocal told
+        if _progress_file and (now := time.monotonic()) >= max(began + QUIET_SECONDS, told + 1):
+            told = now
+            _publish(text)
+
+    try:
+        yield tell
     finally:
-        if is_published:
+        if told:
             with suppress(OSError):
                 os.unlink(_progress_file)
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host import history, lock
 from ansible_collections.keelson.k8s.plugins.module_utils.host.history import Run
 from ansible_collections.keelson.k8s.plugins.module_utils.host.lock import FREE, HELD, LOST, REFUSED, Answer, Lock
+from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
 from ansible_collections.keelson.k8s.plugins.plugin_utils import lock as this_run
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.declaration import declarations
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.operations import LockSettings
@@ -242,3 +244,21 @@ def test_the_release_of_an_installed_collection(tmp_path):
 def test_bad_settings(name, value):
     with pytest.raises(ValueError, match="Give"):
         declarations(LockSettings)[name].kind.parse(value)
+
+
+def test_a_long_step_keeps_its_runs_lock_alive_but_not_that_of_a_run_which_took_over(blank):
+    brief, other = replace(A, seconds=1), replace(B, seconds=1)
+
+    def renewed():
+        if not lock.current():
+            raise NotYet("it has expired")
+
+    lock.take(brief)
+    with lock.kept_alive():
+        blank.now += 100
+        wait_for("the lock to be renewed", renewed, 60, 0.05)
+        assert lock.take(other).state == REFUSED
+        lock.take(other, [A.run.id])
+        blank.now += 100
+        time.sleep(0.4)
+    assert not lock.current()

@@ -47,7 +47,6 @@ def test_a_proxy_that_opens_tls_is_trusted_only_with_its_ca_and_timers_find_it(i
     (tmp_path / "proxy.env").write_text(proxy.dumps({**variables, proxy.CA: ca}))
     assert download.read("https://files.test/a") == b"CONNECT files.test:443"
     proxy.use(variables)
-    monkeypatch.setattr(download, "ATTEMPTS", 1)
     with pytest.raises(Failure, match="CERTIFICATE_VERIFY_FAILED"):
         download.read("https://files.test/a")
 

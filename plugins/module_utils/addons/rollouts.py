@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ..apply.kubectl import Kubectl
 from ..apply.objects import CRD, WORKLOADS, Object, key, kind_of, reference_to
-from ..apply.readiness import JobFailed, Watch, await_ready, evidence
+from ..apply.readiness import JobFailed, Watch, await_ready, evidence, pulls_of
 from ..errors import Failure
 from ..waiting import NotYet, wait_for
 from . import lost_nodes
@@ -16,7 +16,7 @@ ROUNDS_BETWEEN_LOOKS_AT_NODES = 5
 # Each costs several calls, which a rollout that goes well is spared.
 ROUNDS_BETWEEN_EXPLANATIONS = 30
 # The lines of an explanation that say most while a wait lasts.
-CAUSES, MOST_CAUSES = ("  container ", "  PodScheduled: ", "  event Failed"), 3
+CAUSES, MOST_CAUSES = ("  container ", "  PodScheduled: ", "  event Failed", "  event Pulling"), 3
 
 
 def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str = "the add-ons") -> list[str]:
@@ -47,12 +47,12 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
             raise NotYet("; ".join([watch.summary(), *cause[-MOST_CAUSES:]]))
 
     try:
-        wait_for(what, probe, timeout, interval=0.5)
+        wait_for(what, probe, timeout, 0.5, pulls_of(kubectl, watch.seen.values))
     except JobFailed as error:
         raise Failure(watch.explained(error, lost_nodes.names(kubectl))) from None
-    except Failure:
+    except Failure as error:
         if why := explain(kubectl, watch.pending):
-            raise Failure(f"Waited {timeout:.0f} s for {what}. Last seen: {why}") from None
+            raise Failure(f"{str(error).partition(' Last seen: ')[0]} Last seen: {why}") from None
     return changes
 
 

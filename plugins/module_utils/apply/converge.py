@@ -15,7 +15,7 @@ from .applier import Applier, end_of_rolling
 from .changes import Change, differs
 from .kubectl import WEBHOOK_DOWN, Kubectl, Refused, WebhookDown
 from .objects import FOUNDATION, NAMESPACE, STAGES, Key, Object, annotate, by_key, key, kind_of, reference_to, stage
-from .readiness import await_ready, evidence, obstacle
+from .readiness import await_ready, evidence, obstacle, pulls_of
 from .request import Request
 from .sets import known_sets
 
@@ -218,10 +218,12 @@ class _Run:
                 raise Failure(f"{each} exists, and somebody else made it. Delete it, or switch this add-on off.")
 
     def _apply(self, due: Sequence[Object]) -> None:
+        # A webhook among the objects serves only once it has its image.
+        idle = pulls_of(self.kubectl, self.now.values)
         for step in STAGES:
             send = partial(self._send, [item for item in due if stage(item) == step])
             try:
-                applied = wait_for("the cluster to accept the objects", send, self.request.timeout, interval=0.5)
+                applied = wait_for("the cluster to accept the objects", send, self.request.timeout, 0.5, idle)
             except Failure as error:
                 # A webhook that never serves is best explained by the pod that should have served it.
                 clues = evidence(self.kubectl, self._unready()) if WEBHOOK_DOWN.search(str(error)) else []

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ..errors import Failure
-from ..waiting import NotYet, wait_for
+from ..kube.pulls import Pulls, pods_in
+from ..waiting import Idle, NotYet, wait_for
 from .kubectl import Kubectl, Refused
 from .objects import CRD, JOB, Key, Object, condition, dig, key, kind_of, reference_to
 
@@ -121,10 +123,23 @@ def await_ready(
             raise NotYet(watch.summary())
 
     try:
-        wait_for("objects to become ready", probe, timeout, interval=0.5)
+        wait_for("objects to become ready", probe, timeout, 0.5, pulls_of(kubectl, watch.seen.values))
     except Failure as error:
         raise Failure(watch.explained(error, lost)) from None
     return watch.seen
+
+
+def pulls_of(kubectl: Kubectl, objects: Callable[[], Collection[Object]]) -> Idle:
+    """Keeps a wait from ending while the pods of these live objects get their images."""
+
+    def subjects() -> Iterator[str]:
+        for item in objects():
+            if kind_of(item) == ("", "Pod"):
+                yield f"{pods_in(key(item).namespace)}&fieldSelector=metadata.name={key(item).name}"
+            elif kind_of(item) in OBSTACLES and dig(item, "spec", "selector"):
+                yield pods_in(key(item).namespace, selector_of(item))
+
+    return Pulls(lambda path: list(json.loads(kubectl.run("get", f"--raw={path}"))["items"]), subjects).idle
 
 
 def _failure(job: Object) -> str | None:

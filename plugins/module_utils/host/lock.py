@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -96,6 +97,30 @@ def release(mine: Lock, refused: bool = False) -> Answer:
             return Answer(FREE, cautions=_on_disk(lambda: history.strike(run.id)))
         run = replace(run, ended=run.ended if refused else int(time.time()), finished=True)
         return Answer(FREE, cautions=_on_disk(lambda: history.note(run)))
+
+
+@contextmanager
+def kept_alive() -> Iterator[None]:
+    """For a step of the run that has locked this host. The controller renews the lock only between steps."""
+    ours, ended = _load(), threading.Event()
+
+    def keep(mine: Lock) -> None:
+        while not ended.is_set():
+            with suppress(Failure, OSError), _alone():
+                found = _load()
+                if found and found.run.id == mine.run.id and found.expires - time.time() < mine.seconds * 2 / 3:
+                    _keep(found)
+            ended.wait(mine.seconds / 6)
+
+    keeper = threading.Thread(target=keep, args=(ours,), daemon=True)
+    if ours:
+        keeper.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        if ours:
+            keeper.join()
 
 
 def current() -> Lock | None:

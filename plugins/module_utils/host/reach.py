@@ -28,7 +28,7 @@ def unreachable(targets: Sequence[dict[str, Any]]) -> list[str]:
 def unobtainable(order: dict[str, Any]) -> list[str]:
     proxy.take(order["proxy"])
     urls = [] if order["proxy"] == proxy.WITHHELD else order["urls"]
-    with ThreadPoolExecutor(8) as pool:
+    with ThreadPoolExecutor(16) as pool:
         found = [f"{said} Check the version and the mirror." for said in pool.map(download.obstacle, urls) if said]
     if said := packages.obstacle(order["packages"]):
         found.append(said)

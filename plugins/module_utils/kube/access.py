@@ -42,7 +42,7 @@ def grant(api: Api, changes: Changes) -> None:
 def issue_token(api: Api, node: str, token: str) -> None:
     expiry = (datetime.datetime.now(datetime.timezone.utc) + TOKEN_LIFE).strftime("%Y-%m-%dT%H:%M:%SZ")
     name, body = token_secret(token, {"description": f"Joins {node}", "expiration": expiry})
-    _create(api, SECRETS, name, body, Changes(check=False))
+    api.store(f"{SECRETS}/{name}", body)
 
 
 def token_secret(token: str, more: dict[str, str]) -> tuple[str, Object]:

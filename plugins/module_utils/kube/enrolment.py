@@ -15,6 +15,7 @@ from ..waiting import NotYet, wait_for
 from . import access, approval, kept_token, nodes, roster, users
 from .api import Api, Object
 from .nodes import NODES
+from .pulls import Pulls
 
 
 def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -38,6 +39,9 @@ def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
 def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     if changes.check and not order["live"]:
         return {"changed": True}
+    if order.get("tokens") and not changes.check:
+        for node, token in json.loads(sealing.received(order["tokens"])).items():
+            access.issue_token(Api(order["url"]), node, token)
     applicants = {name: approval.Applicant(**applicant) for name, applicant in order["applicants"].items()}
     return {"cautions": approval.approve(Api(order["url"]), applicants, order["timeout"], changes)}
 
@@ -69,7 +73,7 @@ def await_ready(api: Api, names: Sequence[str], timeout: float) -> None:
         if troubles:
             raise NotYet("; ".join(troubles[:10]))
 
-    wait_for("the nodes to be Ready", probe, timeout, 0.5)
+    wait_for("the nodes to be Ready", probe, timeout, 0.5, Pulls(api.items, list).idle)
 
 
 def await_dns(server: str, name: str, address: str, timeout: float) -> None:

@@ -10,6 +10,7 @@ from ..apply.kubectl import Kubectl
 from ..apply.objects import dig, holds
 from ..errors import Failure
 from ..kube.api import Api, Object
+from ..kube.pulls import Pulls, pods_in
 from ..waiting import NotYet, wait_for
 from . import objects
 from .objects import PORT, SmokeTest
@@ -156,7 +157,8 @@ class Checks:
         return found
 
     def _wait(self, what: str, probe: Callable[[], object]) -> None:
-        wait_for(what, probe, self.order.timeout, 0.5)
+        pulls = Pulls(self.api.items, lambda: [pods_in(self.namespace)])
+        wait_for(what, probe, self.order.timeout, 0.5, pulls.idle)
 
     def _each_pod(self, what: str, probe: Callable[[str], None]) -> None:
         pending = list(self.started)

@@ -12,7 +12,7 @@ from ...module_utils import commands, servers
 from ...module_utils.errors import Failure
 from ..settings.downloads import IMAGE_REPOSITORIES, RegistrySettings
 
-PULL_SECONDS = 3600
+SILENCE_SECONDS = 600
 
 
 def require_crane() -> None:
@@ -55,7 +55,7 @@ def pull(name: str, arch: str, settings: RegistrySettings, scratch: Path) -> Pat
         where = source(name, settings)
         words = ["crane", "pull", "--format=oci", f"--platform=linux/{arch}", *where, str(layout)]
         with servers.registry_environment(servers.registry_url(where[-1]), {}) as env:
-            commands.run(words, env=env, timeout=PULL_SECONDS)
+            commands.run(words, env=env, timeout=SILENCE_SECONDS, idle=commands.writing_to(layout))
     except Failure as error:
         raise Failure(f"Cannot pull {name} for {arch}. {error}") from None
     listing = json.loads((layout / "index.json").read_bytes())

@@ -67,6 +67,9 @@ def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> 
         host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
     }
     plan[steps.APPROVE][api.runner] = {**api.common, "applicants": applicants}
+    if tokens and (plan[steps.NODE_ROLL] or plan[steps.CONTAINERD_ROLL]):
+        # The restarts come between, and may outlast the tokens.
+        plan[steps.APPROVE][api.runner]["tokens"] = work.seal(api.host, json.dumps(tokens).encode())
     if tokens and api.host.name in plan[steps.NODE_START]:
         joining = {name: applicants[name] for name in tokens}
         plan[steps.NODE_START][api.host.name]["admits"] = {"url": cluster.local_api_url, "applicants": joining}
