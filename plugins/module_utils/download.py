@@ -30,6 +30,7 @@ PATIENCE_SECONDS = 120
 # An address that turns the first connection away is more likely wrong than restarting.
 CLOSED_SECONDS = 3
 LONGEST_PAUSE, LONGEST_ASKED_PAUSE = 30, 900
+PROGRAM_PAUSES = (5, 10, 15, 30, 30, 30)
 LARGEST_PROGRAM = 2 << 30
 LARGEST_TEXT = 64 << 20
 ERRORS = (OSError, ValueError, http.client.HTTPException)
@@ -38,6 +39,12 @@ CLOSED = (errno.ECONNREFUSED, errno.ENETUNREACH)
 BROKEN = (
     *(ConnectionError, TimeoutError, socket.timeout, socket.gaierror, ssl.SSLEOFError, ssl.SSLZeroReturnError),
     *(http.client.IncompleteRead, http.client.BadStatusLine),
+)
+
+# As Helm and crane say the like.
+PASSING_WORDS = re.compile(
+    r"(?i)status code:? (408|429|50[0234])|too ?many ?requests|unexpected EOF|connection reset|i/o timeout"
+    r"|TLS handshake timeout|server misbehaving|temporary failure in name resolution"
 )
 
 
@@ -133,6 +140,21 @@ def obstacle(url: str) -> str:
     except Failure as error:
         return str(error)
     return ""
+
+
+def by_program(name: str, pull: Callable[[], object]) -> None:
+    """Helm and crane give a busy registry only seconds."""
+    pauses = list(PROGRAM_PAUSES)
+    with waiting.news() as tell:
+        while True:
+            try:
+                pull()
+                return
+            except Failure as error:
+                if not (pauses and PASSING_WORDS.search(str(error))):
+                    raise
+                tell(f"Cannot pull {name}: {error} Trying again.")
+            time.sleep(pauses.pop(0))
 
 
 def read(url: str, sha256: str | None = None) -> bytes:

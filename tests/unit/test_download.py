@@ -151,3 +151,16 @@ def test_plain_http_follows_308_and_reads_no_ca(mirror, monkeypatch):
     proxy._context.cache_clear()
     mirror.answers = [answer(308, {"Location": "/elsewhere"}), piece()]
     assert download.read(mirror.url) == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("complaint", "seconds"),
+    [("response status code 429: toomanyrequests", 120), ("unexpected EOF", 120), ("status code 404: not found", 0)],
+)
+def test_a_program_that_pulls_is_started_again_only_for_what_may_pass(clock, complaint, seconds):
+    def pull():
+        raise Failure(complaint)
+
+    with pytest.raises(Failure, match=complaint):
+        download.by_program("a chart", pull)
+    assert sum(clock) == seconds

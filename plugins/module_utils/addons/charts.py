@@ -43,7 +43,7 @@ def _pulled(kubectl: Kubectl, order: AddonPlan, chart: Source, version: str, scr
     flags += [f"--version={version}"] if version else []
     try:
         with servers.registry_environment(url, proxy.environment()) as env:
-            helm_command.run(kubectl, order, "pull", chart.url, *flags, env=env)
+            download.by_program(chart.url, lambda: helm_command.run(kubectl, order, "pull", chart.url, *flags, env=env))
     except Failure as error:
         is_untrusted, is_barred = "x509: " in str(error), any(words in str(error).lower() for words in BARRED)
         remedy = servers.remedy(url, is_untrusted) if is_untrusted or is_barred else ""

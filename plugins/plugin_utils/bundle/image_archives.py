@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import commands, servers
+from ...module_utils import commands, download, servers
 from ...module_utils.errors import Failure
 from ..settings.downloads import IMAGE_REPOSITORIES, RegistrySettings
 
@@ -55,7 +55,8 @@ def pull(name: str, arch: str, settings: RegistrySettings, scratch: Path) -> Pat
         where = source(name, settings)
         words = ["crane", "pull", "--format=oci", f"--platform=linux/{arch}", *where, str(layout)]
         with servers.registry_environment(servers.registry_url(where[-1]), {}) as env:
-            commands.run(words, env=env, timeout=SILENCE_SECONDS, idle=commands.writing_to(layout))
+            idle = commands.writing_to(layout)
+            download.by_program(name, lambda: commands.run(words, env=env, timeout=SILENCE_SECONDS, idle=idle))
     except Failure as error:
         raise Failure(f"Cannot pull {name} for {arch}. {error}") from None
     listing = json.loads((layout / "index.json").read_bytes())

@@ -93,7 +93,10 @@ class ClusterSettings(DownloadSettings, LockSettings, UpgradeSettings):
         image, "docker.io/library/busybox:1.37", "The BusyBox image that the pods of `smoke` run."
     )
     kube_wait_timeout: int = setting(
-        kinds.duration, "5m", "The longest wait for a service, a node or a rollout.", per_host=True
+        kinds.duration,
+        "5m",
+        "The longest wait for a service, a node or a rollout. Image pulls do not count.",
+        per_host=True,
     )
     minimal_master_memory_mb: int = setting(integer(), 1500, "Least memory of a control-plane host.", per_host=True)
     minimal_node_memory_mb: int = setting(integer(), 900, "Least memory of any other host.", per_host=True)
