@@ -45,6 +45,7 @@ def test_a_sound_cluster_of_any_size_fits_one_screen():
         ({"certificates": {"/pki/ca.crt": [Issued("CN=ca", days=(-3400, 250)).pem]}}, "near its end, so run rotate_ca"),
         ({"certificates": {"/pki/a.crt": []}}, "missing or unreadable"),
         ({"backups": {**SOUND.backups, "newest": None, "due": NOW - 1}}, "There is no backup"),
+        ({"backups": {**SOUND.backups, "newest": None, "offsite": None}}, "The first backup is still to come"),
         ({"backups": {**SOUND.backups, "offsite": None}}, "Backups exist only on the hosts"),
         ({"backups": {**SOUND.backups, "offsite": NOW - 3 * DAY}}, "The last backup off the hosts is 3 days old"),
         ({"lost_records": ["parts/etcd.json"]}, "missing or damaged, so run cluster.yml: parts/etcd.json"),

@@ -216,23 +216,34 @@ def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str
             f"Nothing enforces the cluster's NetworkPolicies, such as {unenforced[0]}. "
             "Set kube_network_policy to true and run cluster.yml, or delete them."
         )
-    if found["backups"] and found["backups"]["overdue"]:
-        age = found["backups"]["age_seconds"]
-        since = "There is no backup" if age is None else f"The last backup is {span(age)} old"
-        yield f"{since}, which is stale by its schedule. See `journalctl -u keelson-backup`."
-    if found["backups"] and found["backups"]["offsite_overdue"]:
-        age = found["backups"]["offsite_age_seconds"]
-        never = (
-            "There is no backup yet" if found["backups"]["age_seconds"] is None else "Backups exist only on the hosts"
-        )
-        since = never if age is None else f"The last backup off the hosts is {span(age)} old"
-        yield (
-            f"{since}. Run etcd_backup, or set a remote etcd_backup_store. "
-            "If you want no such copy, set etcd_backup_offsite to false."
-        )
+    if found["backups"]:
+        yield from _of_backups(found["backups"], [each.backups for each in read.values() if each.backups])
     rotating = (cluster.get("rotation") or {}).get("old", ())
     for ring in sorted({*rotating, *(ring for each in read.values() for ring in each.doubled)}):
         yield f"An old {ring} key is still accepted. Run {rings.PLAYBOOKS[ring]}."
+
+
+def _of_backups(backups: Mapping[str, Any], held: list[dict[str, float | None]]) -> Iterator[str]:
+    age, offsite = backups["age_seconds"], backups["offsite_age_seconds"]
+    if backups["overdue"] and age is None:
+        yield "There is no backup, although one is overdue. See `journalctl -u keelson-backup`."
+    elif backups["overdue"]:
+        yield f"The last backup is {span(age)} old, which is stale by its schedule. See `journalctl -u keelson-backup`."
+    if not backups["offsite_overdue"]:
+        return
+    has_store, is_scheduled = (any(each.get(name) for each in held) for name in ("has_store", "due"))
+    remedy = "Run etcd_backup" + ("." if has_store else ", or set a remote etcd_backup_store.")
+    if offsite is not None:
+        state = f"The last backup off the hosts is {span(offsite)} old."
+    elif age is not None:
+        state = "Backups exist only on the hosts."
+    elif is_scheduled and not backups["overdue"]:
+        state = "The first backup is still to come: a host makes it two minutes after it is set up"
+        state += ", and sends it to the store." if has_store else ", but keeps it to itself."
+        remedy = "To have it now, run etcd_backup." if has_store else remedy
+    else:
+        state = "No backup has been made yet."
+    yield f"{state} {remedy} If you want no copy off the hosts, set etcd_backup_offsite to false."
 
 
 def _of_certificates(entries: list[dict[str, Any]]) -> Iterator[str]:

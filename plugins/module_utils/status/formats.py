@@ -111,9 +111,15 @@ def _certificates(entries: list[dict[str, Any]]) -> str:
 
 
 def _backups(backups: dict[str, Any]) -> str:
+    if backups["age_seconds"] is None and backups["offsite_age_seconds"] is None:
+        return "none yet"
     last, offsite, drill = (_ago(backups[f"{name}age_seconds"]) for name in ("", "offsite_", "drill_"))
-    return f"last {last}, last off the hosts {offsite}, last drill {drill}"
+    told = [
+        f"last {last}" if last else "none on the hosts",
+        f"last off the hosts {offsite}" if offsite else "none off the hosts",
+    ]
+    return ", ".join([*told, f"last drill {drill}" if drill else "no drill"])
 
 
 def _ago(seconds: int | None) -> str:
-    return "never" if seconds is None else f"{span(seconds)} ago"
+    return "" if seconds is None else f"{span(seconds)} ago"

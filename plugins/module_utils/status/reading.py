@@ -55,7 +55,7 @@ class Reading:
     # Of a server: quota, and by host each member's status or error.
     etcd: dict[str, Any] | None = None
     # Of a control-plane host: the times of its newest backup and drill, and by when the next backup is due. Then the
-    # time of the newest that has left the hosts, and the seconds for which that will do.
+    # time of the newest that has left the hosts, the seconds for which that will do, and whether its store is remote.
     backups: dict[str, float | None] | None = None
     # If an API server is ready here.
     nodes: dict[str, dict[str, str]] | None = None
@@ -166,6 +166,7 @@ def _backups(timers: config.Config, cluster: dict[str, Any]) -> dict[str, float 
         "due": since + timers.backup_due if timers.backup_due else None,
         "offsite": note.offsite(),
         "offsite_due": timers.offsite_due,
+        "has_store": bool(settings.store),
     }
 
 
