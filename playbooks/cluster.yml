@@ -27,6 +27,16 @@
     - name: Remove the note and the unpacked backup of a restore that is over
       keelson.k8s._step: {name: restore_leftovers}
 
+- name: Try a new backup store
+  hosts: "{{ hostvars.localhost.keelson_plays.store_trial | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Try
+      ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: store}
+      tags: [control_plane]
+
 - name: Prepare, disturbing nothing that runs
   hosts: "{{ hostvars.localhost.keelson_plays.prepare | default('!all', true) }}"
   gather_facts: false

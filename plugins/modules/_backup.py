@@ -18,7 +18,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import entry
 from ..module_utils.backup import on_demand
 
-FUNCTIONS = (on_demand.back_up, on_demand.note_offsite)
+FUNCTIONS = (on_demand.back_up, on_demand.try_store, on_demand.note_offsite)
 
 
 def main() -> None:

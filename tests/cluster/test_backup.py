@@ -78,7 +78,7 @@ def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(clu
 
     assert calendars() == {"{ OnCalendar=*-*-* 00:00:00"}
     processes = cluster.processes(*MEMBERS)
-    cluster.set(**s3.settings, etcd_backup_schedule="never")
+    cluster.set(**s3.ready().settings, etcd_backup_schedule="never")
     began = time.time()
     assert s3.remote["secret_access_key"] not in converge().output
     assert not any(on_all(cluster, "systemctl list-timers --all --quiet 'keelson-backup*'"))
@@ -91,7 +91,6 @@ def test_the_timers_fire_wait_for_a_run_and_send_one_encrypted_copy_a_period(clu
     assert calendars() == {f"{{ OnCalendar={schedule}"}
     before = on_hosts(cluster)
     with lingering(cluster):
-        s3.ready()
         eventually("the timers to fire and wait", lambda: all("the cluster is locked" in text for text in journals()))
     fired = on_all(cluster, f'date +%s -d "$(systemctl show --value --property=LastTriggerUSec {TIMER})"')
     assert all(0 <= int(moment) - due <= 3 for moment in fired) and on_hosts(cluster) == before

@@ -79,7 +79,7 @@ def test_a_kubespray_inventory_builds_on_hardened_hosts_through_a_bastion_and_a_
     login = {"ansible_user": "deploy", "ansible_become": True, "ansible_become_password": PASSWORD}
     outside = {"http_proxy": "http://keelson:s3cret-of.proxy@10.77.0.31:3128", "https_proxy": "10.77.0.31:3128"}
     with s3.serving(site, tmp_path_factory.mktemp("s3")) as store:
-        common = {**login, **outside, **store.settings, "artifacts_dir": str(layout.KUBECONFIG.parent)}
+        common = {**login, **outside, **store.ready().settings, "artifacts_dir": str(layout.KUBECONFIG.parent)}
         for name, text in {
             "inventory.ini": KUBESPRAY_HOSTS,
             "group_vars/all/site.yml": yaml.safe_dump({**common, "ansible_ssh_args": options}),
@@ -93,7 +93,6 @@ def test_a_kubespray_inventory_builds_on_hardened_hosts_through_a_bastion_and_a_
             return site.play(name, "-i", inventory / "inventory.ini", *more, **settings)
 
         run = play("cluster", "-vvv", "--diff")
-        store.ready()
         site.on("cp1", "systemctl start keelson-backup")
         assert len(store.backups()) == 1
 

@@ -388,6 +388,22 @@ def test_a_store_that_refuses_is_reported_and_the_local_copy_stays(host, s3):
         labels.newest(stores.Remote(tool("rclone"), s3, "s3:absent", "lab").labels(), "s3:absent", "lab", None)
 
 
+def test_a_key_for_one_bucket_will_do_and_a_trial_leaves_nothing(s3, tmp_path):
+    def store(name="s3:bucket/narrow", **options):
+        remotes = configparser.ConfigParser()
+        remotes.read(s3)
+        remotes["s3"].update(access_key_id=seaweed.NARROW_KEY, **options)
+        with open(tmp_path / "narrow.conf", "w") as file:
+            remotes.write(file)
+        return stores.Remote(tool("rclone"), file.name, name, "lab")
+
+    assert store().try_out() == [] and not rclone(s3, "lsf", "--files-only", str(store())).stdout
+    with pytest.raises(Failure, match="CreateBucket"):
+        store(no_check_bucket="false").try_out()
+    with pytest.raises(Failure, match="StatusCode: 403"):
+        store("s3:another").try_out()
+
+
 def test_failed_runs_keep_the_good_backups_and_retention_spares_other_clusters(host, tmp_path):
     config = host(keep_manual=2)
     namesake = host("other", replace(RECORD, id="decaf"), directory=config.directory)

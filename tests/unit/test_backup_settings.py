@@ -9,7 +9,7 @@ from ansible_collections.keelson.k8s.plugins.plugin_utils.components.backup impo
 from ansible_collections.keelson.k8s.plugins.plugin_utils.operations import etcd as etcd_operations
 from ansible_collections.keelson.k8s.plugins.plugin_utils.problems import Problems
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings import backup, schedule
-from tests.unit.fleet import running
+from tests.unit.fleet import Fleet, running
 
 HOUR, DAY = 3600, 86400
 # The example in age's README.
@@ -100,3 +100,17 @@ def test_bad_settings_and_arguments_are_refused(tmp_path):
         etcd_operations.Planner("etcd_backup", cluster, "", fleet.seen, Problems()).backup()
     with pytest.raises(Failure, match="Name one of cp1, cp2, cp3"):
         etcd_operations.Planner("etcd_backup", cluster, "w1", fleet.seen, Problems())
+
+
+def test_a_store_is_tried_on_one_host_when_it_is_new_and_never_again():
+    remote = {"etcd_backup_rclone_config": "[s3]\ntype = s3\n", "etcd_backup_allow_unencrypted": True}
+    fleet = Fleet(etcd_backup_store="s3:a", **remote)
+
+    def tried(**arguments):
+        return list(fleet.plan(**arguments).steps.get("store_trial", ()))
+
+    assert tried() == ["cp1"]
+    fleet.converge()
+    assert tried() == tried(etcd_backup_keep=3) == tried(etcd_backup_store="./backup") == []
+    assert tried(etcd_backup_store="s3:b") == tried(etcd_backup_rclone_config="[s3]\ntype = b2\n") == ["cp1"]
+    assert not list(fleet.add("cp4").plan().steps.get("store_trial", ()))

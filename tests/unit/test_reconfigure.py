@@ -36,7 +36,7 @@ OIDC = {
 }
 OWN_CA = Issued("CN=Example")
 PROXY, VIP = {"https_proxy": "proxy.example.com"}, {"kube_vip_address": "192.0.2.200"}
-SHORT = {"the cluster's record": "record", "etcd and the keys": "snapshot"}
+SHORT = {"the backup store": "store", "the cluster's record": "record", "etcd and the keys": "snapshot"}
 
 # They steer a run or another playbook, and leave nothing on the cluster.
 STEERING = """
@@ -117,8 +117,8 @@ CHANGES = {
     "etcd_quota_backend_bytes": (4 << 30, "etcd! command"),
     "etcd_extra_args": ({"log-level": "warn"}, "etcd!"),
     "etcd_extra_vars": ({"GOGC": 50}, "etcd!"),
-    "etcd_backup_store": ("s3:other", "backup", REMOTE),
-    "etcd_backup_rclone_config": ("[s3]\ntype = sftp", "backup", REMOTE),
+    "etcd_backup_store": ("s3:other", "backup store", REMOTE),
+    "etcd_backup_rclone_config": ("[s3]\ntype = sftp", "backup store", REMOTE),
     "etcd_backup_recipients": (RECIPIENT, "backup"),
     "etcd_backup_schedule": ("hourly", "backup command"),
     "etcd_backup_offsite": (False, "command"),

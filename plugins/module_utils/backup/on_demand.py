@@ -11,6 +11,7 @@ from typing import Any
 
 from .. import files, layout, proxy, sealing
 from ..decoder import decode
+from ..errors import Failure
 from ..host import part, staging
 from ..host.changes import Changes, one_at_a_time
 from . import create, note, rehearsal, stores
@@ -35,6 +36,26 @@ def back_up(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     if order["outbox"]:
         _hand_over(Path(outcome.path), Path(order["outbox"]))
     return {"changed": True, **asdict(outcome), "host_lines": outcome.lines()}
+
+
+def try_store(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    """Before the timers get a new store, which would otherwise first fail with nobody there."""
+    if not changes.make(f"try the backup store {order['store']}"):
+        return {}
+    proxy.take(order["proxy"])
+    tools = decode(part.Part, order["tools"])
+    with one_at_a_time():
+        staging.stage([tools], changes)
+    with tempfile.NamedTemporaryFile(dir=layout.RUNTIME, prefix="rclone-", buffering=0) as remotes:
+        remotes.write(sealing.received(order["rclone_config"]))
+        store = stores.Remote(tools.downloads[0].paths[0], remotes.name, order["store"], order["cluster_name"])
+        try:
+            return {"cautions": store.try_out()}
+        except Failure as error:
+            raise Failure(
+                f"etcd_backup_store is {order['store']}, which does not take backups: {str(error).rstrip('.')}. "
+                "Create the bucket, and check the address and the key's rights in etcd_backup_rclone_config."
+            ) from None
 
 
 def note_offsite(order: dict[str, Any], changes: Changes) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import secrets
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
@@ -111,10 +113,35 @@ class Remote:
                 if name in self._run("lsf", str(self)).splitlines():
                     raise
 
+    def try_out(self) -> list[str]:
+        """With a small file, all that a backup does. Returns what would only hinder retention."""
+        text = secrets.token_hex(8)
+        target = f"{self}/trial-{text}"
+        with tempfile.NamedTemporaryFile("w") as source:
+            print(text, file=source, flush=True)
+            self._run("copyto", source.name, target)
+        try:
+            if self._run("cat", target).strip() != text:
+                raise Failure(f"{target} reads back differently from what was sent.")
+            self._run("lsf", "--max-depth=1", str(self))
+        finally:
+            try:
+                self._run("deletefile", target)
+                cautions = []
+            except Failure as error:
+                cautions = [f"Old backups will stay in the store, as does {target}. {error}"]
+        return cautions
+
+    def _defaults(self) -> list[str]:
+        """rclone would try to create the bucket, which a key for one bucket may not. A flag outranks the remote's."""
+        text = Path(self.rclone_config).read_text(errors="replace")
+        return [] if re.search(r"(?m)^\s*no_check_bucket\s*=", text) else ["--s3-no-check-bucket"]
+
     def _run(self, *args: str, stdin: str = "", may_miss: bool = False, timeout: float = 600) -> str:
         if not os.path.isfile(self.rclone_config):
             raise Failure(f"{self.rclone_config} is missing. It must define the remote of {self.store}.")
-        argv = [self.rclone, f"--config={self.rclone_config}", "--ask-password=false", *RCLONE_PATIENCE, *args]
+        flags = [f"--config={self.rclone_config}", "--ask-password=false", *RCLONE_PATIENCE, *self._defaults()]
+        argv = [self.rclone, *flags, *args]
         done = commands.attempt(argv, stdin=stdin, env=proxy.environment(), timeout=timeout)
         if may_miss and done.returncode == RCLONE_NOT_FOUND:
             return ""

@@ -16,6 +16,7 @@ from ..components.assembly import MACHINE_ROLES, ROLES
 from ..phases import (
     addons,
     api_host,
+    backups,
     control_plane,
     downloads,
     etcd,
@@ -68,6 +69,8 @@ def make_plan(
         etcd.add_to(plan, members)
     if "control_plane" in roles:
         control_plane.add_to(plan)
+        if not restoring:
+            backups.add_trial_to(plan)
     if clustered and not restoring:
         upgrade.add_to(plan)
     api = api_host.choose(plan) if {"node", "addons"}.intersection(roles) else None

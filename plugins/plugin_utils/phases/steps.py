@@ -67,6 +67,10 @@ RESTORE_LEFTOVERS = Step(
     ("remove", "what a restore has left", ""),
 )
 
+STORE_TRIAL = Step(
+    "store_trial", "store_trial", "_backup.try_store", "try the backup store", ("try", "the backup store", "it is new")
+)
+
 PREPARE = Step("prepare", "prepare", CONVERGE)
 HOST_START = Step("host_start", "prepare", PREPARE, "prepare the system")
 CONTAINERD_START = Step("containerd_start", "prepare", PREPARE, "install or update containerd")

@@ -7,6 +7,8 @@
     - name: Plan
       ansible.builtin.import_tasks: ../../../playbooks/tasks/plan.yml
       vars: {keelson_operation: cluster, keelson_role_alone: control_plane}
+    - name: Store
+      ansible.builtin.import_tasks: store.yml
     - name: Prepare
       ansible.builtin.import_tasks: ../../host/tasks/prepare.yml
     - name: Start
