@@ -29,3 +29,19 @@ def test_only_a_blank_hosts_node_loses_its_readiness_and_addresses_and_not_in_a_
     finally:
         for name in names:
             api.call("DELETE", f"{nodes.NODES}/{name}")
+
+
+def test_what_comes_too_late_for_a_node_is_said(api, name):
+    def registered(labels, provider_id=""):
+        taint = {"key": nodes.UNINITIALIZED, "effect": "NoSchedule"}
+        wanted = nodes.Node(name, labels, {}, [], [], [taint] * bool(labels), provider_id)
+        return " ".join(nodes.register(api, [wanted], [], Changes(False)))
+
+    try:
+        assert not registered({})
+        assert f"kubectl taint node {name} {nodes.UNINITIALIZED}" in registered({nodes.CLOUD: "true"})
+        assert not registered({nodes.CLOUD: "true"}, "cloud://1")
+        assert "keeps the provider ID cloud://1" in registered({nodes.CLOUD: "true"}, "cloud://2")
+        assert not nodes.is_uninitialized(api.get(f"{nodes.NODES}/{name}"))
+    finally:
+        api.call("DELETE", f"{nodes.NODES}/{name}")

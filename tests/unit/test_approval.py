@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from ansible_collections.keelson.k8s.plugins.module_utils.host.changes import Changes
 from ansible_collections.keelson.k8s.plugins.module_utils.kube import approval
-from tests.authorities import name_of
+from tests.authorities import Issued, name_of
 
 KEY = ec.generate_private_key(ec.SECP256R1())
 APPLICANTS = {
@@ -126,3 +126,14 @@ def test_a_request_that_another_host_approves_first_fails_no_timer(monkeypatch):
         assert approval.approve_recorded(approval.Api(""), Changes(False)) == []
     with pytest.raises(approval.Failure, match="403"):
         approval.approve_recorded(approval.Api(""), Changes(False))
+
+
+def test_a_clouds_names_count_only_on_its_nodes_and_never_those_of_another(monkeypatch, tmp_path):
+    of_api = x509.SubjectAlternativeName([x509.DNSName("api.example.com"), x509.IPAddress(ip_address("10.96.0.1"))])
+    (tmp_path / "apiserver.crt").write_text(Issued("CN=api", extensions=[of_api]).pem)
+    monkeypatch.setattr(approval.layout, "PKI", str(tmp_path))
+    others = ["192.0.2.11", "W2", "api.example.com.", "10.96.0.1", "*.example.com", "hook.shop.svc"]
+    status = {"addresses": [{"address": each} for each in ("203.0.113.7", "w1.cloud.example", *others)]}
+    node = {"metadata": {"labels": {approval.nodes.CLOUD: "true"}}, "status": status}
+    assert approval.cloud_names(node, APPLICANTS) == {"IPAddress:203.0.113.7", "DNSName:w1.cloud.example"}
+    assert not approval.cloud_names({**node, "metadata": {}}, APPLICANTS)

@@ -1,4 +1,4 @@
-from ansible_collections.keelson.k8s.plugins.module_utils.kube.nodes import Node, patch
+from ansible_collections.keelson.k8s.plugins.module_utils.kube.nodes import CLOUD, UNINITIALIZED, Node, patch
 from ansible_collections.keelson.k8s.plugins.plugin_utils.settings.parser import merged
 from tests.unit.fleet import Fleet, running
 
@@ -62,3 +62,23 @@ def test_a_taint_that_is_given_twice_is_set_once():
 def test_a_host_is_blank_only_without_a_kubelet():
     fleet = running("cp1", "w1", "w2").wipe("w1").finds("w2", enrolled=False)
     assert fleet.plan().steps["register"]["cp1"]["blank"] == ["w1"]
+
+
+def test_a_node_is_born_as_its_kubelet_would_have_made_it_and_a_first_taint_never_comes_back():
+    flags = {"cloud-provider": "external", "node-labels": "pool=a, disk=ssd", "provider-id": "cloud://1"}
+    fleet = Fleet("cp1", "w1").set("w1", kubelet_extra_args=flags, node_labels={"pool": "b"})
+    wanted = Node(**registered(fleet.set("w1", kubelet_config_extra_args={"registerWithTaints": [GPU]}))["w1"])
+    born = patched({}, wanted)
+    assert born["metadata"]["labels"].items() >= {"pool": "b", "disk": "ssd", CLOUD: "true"}.items()
+    assert [taint["key"] for taint in born["spec"]["taints"]] == ["gpu", UNINITIALIZED]
+    assert born["spec"]["providerID"] == "cloud://1" and patch(born, wanted) is None
+    assert patch({**born, "spec": {"providerID": "cloud://other"}}, wanted) is None
+    assert not registered(fleet)["cp1"]["first_taints"]
+
+
+def test_the_flag_of_first_taints_outranks_the_field_and_a_bad_one_is_refused():
+    fleet = Fleet("cp1", kubelet_config_extra_args={"registerWithTaints": [GPU], "providerID": "cloud://1"})
+    node = registered(fleet.set("cp1", kubelet_extra_args={"register-with-taints": "new=yes:NoExecute"}))["cp1"]
+    assert [taint["key"] for taint in node["first_taints"]] == ["new"] and node["provider_id"] == "cloud://1"
+    refusal = fleet.set("cp1", kubelet_extra_args={"register-with-taints": "new:Never"}).refusal()
+    assert 'cp1: kubelet_extra_args has register-with-taints: ["new:Never"]' in refusal

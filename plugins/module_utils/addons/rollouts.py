@@ -6,13 +6,15 @@ import itertools
 from collections.abc import Sequence
 
 from ..apply.kubectl import Kubectl
-from ..apply.objects import CRD, WORKLOADS, Object, key, kind_of, reference_to
+from ..apply.objects import CRD, WORKLOADS, Object, dig, key, kind_of, reference_to
 from ..apply.readiness import JobFailed, Watch, await_ready, evidence, pulls_of
 from ..errors import Failure
+from ..kube.nodes import UNINITIALIZED, is_uninitialized
 from ..waiting import NotYet, wait_for
 from . import lost_nodes
 
 ROUNDS_BETWEEN_LOOKS_AT_NODES = 5
+ROUNDS_BETWEEN_LOOKS_FOR_A_CLOUD = 15
 # Each costs several calls, which a rollout that goes well is spared.
 ROUNDS_BETWEEN_EXPLANATIONS = 30
 # The lines of an explanation that say most while a wait lasts.
@@ -40,6 +42,9 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
             workloads = (item for item in watch.unready() if kind_of(item) in WORKLOADS)
             excused = {key(item) for item in workloads if is_done_elsewhere(item, lost)}
             watch.pending = [item for item in watch.pending if key(item) not in excused]
+        if watch.pending and (count + 1) % ROUNDS_BETWEEN_LOOKS_FOR_A_CLOUD == 0 and _awaits_a_cloud(kubectl):
+            barred = {key(item) for item in watch.unready() if not _runs_before_the_cloud(item)}
+            watch.pending = [item for item in watch.pending if key(item) not in barred]
         if watch.pending:
             if count and count % ROUNDS_BETWEEN_EXPLANATIONS == 0:
                 lines = evidence(kubectl, watch.unready(), lost_nodes.names(kubectl))
@@ -54,6 +59,19 @@ def wait(kubectl: Kubectl, objects: Sequence[Object], timeout: float, what: str 
         if why := explain(kubectl, watch.pending):
             raise Failure(f"{str(error).partition(' Last seen: ')[0]} Last seen: {why}") from None
     return changes
+
+
+def _awaits_a_cloud(kubectl: Kubectl) -> bool:
+    """Its controller may be among the operator's manifests, which come after the add-ons."""
+    found = kubectl.query("nodes")
+    return bool(found) and all(map(is_uninitialized, found))
+
+
+def _runs_before_the_cloud(item: Object) -> bool:
+    tolerations = dig(item, "spec", "template", "spec", "tolerations") or ()
+    return any(
+        each.get("key") in (None, UNINITIALIZED) and each.get("effect") in (None, "NoSchedule") for each in tolerations
+    )
 
 
 def explain(kubectl: Kubectl, objects: Sequence[Object]) -> str:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Collection, Iterator, Mapping
+import ipaddress
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -23,6 +27,8 @@ SERVING_SIGNER = "kubernetes.io/kubelet-serving"
 NODE = "system:node:"
 JOINER = "system:bootstrap:"
 HEAD_START_SECONDS = 3
+# A wildcard, or the name of a Service.
+NO_HOSTS_NAME = re.compile(r"\*|\.svc(\.|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,13 @@ class Outsiders:
 
 
 def objection(
-    spec: Object, content: Content, applicants: Mapping[str, Applicant], outsiders: Outsiders | None = None
+    spec: Object,
+    content: Content,
+    applicants: Mapping[str, Applicant],
+    outsiders: Outsiders | None = None,
+    of_cloud: Collection[str] = (),
 ) -> str | None:
+    """`of_cloud` has more names that the requester may serve under."""
     name = next((part.removeprefix(f"CN={NODE}") for part in content.subject if part.startswith(f"CN={NODE}")), "")
     applicant, serving = applicants.get(name), spec["signerName"] == SERVING_SIGNER
     if outsiders and not serving and (token_id := spec["username"].removeprefix(JOINER)) in outsiders.token_ids:
@@ -71,12 +82,37 @@ def objection(
         return None if joining and not content.names else f"{spec['username']} may not join as {name}"
     if spec["username"] != NODE + name or "system:nodes" not in spec.get("groups", ()):
         return f"{spec['username']} is not {name}"
-    # A kubelet lists its name as an address if it is one.
-    own = {f"DNSName:{name}", *(f"IPAddress:{each}" for each in (name, *applicant.address.split(",")))}
-    strange = set(content.names) - own
+    strange = set(content.names) - _own_names(name, applicant) - set(of_cloud)
     if strange or not content.names:
         return f"it names {', '.join(sorted(strange)) or 'nothing'}, but {name} is at {applicant.address}"
     return None
+
+
+def _own_names(name: str, applicant: Applicant) -> set[str]:
+    # A kubelet lists its name as an address if it is one.
+    return {f"DNSName:{name}", *(f"IPAddress:{each}" for each in (name, *applicant.address.split(",")))}
+
+
+def cloud_names(node: Object, applicants: Mapping[str, Applicant]) -> set[str]:
+    """The addresses on a Node of a cloud. Its kubelet can write them too, so none counts that stands for another."""
+    labels = node.get("metadata", {}).get("labels", {})
+    if nodes.CLOUD not in labels:
+        return set()
+    names = set()
+    for address in (each["address"] for each in node["status"].get("addresses", ())):
+        try:
+            names.add(f"IPAddress:{ipaddress.ip_address(address)}")
+        except ValueError:
+            if not NO_HOSTS_NAME.search(address):
+                names.add(f"DNSName:{address}")
+    taken = {each for name, applicant in applicants.items() for each in _own_names(name, applicant)}
+    # A control-plane host is an API server, and holds the CA's key.
+    if nodes.CONTROL_PLANE not in labels:
+        from cryptography import x509
+
+        certificate = x509.load_pem_x509_certificate(Path(layout.PKI, "apiserver.crt").read_bytes())
+        taken.update(_names(extension.value for extension in certificate.extensions))
+    return {name for name in names if not any(fnmatchcase(name.lower().rstrip("."), each.lower()) for each in taken)}
 
 
 def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, changes: Changes) -> list[str]:
@@ -149,14 +185,16 @@ def read(pem: bytes) -> Content:
     extensions = [extension.value for extension in request.extensions]
     return Content(
         subject=[attribute.rfc4514_string() for attribute in request.subject],
-        names=[
-            f"{type(name).__name__}:{name.value}"
-            for value in extensions
-            if isinstance(value, x509.SubjectAlternativeName)
-            for name in value
-        ],
+        names=_names(extensions),
         is_ca=any(isinstance(value, x509.BasicConstraints) and value.ca for value in extensions),
     )
+
+
+def _names(extensions: Iterable[object]) -> list[str]:
+    from cryptography import x509
+
+    lists = (value for value in extensions if isinstance(value, x509.SubjectAlternativeName))
+    return [f"{type(name).__name__}:{name.value}" for names in lists for name in names]
 
 
 def _decide_pending(api: Api, applicants: Mapping[str, Applicant], changes: Changes) -> list[str]:
@@ -171,7 +209,11 @@ def _decide_pending(api: Api, applicants: Mapping[str, Applicant], changes: Chan
             token_ids = kept_token.token_ids(api)
             outsiders = Outsiders(token_ids, nodes.ranges(api) if token_ids else ())
         try:
-            reason = objection(spec, read(base64.b64decode(spec["request"])), applicants, outsiders)
+            content = read(base64.b64decode(spec["request"]))
+            reason = objection(spec, content, applicants, outsiders)
+            if reason and (requester := spec["username"].removeprefix(NODE)) in applicants:
+                of_cloud = cloud_names(api.get(f"{nodes.NODES}/{requester}"), applicants)
+                reason = objection(spec, content, applicants, outsiders, of_cloud)
         except ValueError:
             reason = "it cannot be read"
         if reason:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import secrets
-import socket
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +10,7 @@ from .. import sealing
 from ..apply.objects import condition
 from ..host.changes import Changes
 from ..waiting import NotYet, wait_for
-from . import access, approval, kept_token, nodes, roster, users
+from . import access, approval, kept_token, nodes, roster, traffic, users
 from .api import Api, Object
 from .nodes import NODES
 from .pulls import Pulls
@@ -23,7 +21,7 @@ def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
         return {"changed": True, "changes": ["register the Nodes"]}
     api = Api(order["url"])
     access.grant(api, changes)
-    nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], order["blank"], changes)
+    cautions = nodes.register(api, [nodes.Node(**node) for node in order["nodes"]], order["blank"], changes)
     roster.update(api, order["roster"], changes)
     tokens = json.loads(sealing.received(order["tokens"]))
     kept_token.converge(api, tokens["kept"], order["server"], changes)
@@ -32,8 +30,8 @@ def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
             access.issue_token(api, node, token)
     people = users.converge(api, order["users"], changes)
     if order["addons_follow"]:
-        return {"cautions": people.cautions, "lacking": people.lacking, "waiting": people.waiting}
-    return {"cautions": [*people.cautions, *people.lacking]}
+        return {"cautions": [*cautions, *people.cautions], "lacking": people.lacking, "waiting": people.waiting}
+    return {"cautions": [*cautions, *people.cautions, *people.lacking]}
 
 
 def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -47,12 +45,20 @@ def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
 
 
 def verify(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
-    """Nodes are Ready, and a name resolves through the DNS Service."""
+    """Nodes are Ready, pods on other nodes answer, and a name resolves through the DNS Service."""
     cautions = _grant_the_rest(order, changes) if order.get("lacking") else []
     if not changes.check:
-        await_ready(Api(order["url"]), order["nodes"], order["timeout"])
-        if order["dns"]:
-            await_dns(**order["dns"], timeout=order["timeout"])
+        api, timeout = Api(order["url"]), order["timeout"]
+        live = await_ready(api, order["nodes"], timeout)
+        if order["dns"] and live and all(map(nodes.is_uninitialized, live)):
+            cautions.append(
+                "Every node waits for the cloud's controller manager. Until that runs, most pods do not, "
+                "CoreDNS among them. Install it, for example with kube_extra_manifests."
+            )
+        elif order["dns"]:
+            if order.get("traffic_from"):
+                traffic.await_pods(api, order["traffic_from"], order["nodes"], order["dns"]["name"], timeout)
+            traffic.await_dns(**order["dns"], timeout=timeout)
     return {"cautions": cautions}
 
 
@@ -66,33 +72,17 @@ def _grant_the_rest(order: dict[str, Any], changes: Changes) -> list[str]:
     return list(order["lacking"])
 
 
-def await_ready(api: Api, names: Sequence[str], timeout: float) -> None:
-    def probe() -> None:
+def await_ready(api: Api, names: Sequence[str], timeout: float) -> list[Object]:
+    """Returns all Nodes."""
+
+    def probe() -> list[Object]:
         live = {node["metadata"]["name"]: node for node in api.items(NODES)}
         troubles = [f"{name}: {trouble}" for name in names if (trouble := _trouble(live.get(name)))]
         if troubles:
             raise NotYet("; ".join(troubles[:10]))
+        return list(live.values())
 
-    wait_for("the nodes to be Ready", probe, timeout, 0.5, Pulls(api.items, list).idle)
-
-
-def await_dns(server: str, name: str, address: str, timeout: float) -> None:
-    def probe() -> None:
-        labels = b"".join(bytes([len(label)]) + label for label in name.encode().split(b"."))
-        # One question, recursion desired: an A record of class IN.
-        query = secrets.token_bytes(2) + b"\1\0\0\1\0\0\0\0\0\0" + labels + b"\0\0\1\0\1"
-        with socket.socket(type=socket.SOCK_DGRAM) as connection:
-            connection.settimeout(0.5)
-            try:
-                connection.connect((server, 53))
-                connection.send(query)
-                answer = connection.recv(4096)
-            except OSError as error:
-                raise NotYet(f"{error}. Check the pod network and kube-proxy.") from None
-        if socket.inet_aton(address) not in answer[len(query) :]:
-            raise NotYet(f"an answer without {address}")
-
-    wait_for(f"the DNS Service at {server} to resolve {name}", probe, timeout)
+    return wait_for("the nodes to be Ready", probe, timeout, 0.5, Pulls(api.items, list).idle)
 
 
 def _trouble(node: Object | None) -> str | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..apply.objects import condition, holds
@@ -19,6 +19,10 @@ NODES = "/api/v1/nodes"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 # Lists what we have set, so that we take away only that.
 MANAGED = "keelson.k8s/managed"
+# A cloud's controller takes up only a Node that has this taint, and then removes it.
+UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized"
+# Says that a cloud names the Node's addresses. No kubelet can set a label with this prefix.
+CLOUD = "node-restriction.kubernetes.io/keelson-cloud"
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Node:
     taints: list[dict[str, str]]
     # Empty to let the controller manager choose.
     pod_ranges: list[str]
+    # Set only at its birth, as by a kubelet: others remove them when the node is fit.
+    first_taints: list[dict[str, str]] = field(default_factory=list)
+    provider_id: str = ""
 
 
 def ranges(api: Api) -> dict[str, dict[str, str]]:
@@ -51,8 +58,8 @@ def _address(node: Object, sign: str) -> str:
     return next((address for address in internal if sign in address), "")
 
 
-def register(api: Api, wanted: list[Node], blank: Collection[str], changes: Changes) -> None:
-    """`blank` names those whose hosts have no kubelet."""
+def register(api: Api, wanted: list[Node], blank: Collection[str], changes: Changes) -> list[str]:
+    """`blank` names those whose hosts have no kubelet. Returns what it is too late for."""
     live = {node["metadata"]["name"]: node for node in api.insist("GET", NODES)["items"]}
     for node in wanted:
         found = live.get(node.name)
@@ -64,6 +71,26 @@ def register(api: Api, wanted: list[Node], blank: Collection[str], changes: Chan
         is_stale = found and node.name in blank and _is_stale(found)
         if is_stale and changes.make(f"note that no kubelet runs for Node {node.name}"):
             _clear_status(api, node.name)
+    return [caution for node in wanted if node.name in live for caution in _too_late(live[node.name], node)]
+
+
+def is_uninitialized(live: Object) -> bool:
+    return any(taint["key"] == UNINITIALIZED for taint in live["spec"].get("taints", ()))
+
+
+def _too_late(live: Object, wanted: Node) -> Iterator[str]:
+    known = live["spec"].get("providerID")
+    if known and wanted.provider_id not in ("", known):
+        yield (
+            f"The Node {wanted.name} keeps the provider ID {known}, which cannot change. "
+            f"To give it {wanted.provider_id}, use remove_node and then cluster.yml."
+        )
+    is_new_to_the_cloud = CLOUD in wanted.labels and CLOUD not in live["metadata"].get("labels", {})
+    if is_new_to_the_cloud and not known and not is_uninitialized(live):
+        yield (
+            f"The Node {wanted.name} is older than its cloud provider, whose controller will pass it over. Once that "
+            f"runs: kubectl taint node {wanted.name} {UNINITIALIZED}=true:NoSchedule"
+        )
 
 
 def _is_stale(live: Object) -> bool:
@@ -97,15 +124,18 @@ def patch(live: Object, wanted: Node) -> Object | None:
     managed = {"labels": sorted(wanted.labels), "annotations": sorted(wanted.annotations), "taints": taint_names}
     annotations = {**wanted.annotations, MANAGED: json.dumps(managed)}
     edits: dict[str, Any] = {}
-    for field, values in (("labels", wanted.labels), ("annotations", annotations)):
-        target = {**dict.fromkeys(ours.get(field, ())), **values}
-        edits[field] = {key: value for key, value in target.items() if metadata.get(field, {}).get(key) != value}
+    for kind, values in (("labels", wanted.labels), ("annotations", annotations)):
+        target = {**dict.fromkeys(ours.get(kind, ())), **values}
+        edits[kind] = {key: value for key, value in target.items() if metadata.get(kind, {}).get(key) != value}
     taints = live.get("spec", {}).get("taints", [])
     theirs = [taint for taint in taints if _name(taint) not in (*ours.get("taints", ()), *taint_names)]
     same_taints = sorted(map(_whole, taints)) == sorted(map(_whole, theirs + wanted.taints))
-    if same_taints and not any(edits.values()):
-        return None
-    return {"metadata": edits, "spec": {} if same_taints else {"taints": theirs + wanted.taints}}
+    spec: Object = {} if same_taints else {"taints": theirs + wanted.taints}
+    if not live and (first := [taint for taint in wanted.first_taints if _name(taint) not in taint_names]):
+        spec["taints"] = wanted.taints + first
+    if wanted.provider_id and not live.get("spec", {}).get("providerID"):
+        spec["providerID"] = wanted.provider_id
+    return {"metadata": edits, "spec": spec} if spec or any(edits.values()) else None
 
 
 def _store(api: Api, node: Node) -> None:
@@ -131,6 +161,7 @@ def _settings(edit: Object) -> str:
         "node_labels": edits["labels"],
         "node_annotations": edits["annotations"].keys() - {MANAGED},
         "node_taints": "taints" in edits,
+        "providerID": "providerID" in edits,
     }
     return ", ".join(name for name, holds in differs.items() if holds) or MANAGED
 

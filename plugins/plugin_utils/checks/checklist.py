@@ -14,7 +14,7 @@ from ..addons.metallb import moves
 from ..addons.network_policy.addon import check_choice
 from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
-from ..components import api_policy, backup, external_etcd, vip
+from ..components import api_policy, backup, external_etcd, node, vip
 from ..problems import WOULD_REFUSE, Problems
 from . import addressing, cni_files, given_keys, immutable_flags, machines, overrides, servers, version_rules
 
@@ -85,6 +85,7 @@ CHECKS = (
     Check(lambda cluster, problems: backup.check(cluster.settings, problems), (*BUILDING, BACKUP), "control_plane"),
     Check(api_policy.check, BUILDING, "control_plane"),
     Check(vip.check, BUILDING, "control_plane"),
+    Check(node.check, BUILDING, "node"),
     Check(registry.check, BUILDING, "addons"),
     Check(moves.refuse, (CLUSTER,), "addons"),
     Check(moves.warn, (AFTER_RESTORE,), "addons"),

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+import json
+from typing import Any, TypeVar
 
 from ...module_utils import layout
 from ...module_utils.host.part import Directory, File, Part, Probe, Service
-from ...module_utils.kube.nodes import CONTROL_PLANE, Node
+from ...module_utils.kube.nodes import CLOUD, CONTROL_PLANE, UNINITIALIZED, Node
 from ...module_utils.pki import kubeconfig, rings
 from ..cluster.spec import Cluster, Host
+from ..problems import Problems
+from ..settings import kinds
 from ..settings.parser import merged
 from . import formats, kubelet_filter
 from .containerd import SOCKET
 
+T = TypeVar("T")
 BALANCER = "keelson-balancer"
 BALANCER_CONFIG = f"{layout.CONFIG}/balancer.cfg"
 HAPROXY_PROGRAM = "/usr/sbin/haproxy"
@@ -169,10 +173,48 @@ def node_object(host: Host, pod_ranges: list[str], annotations: dict[str, str]) 
         labels["node.kubernetes.io/exclude-from-external-load-balancers"] = ""
         taints.append({"key": CONTROL_PLANE, "effect": "NoSchedule"})
     unique = {(taint["key"], taint["effect"]): taint for taint in (*taints, *host.settings.node_taints)}
+    own = _as_the_kubelet_would_register(host)
     return Node(
         host.node_name,
-        {**labels, **host.settings.node_labels},
+        {**own.labels, **labels, **host.settings.node_labels},
         {**annotations, **host.settings.node_annotations},
         list(unique.values()),
         pod_ranges,
+        own.first_taints,
+        own.provider_id,
     )
+
+
+def check(cluster: Cluster, problems: Problems) -> None:
+    for host in cluster.nodes:
+        try:
+            _as_the_kubelet_would_register(host)
+        except ValueError as error:
+            problems.refuse(str(error), host.name, setting=str(error).partition(" ")[0])
+
+
+def _as_the_kubelet_would_register(host: Host) -> Node:
+    """A kubelet that finds its Node made sets none of this. A flag takes the place of the configuration's field."""
+    flags, config = host.settings.kubelet_extra_args, host.settings.kubelet_config_extra_args
+
+    def parsed(setting: str, name: str, kind: kinds.Kind[T], value: Any) -> T:
+        try:
+            return kind.parse(value)
+        except ValueError as remedy:
+            raise ValueError(f"{setting} has {name}: {json.dumps(value)}. {remedy}") from None
+
+    def words(flag: str) -> list[str]:
+        return [word.strip() for value in flags.get(flag, ()) for word in value.split(",") if word.strip()]
+
+    taints = kinds.list_of(kinds.taint)
+    pairs = {name.strip(): value.strip() for name, _, value in (each.partition("=") for each in words("node-labels"))}
+    labels = parsed("kubelet_extra_args", "node-labels", kinds.labels, pairs)
+    first = parsed("kubelet_extra_args", "register-with-taints", taints, words("register-with-taints")) or parsed(
+        "kubelet_config_extra_args", "registerWithTaints", taints, config.get("registerWithTaints") or []
+    )
+    if words("cloud-provider")[-1:] == ["external"]:
+        labels[CLOUD] = "true"
+        first.append({"key": UNINITIALIZED, "value": "true", "effect": "NoSchedule"})
+    unique = {(taint["key"], taint["effect"]): taint for taint in first}
+    provider_id = [config.get("providerID") or "", *flags.get("provider-id", ())][-1]
+    return Node(host.node_name, labels, {}, [], [], list(unique.values()), str(provider_id))

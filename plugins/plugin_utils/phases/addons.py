@@ -46,6 +46,8 @@ def add_to(plan: ClusterPlan, api: ApiHost, template: Callable[[str], str]) -> N
         name = f"kubernetes.default.svc.{cluster.settings.dns_domain}"
         dns = {"server": cluster.dns_address, "name": name, "address": cluster.api_service_address}
         checks = {"nodes": [host.node_name for host in nodes], "dns": dns}
+        # One outside the limit may lack the routes to a new node.
+        checks["traffic_from"] = api.host.node_name if api.host.in_reach else ""
     plan[steps.VERIFY][api.runner] = {**api.common, **checks}
     if cluster.settings.kube_users and plan[steps.REGISTER]:
         plan[steps.GRANT][api.runner] = {

@@ -20,7 +20,7 @@
   delegate_to: "{{ keelson_plan.api }}"
   register: keelson_ingress
 
-- name: Grant roles in the add-ons' namespaces, and verify that nodes are Ready and a name resolves
+- name: Grant roles in the add-ons' namespaces, and verify the nodes, the pod network and DNS
   keelson.k8s._step: {name: verify}
   delegate_to: "{{ keelson_plan.api }}"
   register: keelson_verify
