@@ -13,6 +13,23 @@
       ignore_unreachable: true
       failed_when: false
       register: keelson_reading
+    - name: Write the archive to send
+      when: status_report | default('', true) | string | trim != ''
+      # So that it takes no lock, and plans as `cluster.yml --check` does.
+      check_mode: true
+      block:
+        - name: Observe
+          ansible.builtin.import_tasks: tasks/observe.yml
+          ignore_unreachable: true
+          ignore_errors: true  # noqa: ignore-errors
+        - name: Gather the host's units and journals
+          keelson.k8s._status_report:
+          become: true
+          ignore_unreachable: true
+          failed_when: false
+        - name: Write the archive  # noqa: run-once[task]
+          keelson.k8s._status_report: {write: true}
+          run_once: true
     - name: Report  # noqa: run-once[task]
       keelson.k8s._status: {report: true}
       run_once: true
