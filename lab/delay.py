@@ -1,6 +1,7 @@
-"""Slow links. The kernel may lack netem, so a process holds each frame back between a host and the bridge."""
+"""Slow and lossy links. The kernel may lack netem, so a process passes each frame between a host and the bridge."""
 
 import asyncio
+import random
 import socket
 import subprocess
 import sys
@@ -17,14 +18,16 @@ LARGEST_FRAME = 1 << 17
 
 
 @contextmanager
-def on_links(hosts: Sequence[str], round_trip_ms: int) -> Iterator[None]:
+def on_links(hosts: Sequence[str], round_trip_ms: int, loss: float = 0) -> Iterator[None]:
+    """`loss` is the share of frames that are dropped, in each direction."""
+
     def ip(command: str) -> None:
         run("ip", "-n", network.NAMESPACE, *command.split())
 
     for host in hosts:
         ip(f"link add slow-{host} up master br0 type veth peer name by-{host}")
         ip(f"link set by-{host} up")
-    command = [*network.INSIDE, sys.executable, "-m", __name__, str(round_trip_ms / 2000), *hosts]
+    command = [*network.INSIDE, sys.executable, "-m", __name__, str(round_trip_ms / 2000), str(loss), *hosts]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as relay:
         try:
             for host in hosts:
@@ -47,11 +50,13 @@ def _tap(interface: str) -> socket.socket:
     return tap
 
 
-def _relay(seconds: float, hosts: Sequence[str]) -> None:
+def _relay(seconds: float, loss: float, hosts: Sequence[str]) -> None:
     loop = asyncio.new_event_loop()
 
     def hold(source: socket.socket, target: socket.socket) -> None:
-        loop.call_later(seconds, send, target, source.recv(LARGEST_FRAME))
+        frame = source.recv(LARGEST_FRAME)
+        if random.random() >= loss:
+            loop.call_later(seconds, send, target, frame)
 
     def send(target: socket.socket, frame: bytes) -> None:
         # A link may lose a frame.
@@ -67,4 +72,4 @@ def _relay(seconds: float, hosts: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    _relay(float(sys.argv[1]), sys.argv[2:])
+    _relay(float(sys.argv[1]), float(sys.argv[2]), sys.argv[3:])

@@ -85,6 +85,12 @@ def test_a_link_can_be_slowed_and_still_carries_large_transfers() -> None:
     assert on("w1", "hostname") == "w1"
 
 
+def test_a_link_can_lose_frames() -> None:
+    with delay.on_links(["w1"], 2, loss=0.1):
+        answers = on("w1", f"ping -c 200 -i 0.02 -W 2 {layout.WORKSTATION}").count("bytes from")
+    assert 20 < answers < 195
+
+
 def test_the_mirror_serves_what_the_inventory_names() -> None:
     settings = yaml.safe_load((layout.INVENTORY / "group_vars/all/lab.yml").read_text())
     url, digest = next((url, digest) for url, digest in settings["download_checksums"].items() if "cni-plugins" in url)

@@ -179,7 +179,7 @@ argument_specs:
       kube_wait_timeout:
         type: raw
         description:
-          - The longest wait for a service, a node or a rollout.
+          - The longest wait for a service, a node or a rollout. Image pulls do not count.
           - 'Type: duration. Default: `5m`. Per host'
       minimal_master_memory_mb:
         type: raw
