@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lab import layout, traits
-from lab.contents import SOURCE, Selection
+from lab.contents import Selection
 from tests.cluster.site import IMAGES, Site, eventually
 
 pytestmark = pytest.mark.slow
@@ -174,7 +174,7 @@ class TestBridge:
 
 @pytest.mark.skipif(not IMAGES, reason="LAB_IMAGES names no images of flannel")
 def test_flannel_survives_the_network_managers(lab_session, tmp_path_factory):
-    site = boot(tmp_path_factory, Selection(SOURCE, images=IMAGES), workers=0)
+    site = boot(tmp_path_factory, Selection(images=IMAGES), workers=0)
     site.set(kube_vip_address=VIP, kube_network_plugin="flannel")
     site.play()
     pods = start_pods(site, SERVERS)
