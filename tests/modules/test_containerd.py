@@ -65,6 +65,12 @@ def test_tables_that_version_4_has_moved_keep_their_effect(dump):
         assert table.items() <= (moved.get(name) or config[name]).items()
 
 
+@pytest.mark.parametrize("dump", ["default"], indirect=True)
+def test_the_older_table_of_cri_keeps_its_effect(dump):
+    older = {"plugins": {"io.containerd.grpc.v1.cri": {"max_concurrent_downloads": 7}}}
+    assert dump(containerd_extra_config=older)["plugins"][IMAGES]["max_concurrent_downloads"] == 7
+
+
 def test_kubesprays_names_reach_containerd(dump):
     gpu = {"name": "gpu", "type": "io.containerd.runc.v2", "engine": "", "base_runtime_spec": "cri-base.json"}
     config = dump(

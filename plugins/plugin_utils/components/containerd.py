@@ -14,7 +14,7 @@ from . import formats, proxy, registries
 
 CONFIG = "/etc/containerd/config.toml"
 PROXY = "/etc/containerd/proxy.env"
-IMAGES = "io.containerd.cri.v1.images"
+CRI, IMAGES = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images"
 SOCKET = "unix:///run/containerd/containerd.sock"
 # From this release on, drop-ins may be of version 4, and containerd refuses one that is newer than the main file.
 VERSION_4_FROM = (2, 3)
@@ -98,7 +98,7 @@ def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
     config = {
         "root": host.settings.containerd_storage_dir,
         # Otherwise containerd starts without a plugin whose configuration it refuses.
-        "required_plugins": ["io.containerd.grpc.v1.cri"],
+        "required_plugins": [CRI],
         "plugins": {
             IMAGES: {
                 "pinned_images": {"sandbox": f"registry.k8s.io/pause:{pause}"},
@@ -116,7 +116,9 @@ def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
 
 def _config_files(cluster: Cluster, config: dict[str, Any]) -> list[File]:
     # The settings are in version 3, unless they name another.
-    is_raised = "version" not in config and catalogue.numbers(cluster.versions["containerd"]) >= VERSION_4_FROM
+    # containerd converts the table of CRI that version 2 had, but only from a file older than its own version.
+    is_pinned = "version" in config or CRI in config["plugins"]
+    is_raised = not is_pinned and catalogue.numbers(cluster.versions["containerd"]) >= VERSION_4_FROM
     apart = {name: config[name] for name in SERVER_TABLES if name in config and is_raised}
     given = config.get("imports", [])
     imports = [*([SERVER_CONFIG] if apart else ()), *(given if isinstance(given, list) else [given])]
