@@ -11,8 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import yaml
 
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.status import workloads
 from lab import CHECKOUT, conda
 from tests.modules.apiserver import until
 from tests.modules.releases import Releases
@@ -118,6 +120,55 @@ def test_drift_is_shown_and_mended_without_the_chart_or_a_revision(shop):
     shop.holds(workload("a:2"), {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "map"}})
     shop.run()
     assert image_of(shop.get("deployment", "web")) == "a:2" and not shop.get("configmap", "map").get("data")
+
+
+@pytest.mark.slow
+def test_an_upgrades_diff_has_the_edits_that_it_undoes(shop):
+    shop.holds(workload(), MAP)
+    shop.run(values={"word": 1})
+    shop.by_hand("set", "image", "deployment/web", "a=by-hand:1")
+    web, changed = shop.run(check=True, values={"word": 2})["diff"]
+    assert "by-hand:1" in web["before"] and '"a:1"' in web["after"] and '"2"' in changed["after"]
+
+
+def test_status_names_a_deleted_workload_of_a_release_or_a_manifest(apiserver, api, tmp_path):
+    shop = Releases(apiserver, tmp_path)
+    shop.holds(workload())
+    own = {**workload(), "metadata": {"name": "own", "namespace": shop.namespace}}
+
+    def run(state="present", **fields):
+        manifest = {"name": shop.namespace, "state": state, **({"definition": own} if state == "present" else {})}
+        return shop.run(settings={"kube_extra_manifests": [manifest]}, state=state, **fields)
+
+    def missing():
+        return [each.partition("/")[2] for each in workloads.read(api)["missing"] if shop.namespace in each]
+
+    shop.run()
+    # As a release of 0.3.1 is.
+    shop.by_hand("annotate", "secrets", "--selector=owner=helm", "keelson.k8s/workloads-")
+    run()
+    assert missing() == []
+    shop.by_hand("delete", "deployments", "--all")
+    assert missing() == ["own", "web"]
+    run(ignore_drift=True)
+    assert missing() == [] and not shop.get("deployment", "web")
+    run("absent")
+    assert missing() == []
+
+
+@pytest.mark.parametrize("way", ["release", "manifest"])
+def test_what_a_failing_pod_says_is_shown_without_the_secrets_beside_it(apiserver, tmp_path, way):
+    """No pod runs here, so the cause is one that admission gives: it names the class, which is also the password."""
+    shop, web = Releases(apiserver, tmp_path), workload(replicas=1)
+    web["spec"]["template"]["spec"]["priorityClassName"] = PASSWORD
+    secret = yaml.safe_load(SECRET.replace("{{ .Values.a }}", PASSWORD))
+    shop.holds(web, secret)
+    apiserver.kubectl.run("create", "namespace", shop.namespace)
+    manifest = {"name": shop.namespace, "namespace": shop.namespace, "definition": [web, secret]}
+    given = {"kube_helm_releases": [shop.entry()]} if way == "release" else {"kube_extra_manifests": [manifest]}
+    with pytest.raises(Failure, match=r"no PriorityClass with name \(hidden\)") as failure:
+        shop.carry_out(replace(shop.order(**given), timeout=3))
+    assert PASSWORD not in str(failure.value)
 
 
 @pytest.mark.slow

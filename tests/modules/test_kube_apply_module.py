@@ -69,6 +69,8 @@ def test_the_habits_of_kubernetes_core(apiserver, kubectl, play, name, tmp_path)
         task("r.changed and r.result == {}", {**named, "state": "absent", "wait_timeout": 30}),
         task("not r.changed", {**named, "state": "patched", "definition": {"data": {"c": "d"}}}),
         task("r.changed", {"src": "claim.yml", "state": "absent"}),
+        task("'no kind Deployment in v1' in r.msg", {**named, "kind": "Deployment", "state": "absent"}),
+        task("not (r.changed or r.failed)", {**named, "api_version": "gone.test/v1", "state": "absent"}),
     ]
     output = play(against(apiserver, tasks))
     assert f"[WARNING]: kept PersistentVolumeClaim default/{name}" in output

@@ -41,7 +41,7 @@ def test_a_quota_comes_changes_and_goes_and_a_pod_needs_no_resources_of_its_own(
         status, answer = api.ask("POST", "/api/v1/namespaces/ann/pods?dryRun=All", pod)
         assert status == 201, answer
         resources = answer["spec"]["containers"][0]["resources"]
-        assert resources == {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "512Mi"}}
+        assert resources == {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"memory": "256Mi"}}
 
     ann = {
         "name": "ann",
@@ -115,3 +115,11 @@ def test_removing_people_names_the_accounts_whose_tokens_they_could_have(api, ap
     kubectl("delete", "serviceaccount", "robot", "--namespace=lent")
     kubectl("create", "serviceaccount", "robot", "--namespace=lent")
     soon(has_ended)
+
+
+def test_the_defaults_fit_into_a_small_quota(apiserver, converge):
+    bea = {"name": "bea", "namespace": "bea", "quota": {"limits": {"cpu": "300m", "memory": "256Mi"}}}
+    converge(bea)
+    (limit,) = apiserver.kubectl.query("limitranges", "--namespace=bea")[0]["spec"]["limits"]
+    assert limit["default"] == limit["defaultRequest"] == {"cpu": "75m", "memory": "64Mi"}
+    assert converge(bea)[1] == []

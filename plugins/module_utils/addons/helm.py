@@ -17,14 +17,27 @@ from ..apply import secrecy, sets
 from ..apply.changes import Change
 from ..apply.converge import Outcome, Request, converge, read
 from ..apply.kubectl import UNKNOWN_KIND, Kubectl, encode
-from ..apply.objects import CLAIM, CRD, NAMESPACE, VOLUME, Object, by_key, dig, holds, key, kind_of, reference_to, stage
+from ..apply.objects import (
+    CLAIM,
+    CRD,
+    NAMESPACE,
+    VOLUME,
+    WORKLOADS,
+    Object,
+    by_key,
+    dig,
+    holds,
+    key,
+    kind_of,
+    reference_to,
+    stage,
+)
 from ..apply.readiness import selector_of
 from ..apply.sources import Sourced, as_written
 from ..errors import Failure
 from . import charts, helm_command, masking, release_drift, rollouts
-from .order import BUILT_IN, AddonPlan, Release, Step
+from .order import BUILT_IN, RELEASE_OWNER, RELEASE_WORKLOADS, AddonPlan, Release, Step
 
-OWNER = "keelson.k8s/release"
 DIGEST = "keelson.k8s/digest"
 # Holds the revision from when a run begins it until it has rolled out.
 UNFINISHED = "keelson.k8s/unfinished"
@@ -58,6 +71,10 @@ class Installed:
     def is_unfinished(self) -> bool:
         return self.label(UNFINISHED) == self.label("version")
 
+    @property
+    def workloads(self) -> str:
+        return str(dig(self.record, "metadata", "annotations", RELEASE_WORKLOADS) or "")
+
     @functools.cached_property
     def stored(self) -> dict[str, Any]:
         return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(self.record["data"]["release"])))))
@@ -87,14 +104,17 @@ def is_sound(kubectl: Kubectl, step: Step, found: Installed) -> bool:
     assert step.release
     if not (step.state == "present" and _is_deployed_as_wanted(step, found)) or found.is_unfinished:
         return False
-    return step.release.ignore_drift or not any(release_drift.find(kubectl, *place(step), found.objects(kubectl)))
+    if step.release.ignore_drift:
+        return not found.workloads
+    wanted = found.objects(kubectl)
+    return found.workloads == _workloads(wanted) and not any(release_drift.find(kubectl, *place(step), wanted))
 
 
 def ensure(kubectl: Kubectl, order: AddonPlan, step: Step, found: Installed | None, check: bool) -> Outcome:
     assert step.release
     run = _Run(kubectl, order, step, step.release, check, step.release.timeout or order.timeout)
     found = found if found and found.label("status") != "uninstalled" else None
-    if found and step.name.startswith(BUILT_IN) and found.label(OWNER) != step.name:
+    if found and step.name.startswith(BUILT_IN) and found.label(RELEASE_OWNER) != step.name:
         raise Failure(f"It would take over {run.what}, which is yours. Remove that first, or switch the add-on off.")
     if step.state == "absent":
         return run.uninstall(found) if found else Outcome(False, [], [], [])
@@ -119,7 +139,7 @@ def discard(kubectl: Kubectl, order: AddonPlan, found: Installed, check: bool) -
     namespace, name = found.record["metadata"]["namespace"], found.label("name")
     objects = found.objects(kubectl)
     records = kubectl.query("secrets", f"--namespace={namespace}", f"--selector=owner=helm,name={name}")
-    leftovers = kubectl.fetch(order.leftovers.get(found.label(OWNER), []))[0].values()
+    leftovers = kubectl.fetch(order.leftovers.get(found.label(RELEASE_OWNER), []))[0].values()
     rest = [*records, *(item for item in leftovers if not sets.set_of(item))]
     kept: list[str] = []
     # The records go late, so that a killed run is taken up again. In a preview, nothing has gone before them.
@@ -165,13 +185,14 @@ class _Run:
         return Outcome(True, [f"removed {self.what}"], diff, [])
 
     def mend(self, found: Installed) -> Outcome:
+        wanted = found.objects(self.kubectl)
+        self._note_workloads(found, wanted)
         if self.release.ignore_drift:
             return Outcome(False, [], [], [])
-        wanted = found.objects(self.kubectl)
         drifts, notes = release_drift.find(self.kubectl, *place(self.step), wanted)
         if drifts and not self.check:
             release_drift.mend(self.kubectl, drifts)
-            self._wait([drift.wanted for drift in drifts])
+            self._wait(found, [drift.wanted for drift in drifts])
         changes = [Change(drift.live, drift.foreseen) for drift in drifts]
         diff = masking.diff(changes, found.stored.get("config"), wanted)
         return Outcome(bool(changes), [f"{change} of {self.what}" for change in changes], diff, [], notes)
@@ -180,6 +201,9 @@ class _Run:
         history = self._history()
         interrupted = self._interrupted(history)
         before = found.objects(self.kubectl) if found else []
+        # An upgrade also undoes what was edited by hand, which the two manifests do not show.
+        is_settled = found and found.label("status") == "deployed" and not found.is_unfinished
+        drifts = release_drift.find(self.kubectl, *place(self.step), before)[0] if is_settled else []
         if found and _is_deployed_as_wanted(self.step, found):
             after = before
             if not self.check:
@@ -193,7 +217,9 @@ class _Run:
         kept = self.kubectl.fetch(dropped)[0]
         pairs = ((old.get(name), new.get(name)) for name in {**new, **old} if name not in kept)
         values = [found and found.stored.get("config"), self.release.all_values]
-        diff = masking.diff([Change(*pair) for pair in pairs if pair[0] != pair[1]], values, [*before, *after])
+        changes = [Change(drift.live, drift.foreseen) for drift in drifts if key(drift.wanted) in new]
+        changes += [Change(*pair) for pair in pairs if pair[0] != pair[1]]
+        diff = masking.diff(changes, values, [*before, *after])
         verb = "upgraded" if found and found.label("status") != "pending-install" else "installed"
         notes = [f"kept {name}, which the chart no longer has. If nothing needs it, delete it." for name in kept]
         return Outcome(True, [f"{verb} {self.what}"], diff, [], notes)
@@ -254,7 +280,9 @@ class _Run:
             self.kubectl.delete([reference_to(interrupted.record)])
             history = history[:-1]
         revision = history[-1].revision + 1 if history else 1
-        labels = f"--labels={OWNER}={self.step.name},{DIGEST}={_digest(self.step, revision)},{UNFINISHED}={revision}"
+        labels = (
+            f"--labels={RELEASE_OWNER}={self.step.name},{DIGEST}={_digest(self.step, revision)},{UNFINISHED}={revision}"
+        )
         # Neither --wait nor Helm's own rollback, which needs it: that counts the pods of nodes that are down.
         flags = ["--install", "--create-namespace", "--reset-values", HISTORY, labels, *self.flags]
         is_new = not history or history[-1].label("status") == "uninstalled"
@@ -265,7 +293,7 @@ class _Run:
             if not (left and left[-1].revision == revision and left[-1].is_unfinished):
                 raise
             why = rollouts.explain(self.kubectl, left[-1].failed_hooks(self.kubectl) or left[-1].objects(self.kubectl))
-            raise self._rolled_back(f"{error}\n{why}".strip()) from None
+            raise self._rolled_back(self._masked(left[-1], f"{error}\n{why}".strip())) from None
         made = self._history()[-1]
         self._finish(made)
         return made.objects(self.kubectl)
@@ -276,9 +304,10 @@ class _Run:
             if made.revision > 1 and made.stored.get("apply_method") != "ssa" and not self.release.ignore_drift:
                 # Helm 3's way of patching overlooks edits to custom objects.
                 release_drift.mend(self.kubectl, release_drift.find(self.kubectl, *place(self.step), wanted)[0])
-            self._wait(wanted)
+            self._wait(made, wanted)
         except Failure as error:
             raise self._rolled_back(str(error)) from None
+        self._note_workloads(made, wanted)
         self._label(made, f"{UNFINISHED}-")
 
     def _rolled_back(self, cause: str) -> Failure:
@@ -304,7 +333,9 @@ class _Run:
         self._label(restored, f"{RESTORES}={restored.revision}.{target.digest_revision}")
         if stuck:
             self.kubectl.delete(stuck)
-        self._wait(restored.objects(self.kubectl))
+        wanted = restored.objects(self.kubectl)
+        self._note_workloads(restored, wanted)
+        self._wait(restored, wanted)
 
     def _protect(self, history: Sequence[Installed]) -> None:
         """An upgrade or rollback deletes what it drops, unless the live object says keep. Uninstalling ignores that."""
@@ -319,9 +350,23 @@ class _Run:
         is_server_side = not model or model.stored.get("apply_method") == "ssa"
         return ["--force-conflicts"] if is_server_side and not helm_command.is_helm_3(self.order.helm) else []
 
-    def _wait(self, objects: Sequence[Object]) -> None:
-        if self.step.wait:
-            rollouts.wait(self.kubectl, objects, self.timeout, "the release")
+    def _wait(self, revision: Installed, objects: Sequence[Object]) -> None:
+        try:
+            if self.step.wait:
+                rollouts.wait(self.kubectl, objects, self.timeout, "the release")
+        except Failure as error:
+            raise Failure(self._masked(revision, str(error))) from None
+
+    def _masked(self, revision: Installed, text: str) -> str:
+        """A pod that fails may well log its password."""
+        objects = [*revision.objects(self.kubectl), *revision.failed_hooks(self.kubectl)]
+        return str(masking.masked(text, masking.secrets_of(revision.stored.get("config"), objects)))
+
+    def _note_workloads(self, revision: Installed, objects: Sequence[Object]) -> None:
+        listed = "" if self.release.ignore_drift else _workloads(objects)
+        if listed != revision.workloads and not self.check:
+            name, change = key(revision.record).name, f"{RELEASE_WORKLOADS}={listed}"
+            self.kubectl.run("annotate", "--overwrite", "secret", name, self.where, change)
 
     def _label(self, revision: Installed, change: str) -> None:
         self.kubectl.run("label", "--overwrite", "secret", key(revision.record).name, self.where, change)
@@ -351,6 +396,11 @@ def _stuck_pods(kubectl: Kubectl, objects: Sequence[Object]) -> list[Object]:
     return stuck
 
 
+def _workloads(objects: Sequence[Object]) -> str:
+    found = sorted(key(item) for item in objects if kind_of(item) in WORKLOADS)
+    return json.dumps(found) if found else ""
+
+
 def _is_precious(item: Object) -> bool:
     return kind_of(item) in PRECIOUS
 
@@ -360,7 +410,7 @@ def _is_kept(item: Object) -> bool:
 
 
 def _is_deployed_as_wanted(step: Step, found: Installed) -> bool:
-    is_ours = found.label("status") == "deployed" and found.label(OWNER) == step.name
+    is_ours = found.label("status") == "deployed" and found.label(RELEASE_OWNER) == step.name
     return is_ours and found.label(DIGEST) == _digest(step, found.digest_revision)
 
 

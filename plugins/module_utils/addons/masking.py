@@ -62,9 +62,14 @@ def masked(value: Any, secrets: Collection[str]) -> Any:
     return found
 
 
+def secrets_of(values: Any, objects: Sequence[Object]) -> set[str]:
+    """What the Secrets among `objects` hold, and the values with a secret's name."""
+    return {*texts([*_named_as_secret(values), *(text for item in objects for text in _held(item))])}
+
+
 def diff(changes: Sequence[Change], values: Any, objects: Sequence[Object]) -> list[dict[str, str]]:
-    """Hides what the Secrets among `objects` hold, and the values with a secret's name, wherever they occur."""
-    secrets = {*texts([*_named_as_secret(values), *(text for item in objects for text in _held(item))])}
+    """Hides those secrets wherever they occur."""
+    secrets = secrets_of(values, objects)
 
     def shown(item: Object | None) -> Object | None:
         if not item:

@@ -11,6 +11,8 @@ from ..servers import Server
 # What bears the first prefix leaves when no add-on names it. What bears the second is only reported.
 BUILT_IN = "addon-"
 OPERATORS = "extra-"
+# On Helm's record of a release: a label with its step's name, and an annotation for `status`, which reads no YAML.
+RELEASE_OWNER, RELEASE_WORKLOADS = "keelson.k8s/release", "keelson.k8s/workloads"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import layout, proxy, sealing, servers
-from ..apply import sets
+from ..apply import secrecy, sets
 from ..apply.converge import Outcome, Request, converge, known_sets, vet
 from ..apply.kubectl import Kubectl
 from ..apply.objects import Key, Object, key
@@ -22,7 +22,7 @@ from ..errors import Failure
 from ..host import binaries
 from ..host.changes import Changes
 from . import helm, replacement, rollouts, sources, waves
-from .order import BUILT_IN, OPERATORS, AddonPlan, Step
+from .order import BUILT_IN, OPERATORS, RELEASE_OWNER, AddonPlan, Step
 
 CACHE = f"{layout.STATE}/manifests"
 SIDE_BY_SIDE = 4
@@ -122,7 +122,7 @@ class _Run:
         stale_releases = {place: found for place, found in self.releases.items() if place not in wanted}
         for step in (step for step in steps if step.name.startswith(BUILT_IN) and not step.gated):
             own_sets = [name for name in stale_sets if f"{name}-".startswith(f"{step.name}-")]
-            own_releases = [found for found in stale_releases.values() if found.label(helm.OWNER) == step.name]
+            own_releases = [found for found in stale_releases.values() if found.label(RELEASE_OWNER) == step.name]
             if own_sets or own_releases:
                 _titled(step, partial(self._vet, step, own_sets, own_releases))
         for name in stale_sets:
@@ -132,7 +132,7 @@ class _Run:
             elif name.startswith(OPERATORS):
                 self._report_missing("kube_extra_manifests", f"name: {name.removeprefix(OPERATORS)}")
         for (namespace, name), found in stale_releases.items():
-            owner = found.label(helm.OWNER)
+            owner = found.label(RELEASE_OWNER)
             if owner.startswith(BUILT_IN):
                 discard = partial(helm.discard, self.kubectl, self.order, found, self.check)
                 self._take(Step(owner, owner.removeprefix(BUILT_IN)), discard)
@@ -204,7 +204,12 @@ class _Run:
             self.awaited += [*outcome.objects, *step.proofs]
 
     def _wait(self) -> None:
-        self.changes += rollouts.wait(self.kubectl, self.awaited, self.order.timeout)
+        try:
+            self.changes += rollouts.wait(self.kubectl, self.awaited, self.order.timeout)
+        except Failure as error:
+            # A pod that fails may well log its password.
+            applied = (item for found in self.objects.values() for _, item in found)
+            raise Failure(secrecy.scrub(str(error), applied)) from None
         self.awaited = []
 
 

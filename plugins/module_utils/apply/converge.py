@@ -159,6 +159,11 @@ class _Run:
     def absent(self) -> Outcome:
         if self.request.set_name:
             self._observe()
+        elif self.request.explicit:
+            # A CRD may be gone, and so is that one kind. Any other that is unknown is a mistake, and its object stays.
+            unknown = self.kubectl.fetch([reference_to(item) for item in self.items])[1]
+            mistaken = [item for item in unknown if item["kind"] != "PodSecurityPolicy"]
+            rehearsal.refuse_unknown_kinds(self.items, mistaken, self.origins, check=True)
         self._remember(self._remove(self.items or sets.members(self.record), staying=[]))
         return self._outcome([])
 

@@ -30,7 +30,9 @@ def refuse_unknown_kinds(
         if (item["apiVersion"], item["kind"]) not in coming and not (check and is_custom(item))
     ]
     if problems:
-        raise Failure(" ".join(dict.fromkeys(problems)) + " Correct the name, or apply its CRD first.")
+        raise Failure(
+            " ".join(dict.fromkeys(problems)) + " Correct the kind or its apiVersion, or apply its CRD first."
+        )
 
 
 def rehearse(applier: Applier, items: Sequence[Object], origins: Mapping[Key, str], check: bool) -> dict[Key, Object]:

@@ -15,7 +15,7 @@ from urllib.parse import urlencode
 from .. import files
 from ..errors import Failure
 from ..etcd import scratch, snapshot, storage
-from ..kube.api import Api
+from ..kube.api import METADATA_ONLY, Api
 from ..kube.migration import Resource
 from ..kube.reencryption import SECRETS
 from ..waiting import NotYet, wait_for
@@ -26,7 +26,6 @@ CANARY = "kube-system/keelson-canary"
 CANARY_PATH = "/api/v1/namespaces/kube-system/secrets/keelson-canary"
 PORT = 6443
 PAGE = 100
-METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 COUNTED = {
     "/api/v1": ("namespaces", "nodes", "pods", "services", "configmaps", "persistentvolumes"),
     "/apis/apps/v1": ("deployments", "statefulsets", "daemonsets"),

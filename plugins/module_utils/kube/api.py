@@ -12,6 +12,7 @@ from ..waiting import NotYet, wait_for
 
 PASSING = (409, 429, 500, 502, 503, 504)
 JSON = "application/json"
+METADATA_ONLY = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
 Object = dict[str, Any]
 
 

@@ -12,6 +12,15 @@ LABEL = "keelson.k8s/quota"
 # A quota on one of these refuses every container that does not say how much it takes.
 REQUESTS = {"cpu": "100m", "memory": "128Mi"}
 LIMITS = {"cpu": "1", "memory": "512Mi"}
+# So many such containers fit into any quota.
+FEWEST = 4
+UNITS: dict[str, float] = {
+    "": 1,
+    "m": 0.001,
+    "k": 1000,
+    **{f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTPE", 1)},
+    **{prefix: 1000**power for power, prefix in enumerate("MGTPE", 2)},
+}
 
 
 def converge(api: Api, by_namespace: Mapping[str, Mapping[str, str]], changes: Changes) -> None:
@@ -42,9 +51,23 @@ def _quota(hard: Mapping[str, str]) -> Object:
 
 
 def _defaults(hard: Mapping[str, str]) -> Object:
-    limits = {name: amount for name, amount in LIMITS.items() if f"limits.{name}" in hard}
-    requests = {
-        name: amount for name, amount in REQUESTS.items() if {name, f"requests.{name}"} & {*hard} or name in limits
-    }
+    limits, requests = {}, {}
+    for name in LIMITS:
+        if f"limits.{name}" in hard:
+            limits[name] = _fitted(LIMITS[name], [hard[f"limits.{name}"]])
+        if totals := [hard[each] for each in (name, f"requests.{name}", f"limits.{name}") if each in hard]:
+            requests[name] = _fitted(REQUESTS[name], totals)
     container = {"type": "Container", "defaultRequest": requests, **({"default": limits} if limits else {})}
     return {"limits": [container]} if requests else {}
+
+
+def _fitted(default: str, totals: list[str]) -> str:
+    share = min(map(_amount, totals)) / FEWEST
+    if _amount(default) <= share:
+        return default
+    return f"{int(share // UNITS['Ki'])}Ki" if default.endswith("Mi") else f"{int(share * 1000)}m"
+
+
+def _amount(quantity: str) -> float:
+    unit = quantity.lstrip("0123456789.")
+    return float(quantity.removesuffix(unit)) * UNITS[unit]

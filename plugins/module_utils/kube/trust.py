@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .. import layout
 from ..addons import helm, rollouts
-from ..addons.order import BUILT_IN
+from ..addons.order import BUILT_IN, RELEASE_OWNER
 from ..apply import sets
 from ..apply.kubectl import Kubectl
 from ..apply.objects import Object, key
@@ -76,7 +76,7 @@ def _restart_addons(api: Api, kubectl: Kubectl, stamp: str, timeout: float) -> N
 
 
 def _addon_workloads(kubectl: Kubectl) -> list[Object]:
-    releases = [each for each in helm.installed(kubectl).values() if each.label(helm.OWNER).startswith(BUILT_IN)]
+    releases = [each for each in helm.installed(kubectl).values() if each.label(RELEASE_OWNER).startswith(BUILT_IN)]
     charted = {key(item) for release in releases for item in release.objects(kubectl)}
     return [
         item

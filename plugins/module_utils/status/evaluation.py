@@ -210,6 +210,8 @@ def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str
     for name, pods in (found["addons"] or {}).items():
         if pods["available"] < pods["wanted"]:
             yield f"{name} has {pods['available']} of {pods['wanted']} pods available."
+    for name in next((each.missing for each in read.values() if each.nodes is not None), ()):
+        yield f"{name} is missing. Run cluster.yml, which makes it again or says how to remove the rest."
     unenforced = next((each.unenforced for each in read.values() if each.unenforced), None)
     if unenforced and cluster.get("fixed", {}).get("kube_network_plugin") in WITHOUT_ENFORCER:
         yield (

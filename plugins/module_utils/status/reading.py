@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from .. import commands, files, layout, record
-from ..addons.order import BUILT_IN
-from ..apply.sets import set_of
 from ..backup import config as backup_config
 from ..backup import note, stores
 from ..errors import Failure
@@ -22,10 +20,7 @@ from ..host.part import SALVAGED, Part, all_recorded
 from ..kube import nodes, policies
 from ..kube.api import Api
 from ..pki import kubeconfig, pem, rings
-from . import config
-
-# Where charts and operators of the built-in add-ons put their workloads.
-SYSTEM_NAMESPACES = ("kube-system", "calico-system")
+from . import config, workloads
 
 
 @dataclass(frozen=True)
@@ -59,7 +54,10 @@ class Reading:
     backups: dict[str, float | None] | None = None
     # If an API server is ready here.
     nodes: dict[str, dict[str, str]] | None = None
+    # For each workload of an add-on or in kube-system, how many pods are available and how many are wanted.
     addons: dict[str, list[int]] | None = None
+    # The workloads that a run has applied, and that are gone.
+    missing: list[str] = field(default_factory=list)
     # The first few NetworkPolicies, if our enforcer is not there.
     unenforced: list[str] = field(default_factory=list)
 
@@ -171,17 +169,7 @@ def _backups(timers: config.Config, cluster: dict[str, Any]) -> dict[str, float 
 
 
 def _through_the_api(api: Api) -> dict[str, Any]:
-    """For each workload of an add-on or in kube-system, how many pods are available and how many are wanted."""
-    addons = {}
     with suppress(Failure):
-        for kind, wanted, available in (
-            ("deployments", ("spec", "replicas"), "availableReplicas"),
-            ("daemonsets", ("status", "desiredNumberScheduled"), "numberAvailable"),
-        ):
-            for item in api.items(f"/apis/apps/v1/{kind}?resourceVersion=0"):
-                namespace, name = item["metadata"]["namespace"], item["metadata"]["name"]
-                if (set_of(item) or "").startswith(BUILT_IN) or namespace in SYSTEM_NAMESPACES:
-                    addons[f"{namespace}/{name}"] = [item["status"].get(available, 0), item[wanted[0]][wanted[1]]]
         found = policies.read(api)
-        return {"nodes": nodes.ranges(api), "addons": addons, "unenforced": [] if found.enforced else found.names}
+        return {"nodes": nodes.ranges(api), **workloads.read(api), "unenforced": [] if found.enforced else found.names}
     return {}
