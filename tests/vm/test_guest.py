@@ -27,7 +27,7 @@ SLEEPER = {
     "automountServiceAccountToken": False,
     "terminationGracePeriodSeconds": 0,
 }
-# As a hardened image has them. With the first, the kernel stacks the profile of an exec session with "unconfined".
+# As a hardened image has them. With the first, the kernel stacks a container's profile with "unconfined".
 SYSCTLS = f"""
 kernel.apparmor_restrict_unprivileged_unconfined = 1
 net.ipv4.ip_forward = 0
@@ -151,8 +151,7 @@ def test_ipvs_serves_a_service_by_its_name_and_at_its_node_port(site):
 
 def test_apparmor_confines_a_pod_and_lets_its_exec_sessions_send_signals(site):
     said = session(site, "web", f"cat /proc/1/attr/current /proc/self/attr/current; {SIGNALS}").splitlines()
-    assert said[0] == "cri-containerd.apparmor.d (enforce)" and "sent" in said, said
-    assert said[1].startswith("cri-containerd.apparmor.d//&unconfined")
+    assert said == [*["cri-containerd.apparmor.d//&unconfined (enforce)"] * 2, "sent"]
 
 
 def test_a_profile_without_our_rules_denies_those_signals(site):

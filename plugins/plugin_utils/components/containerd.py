@@ -24,8 +24,8 @@ SERVER_CONFIG = "/etc/containerd/server.toml"
 # containerd's profile for pods includes this directory.
 APPARMOR = "/etc/apparmor.d/abstractions/base.d/keelson"
 APPARMOR_RULES = """\
-# Where kernel.apparmor_restrict_unprivileged_unconfined is on, an exec session in a container runs under the
-# container's profile stacked with "unconfined". Let a profile treat that label as its own.
+# Where kernel.apparmor_restrict_unprivileged_unconfined is on, a container and its exec sessions run under
+# its profile stacked with "unconfined". Let a profile treat that label as its own.
 signal (send, receive) peer=@{profile_name}//&unconfined,
 ptrace (read, readby) peer=@{profile_name}//&unconfined,
 """
