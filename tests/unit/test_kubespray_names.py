@@ -226,7 +226,7 @@ def test_a_refusal_names_the_way_and_can_be_waived(given, remedy):
     name = next(iter(given))
     (error,) = read(**given)[1]
     assert f"{name} " in error and remedy in error and "kubespray_ignore" in error
-    assert not read(**given, kubespray_ignore=f"other, {name[:-2]}*")[1]
+    assert not read(**given, kubespray_ignore=f"other, {name}")[1]
 
 
 def test_a_refusal_shows_no_secret():
@@ -350,3 +350,28 @@ def test_a_value_of_any_shape_gets_a_verdict_or_a_sentence(value):
         switched_on = {switch: states[0] for switch, states in facts.of(name).switches}
         errors = read(**{**switched_on, name: value})[1]
         assert all("kubespray_ignore" in error for error in errors if f"{name} " in error)
+
+
+def test_a_default_passes_however_it_is_written():
+    given = {"container_manager": "Containerd", "kube_token_auth": 0, "gvisor_enabled": "n"}
+    assert not any(read(**given, kube_encryption_resources='["secrets"]')[1:])
+    assert read(kube_token_auth=1)[1] and not read(kube_token_auth=1, kubespray_ignore="kube_tok*")[1]
+
+
+def test_a_name_for_calico_needs_the_network_to_be_named():
+    (error,) = read(calico_wireguard_enabled=True)[1]
+    assert "calico_wireguard_enabled is for Calico" in error and "Set kube_network_plugin" in error
+    assert not read(calico_wireguard_enabled=True, kube_network_plugin="flannel")[1]
+    assert read(peer_with_router=True)[1] and not read(calico_wireguard_enabled=False)[1]
+
+
+def test_a_pattern_waives_no_name_that_is_honoured():
+    def config(waived):
+        return (
+            Fleet("cp1")
+            .plan(kubelet_seccomp_default=True, kubespray_ignore=[waived])
+            .text("cp1", "kubelet/config.yaml")
+        )
+
+    assert '"seccompDefault": true' in config("kubelet_*")
+    assert '"seccompDefault": true' not in config("kubelet_seccomp_default")

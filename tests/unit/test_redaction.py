@@ -26,6 +26,12 @@ WORD = "hunter2hunter2ab"
         f'{{"password": "{WORD}"}}',
         f"a[1]: -----BEGIN EC PRIVATE KEY-----\na[1]: {WORD}\na[1]: -----END EC PRIVATE KEY-----",
         f'"Probe failed" output="{WORD}"',
+        f'"Probe failed" output=<\nkubelet[7]: \t<a> b\nkubelet[7]: \t{WORD}\nkubelet[7]:  >',
+        f'"Exec lifecycle hook failed" execCommand=["sh","-c","mysql -p{WORD}"] pod="a/b"',
+        f'"ExecSync cmd from runtime service failed" cmd=["sh","-c","redis-cli -a {WORD} ping"]',
+        f"err=\"command 'mysql -p{WORD}' exited with 1: \"",
+        f'unable to start container process: exec: "migrate --db-pass {WORD}": executable file not found',
+        f"&Container{{Name:a,Command:[],Args:[-p {WORD}],WorkingDir:,}}",
     ],
 )
 def test_a_secret_goes_and_the_next_line_stays(line):

@@ -52,6 +52,11 @@ SECRETS = [
         r"(?:=|\": ?|: (?=\"))\\?\"?(?P<value>[^\s\"\\]+)",
         # What a probe or a hook has printed.
         rf'\b(?:output|probeOutput|execCommand)="(?P<value>{_IN_QUOTES})"',
+        r"(?s)\b(?:output|probeOutput)=<\n(?P<value>.*?)(?:\n(?:[^\n]*?\]:)? +>(?!\S)|\Z)",
+        # A container's command, as the kubelet and the runtime quote it.
+        r"\b(?:(?:execCommand|cmd|command)=|hook \()\[(?P<value>.*)\]",
+        r"\b(?:Command|Args):\[(?P<value>.+?)\],(?=[A-Z}])",
+        r"\b(?:command|exec:) \\*[\"'](?P<value>.*)[\"'](?=: | exited with| timed out)",
     )
 ]
 

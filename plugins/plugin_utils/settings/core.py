@@ -85,7 +85,7 @@ class ClusterSettings(DownloadSettings, LockSettings, UpgradeSettings):
     kubespray_ignore: list[str] = setting(
         list_of(matching("name", r"[\w*]+", "Give names of variables, in which * stands for any characters.")),
         [],
-        "Names of Kubespray to pass over in silence, though they would be honoured, refused or warned of.",
+        "Names of Kubespray to pass over in silence. A pattern with `*` leaves out those that are honoured.",
     )
     kube_fail_on_drift: bool = setting(boolean, False, "Make `cluster.yml --check` fail if anything would change.")
     render_dir: str = setting(kinds.local_path, "./rendered", "Where `render` writes.")

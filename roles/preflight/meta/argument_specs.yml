@@ -159,7 +159,7 @@ argument_specs:
       kubespray_ignore:
         type: raw
         description:
-          - Names of Kubespray to pass over in silence, though they would be honoured, refused or warned of.
+          - Names of Kubespray to pass over in silence. A pattern with `*` leaves out those that are honoured.
           - 'Type: list of name. Default: `[]`.'
       kube_fail_on_drift:
         type: raw

@@ -79,4 +79,11 @@ def is_default(name: str, value: Any) -> bool:
 def _is_default(name: str, written: str) -> bool:
     fact = of(name)
     nothing = ("", "[]", "{}", "false") if not (fact.defaults or fact.digests) else ("",)
-    return written in (*nothing, *map(normal, fact.defaults)) or digest(written) in fact.digests
+    plain = {_loosely(each) for each in (*nothing, *map(normal, fact.defaults))}
+    as_truth = {"0": "false", "n": "false", "1": "true", "y": "true"}.get(written.lower())
+    return _loosely(written) in plain or as_truth in plain or digest(written) in fact.digests
+
+
+def _loosely(written: str) -> str:
+    """A word in any case, and a list as the text that an INI file makes of it."""
+    return written if "/" in written else written.lower().replace('"', "").replace("'", "")

@@ -141,6 +141,7 @@ def _other_address(own: str) -> Name:
 NAMES = {
     "access_ip": _other_address("ip"),
     "access_ip6": _other_address("ip6"),
+    **refused("Set `kubelet_config_extra_args` for the group `kube_node`.", "kubelet_node_config_extra_args"),
     **refused("A node's addresses are `ip` and `ip6`.", "kubelet_address"),
     **refused("Only containerd is installed.", "container_manager"),
     "cloud_provider": honoured(

@@ -39,7 +39,7 @@ TOPICS = {
     "Cilium": cilium,
     "Add-ons": addons,
 }
-WAIVER = "kubespray_ignore"
+WAIVER, NETWORK = "kubespray_ignore", "kube_network_plugin"
 SECRET = r"pass(word|phrase)?\b|secret(?!_data)|token(?!_auth)|_key\b|_auth\b|extra_args|_config\b"
 UNREAD = verdicts.ignored("", "unread")["unread"]
 
@@ -87,12 +87,17 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     values = parser.read(declared, {host: shared_names.respelt(given) for host, given in own.items()}, problems)
     patterns: list[str] = next((each[WAIVER] for each in values.values() if WAIVER in each), [])
     present = {name for given in variables.values() for name in given if name in foreign}
-    present -= {name for pattern in patterns for name in fnmatch.filter(present, pattern)}
+    matched = {name for pattern in patterns for name in fnmatch.filter(present, pattern)}
+    # A pattern that was meant for a warning must not take a protection along.
+    present -= {name for name in matched if name in patterns or verdict_on(name).verdict != HONOURED}
     theirs = {host: {name: given[name] for name in given if name in present} for host, given in variables.items()}
     judge = _Judge(declared, theirs)
     counted = {host: judge.counted(host, given, values[host]) for host, given in theirs.items()}
     parsed = parser.read({name: _declaration(name) for name in sorted(present)}, counted, judge.unmet)
     settings = {host: judge.settings(host, values[host], parsed[host]) for host in variables}
+    if not any(NETWORK in each for each in values.values()):
+        everyones = (*values.values(), *theirs.values())
+        _refuse_calicos({name: value for each in everyones for name, value in each.items()}, problems)
     for problem in judge.unmet.refusals:
         problems.decline(
             f"{problem.sentence} To go on without it, list it in {WAIVER}.", *problem.hosts, setting=problem.setting
@@ -107,6 +112,22 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     if present:
         shared_names.warn_of_prefixes(next(iter(settings.values())), problems)
     return settings
+
+
+def _refuse_calicos(given: Values, problems: Problems) -> None:
+    """An inventory that names no network means Calico there, and would get flannel here."""
+    asking = [
+        name
+        for name, value in sorted(given.items())
+        if "calico" in dict(facts.of(name).switches).get(NETWORK, ())
+        and not (name in listed() and verdict_on(name).verdict == IGNORED)
+        and not (isinstance(value, Unknown) or facts.is_default(name, value))
+    ]
+    if asking:
+        problems.decline(
+            f"{asking[0]} is for Calico, which is the default of Kubespray but not here. Set {NETWORK}.",
+            setting=NETWORK,
+        )
 
 
 class _Judge:
