@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import base64
 import functools
-import gzip
 import hashlib
 import json
 import tempfile
@@ -36,6 +34,7 @@ from ..apply.readiness import selector_of
 from ..apply.sources import Sourced, as_written
 from ..errors import Failure
 from . import charts, helm_command, masking, release_drift, rollouts
+from .hooks import release_in
 from .order import BUILT_IN, RELEASE_OWNER, RELEASE_WORKLOADS, AddonPlan, Release, Step
 
 DIGEST = "keelson.k8s/digest"
@@ -77,7 +76,7 @@ class Installed:
 
     @functools.cached_property
     def stored(self) -> dict[str, Any]:
-        return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(self.record["data"]["release"])))))
+        return release_in(self.record)
 
     def objects(self, kubectl: Kubectl) -> list[Object]:
         return _parsed(kubectl, self.stored)

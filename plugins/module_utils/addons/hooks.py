@@ -22,6 +22,11 @@ from ..errors import Failure
 NO_TIMEOUT = "--timeout=168h"
 
 
+def release_in(record: Object) -> dict[str, Any]:
+    """What Helm has stored in the Secret of a revision."""
+    return dict(json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"])))))
+
+
 class Hooks:
     """Those of a revision that Helm is making. Each has `timeout` from its start, or from its last pull."""
 
@@ -59,7 +64,7 @@ class Hooks:
     def _look(self) -> dict[str, Any]:
         selector = f"--selector=owner=helm,name={self.release},status in (pending-install,pending-upgrade)"
         for record in self.kubectl.query("secrets", f"--namespace={self.namespace}", selector):
-            stored = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))
+            stored = release_in(record)
             running = [each for each in stored.get("hooks") or () if dig(each, "last_run", "phase") == "Running"]
             if running:
                 return dict(running[-1])

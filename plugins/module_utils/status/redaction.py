@@ -9,7 +9,9 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-HIDDEN = "(hidden)"
+from ..addons import masking
+
+HIDDEN = masking.HIDDEN
 SECRET_NAME = re.compile(r"pass(?:w|ph|\b|_)|pwd|secret|token|credential|key(?![a-z])|authorization(?!-)|cookie", re.I)
 PLAIN_NAME = re.compile(
     r"name|hostname-override|cloud-provider|authorization-mode|(en|dis)able-admission-plugins|feature-gates|controllers"
