@@ -4,10 +4,8 @@ from pathlib import Path
 
 from lab import conda, debian, images, mirror, releases, ssh
 from lab.layout import ARCHITECTURE, MIRROR_URL, REGISTRY_URL, Topology, address
-from lab.oci import Image
 
 SCRIPT = Path(__file__).with_name("kubeadm.sh")
-COMPONENTS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
 
 
 def offer(topology: Topology) -> list[str | Path]:
@@ -16,10 +14,7 @@ def offer(topology: Topology) -> list[str | Path]:
     version, etcd = conda.KUBERNETES_VERSIONS[0], offered["etcd_version"].version
     base = f"https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}"
     mirror.add(releases.Download(f"{base}/kubeadm", conda.kubernetes(version) / "kubeadm", {}).directory())
-    programs = {f"{name}:v{version}": conda.kubernetes(version) / name for name in COMPONENTS}
-    for name, program in {**programs, f"etcd:{etcd}-0": debian.testing() / "usr/bin/etcd"}.items():
-        files = {f"usr/local/bin/{program.name}": program, **images.from_debian(*images.LIBC)}
-        mirror.push(Image((name,), files, {}, images.MERGED_USR))
+    mirror.push(*images.control_plane(version, debian.testing() / "usr/bin/etcd"))
     urls = {name.upper(): offered[f"{name}_version"].downloads[0].url for name in ("containerd", "runc", "cni")}
     variables = {
         **{name: url.replace("https:/", MIRROR_URL) for name, url in {**urls, "KUBERNETES": base}.items()},

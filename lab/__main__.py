@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from lab import copies, debian, hosts, lifecycle, mirror, ssh, traits, workstation
 from lab.contents import ORIGINS, PACKAGES, Selection
+from lab.kubeadm.contents import STYLES, USUAL
 from lab.layout import INVENTORY, Topology, address
 from lab.shell import LabError
 
@@ -35,6 +36,9 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--images", type=Path, metavar="DIR", help="also serve these OCI layouts or archives")
         command.add_argument("--settings", type=Path, metavar="FILE", help="for what --from upstream gathers")
         command.add_argument("--debian", type=int, choices=debian.SUITES, default=13, help="the hosts' release")
+        command.add_argument(
+            "--kubeadm", nargs="?", const=USUAL, default="", choices=STYLES, help="have kubeadm build a cluster"
+        )
     add("down", help="remove the lab and keep the caches")
     add("run", help="run a command as the operator's workstation").add_argument("command", nargs=argparse.REMAINDER)
     login = add("ssh", help="run a shell line as root on a host")
@@ -77,7 +81,7 @@ def main(arguments: argparse.Namespace) -> None:
 
 def _selection(arguments: argparse.Namespace) -> Selection:
     suite = debian.SUITES[arguments.debian]
-    return Selection(arguments.origin, arguments.full, suite, arguments.images, arguments.settings)
+    return Selection(arguments.origin, arguments.full, suite, arguments.images, arguments.settings, arguments.kubeadm)
 
 
 def _execute(arguments: argparse.Namespace) -> NoReturn:

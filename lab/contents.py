@@ -8,6 +8,7 @@ from typing import Any
 from ansible_collections.keelson.k8s.plugins.plugin_utils import catalogue
 from lab import conda, debian, disk, golang, image_files, images, manifests, releases, upstream
 from lab.image_files import ImageFile
+from lab.kubeadm import contents as of_kubeadm
 from lab.layout import ARCHITECTURE
 from lab.oci import Image
 from lab.releases import Release
@@ -41,10 +42,14 @@ class Selection:
     images: Path | None = None
     # A file of settings for the playbook `bundle`.
     settings: Path | None = None
+    # The style of a cluster that kubeadm is to build.
+    kubeadm: str = ""
 
     def __post_init__(self) -> None:
         if self.full and self.origin == UPSTREAM:
             raise LabError("--full builds add-ons, which --from upstream does not. Switch them on in --settings FILE.")
+        if self.kubeadm and (self.origin, self.suite) != (PACKAGES, debian.STABLE):
+            raise LabError("--kubeadm takes neither --from nor --debian.")
         if self.settings and self.origin != UPSTREAM:
             raise LabError("--settings says what --from upstream gathers. Otherwise edit the inventory after `up`.")
 
@@ -52,6 +57,9 @@ class Selection:
         """Fill the caches."""
         given = image_files.find(self.images) if self.images else []
         own = {PACKAGES: self._from_packages, SOURCE: self._from_source, UPSTREAM: self._from_upstream}[self.origin]()
+        if self.kubeadm:
+            directories = [*own.directories, *of_kubeadm.directories(self.suite)]
+            own = replace(own, directories=directories, images=[*own.images, *of_kubeadm.served_images()])
         for image in own.images:
             if isinstance(image, Image):
                 image.directory()

@@ -52,6 +52,16 @@ def kube_proxy(version: str, binaries: Path) -> Image:
     return Image((f"kube-proxy:v{version}",), files, {"Cmd": ["/usr/local/bin/kube-proxy"]}, links)
 
 
+def control_plane(version: str, etcd: Path) -> list[Image]:
+    """For kubeadm."""
+    names = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+    programs = {f"{name}:v{version}": conda.kubernetes(version) / name for name in names}
+    return [
+        Image((name,), {f"usr/local/bin/{program.name}": program, **from_debian(*LIBC)}, {}, MERGED_USR)
+        for name, program in {**programs, f"etcd:{releases.version_of(etcd)}-0": etcd}.items()
+    ]
+
+
 def addons() -> list[Image]:
     return [
         _of_go("metallb/controller", golang.METALLB_CONTROLLER),

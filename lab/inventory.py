@@ -1,6 +1,7 @@
 """The lab's inventory. It differs from a production one only by documented settings."""
 
 import shlex
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,10 @@ from lab.layout import INVENTORY, MIRROR_URL, REGISTRY_URL, USER, Topology, addr
 SETTINGS = "group_vars/all/lab.yml"
 
 
-def write(topology: Topology, of_contents: dict[str, Any]) -> None:
+def write(topology: Topology, of_contents: dict[str, Any], withheld: Collection[str] = ()) -> None:
     (INVENTORY / "group_vars/all").mkdir(parents=True)
     _save("hosts.yml", hosts(topology))
-    _save(SETTINGS, {**_settings(), **of_contents})
+    _save(SETTINGS, {name: value for name, value in {**_settings(), **of_contents}.items() if name not in withheld})
 
 
 def hosts(topology: Topology) -> dict[str, Any]:

@@ -22,6 +22,8 @@ from lab import (
     tools,
 )
 from lab.contents import Contents, Selection
+from lab.kubeadm import cluster, endpoint
+from lab.kubeadm.contents import USUAL, WITHHELD
 from lab.layout import BINARIES, LOGS, STATE, SUITE, Topology, host_names
 from lab.releases import Release
 from lab.shell import LabError, remove, run
@@ -57,7 +59,7 @@ def up(topology: Topology, selection: Selection = Selection(), copy: Path | None
         SUITE.write_text(selection.suite)
         run("install", "-D", served.kubectl, BINARIES / "kubectl")
         ssh.create_keys()
-        inventory.write(topology, served.settings)
+        inventory.write(topology, served.settings, WITHHELD if selection.kubeadm else ())
         if copy:
             copies.furnish_workstation(copy)
         network.create()
@@ -69,6 +71,10 @@ def up(topology: Topology, selection: Selection = Selection(), copy: Path | None
             pushes = pool.submit(mirror.push, *served.images)
             hosts.start(*topology.hosts())
             pushes.result()
+        if selection.kubeadm == USUAL:
+            endpoint.start([*topology.groups()["kube_control_plane"], *topology.groups().get("spare", ())])
+        if selection.kubeadm and not copy:
+            cluster.build(topology, selection.kubeadm)
     except BaseException:
         down()
         raise
@@ -102,6 +108,7 @@ def down() -> None:
         list(pool.map(hosts.destroy, host_names()))
     guest.stop()
     mirror.stop()
+    endpoint.stop()
     network.destroy()
     remove(STATE)
 

@@ -84,6 +84,11 @@ def version_of(program: Path, argument: str = "--version") -> str:
     return (cache.entry(f"version-{program.name}", program, ask) / "version").read_text()
 
 
+def packaged_version(tree: Path, package: str) -> str:
+    with gzip.open(tree / f"usr/share/doc/{package}/changelog.Debian.gz", "rt") as log:
+        return str(VERSION.findall(log.readline())[0])
+
+
 def kubernetes(version: str, binaries: Path) -> Release:
     base = f"https://dl.k8s.io/release/v{version}/bin/linux/{ARCHITECTURE}"
     downloads = [Download(f"{base}/{name}", binaries / name, {"{name}.sha256": ALONE}) for name in golang.KUBERNETES]
@@ -113,9 +118,8 @@ def _runc(program: Path) -> Release:
 
 def _cni() -> Release:
     plugins = debian.testing() / "usr/lib/cni"
-    # Debian builds these without a version, so ask the package's changelog.
-    with gzip.open(debian.testing() / "usr/share/doc/containernetworking-plugins/changelog.Debian.gz", "rt") as log:
-        version = VERSION.findall(log.readline())[0]
+    # Debian builds these without a version.
+    version = packaged_version(debian.testing(), "containernetworking-plugins")
     # Debian's containerd adds a test helper to this directory.
     members = {f"./{path.name}": path for path in sorted(plugins.iterdir()) if path.name != "cni-bridge-fp"}
     url = _github("containernetworking/plugins", version, f"cni-plugins-{PLATFORM}-v{version}.tgz")
