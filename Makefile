@@ -26,6 +26,8 @@ mistakes := $(call on_hosts,mistakes)
 upgrade := $(call on_hosts,upgrade)
 rotation := $(call on_hosts,rotation)
 security := $(call on_hosts,security renewal)
+adoption := $(call on_hosts,adoption)
+adopted := $(call on_hosts,adopted)
 network := $(call on_hosts,external untidy_hosts)
 real-network := $(call on_hosts,real_network cloud)
 flannel := $(call on_hosts,flannel)
@@ -33,7 +35,7 @@ policy := $(call on_hosts,network_policy)
 addons := $(call on_hosts,addons)
 ingress := $(call on_hosts,ingress)
 AREAS := unit modules lab install defaults sites systems changes membership backup restore mistakes upgrade rotation \
-	security network real-network flannel policy addons ingress
+	adoption adopted security network real-network flannel policy addons ingress
 
 .PHONY: setup packages lint test test-all $(AREAS:%=test-%) test-vm conformance bench catalogue docs demo
 .NOTPARALLEL:

@@ -6,10 +6,12 @@ import time
 from dataclasses import asdict, replace
 from typing import Any
 
+from ..module_utils import sealing
 from ..module_utils.decoder import decode
 from ..module_utils.host.lock import REFUSED, Answer
 from ..plugin_utils import lock
 from ..plugin_utils.actions import Action, Result
+from ..plugin_utils.adoption import secret_files
 from ..plugin_utils.cluster import survey
 from ..plugin_utils.cluster.hosts import CONTROL_PLANE, ETCD, WORKERS
 from ..plugin_utils.problems import Problems
@@ -46,9 +48,20 @@ class ActionModule(Action):
             result = self.call("_observe", arguments)
         if "observation" in result:
             result["observation"]["clock_offset"] -= time.time()
+            if "keelson_adopting" in task_vars:
+                result |= self._inspect(result["observation"])
         if "host" not in self._task.args:
             result["outside"] = outside(task_vars)
         return result
+
+    def _inspect(self, seen: dict[str, Any]) -> Result:
+        """Only the survey, which runs as a check, needs the files that may hold secrets."""
+        key = sealing.new_key() if self.check else None
+        order = {"receiver": sealing.public(key) if key else "", "is_ours": bool(seen["record"])}
+        result = self.call("_inspect", {"function": "inspect", "order": order})
+        if key:
+            secret_files.receive(result.get("sealed", {}), key)
+        return {name: result[name] for name in ("findings", "failed", "msg") if name in result}
 
     def _lock_and_read(self, name: str, arguments: dict[str, Any], settings: LockSettings) -> Result:
         claim = lock.claim(self.task_vars, settings.kube_hold_timeout)

@@ -6,10 +6,12 @@ from collections.abc import Callable
 
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.operations import cluster, etcd, kubeconfig, maintain, remove_node, reset, rotate, smoke
+from ..plugin_utils.operations.adopt import stages as adoption
 from ..plugin_utils.operations.restore import stages
 from ..plugin_utils.phases.plan import CONCLUDE, Plan
 
 OPERATIONS: dict[str, Callable[[Action], Plan]] = {
+    "adopt": adoption.decide,
     "cluster": cluster.decide,
     "etcd_backup": etcd.decide_backup,
     "etcd_defrag": etcd.decide_defrag,

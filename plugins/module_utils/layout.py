@@ -15,6 +15,7 @@ PART_RECORDS = f"{STATE}/parts"
 ETCD_DATA_RECORD = f"{STATE}/etcd-data.json"
 RESTORE_RECORD = f"{STATE}/restore.json"
 RESTORE_WORK = f"{STATE}/restore"
+ADOPTION = f"{STATE}/adoption"
 SYSCTL_RECORD = f"{STATE}/sysctls.json"
 MAINTENANCE_RECORD = f"{STATE}/turn.json"
 # Beside the cluster's record.
@@ -27,6 +28,7 @@ STARTED = f"{RUNTIME}/started"
 POLICY_MARK = f"{RUNTIME}/network-policy"
 ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
 
+CONTAINERD_CONFIG = "/etc/containerd/config.toml"
 CONTAINERD_DROP_INS = "/etc/containerd/conf.d/*.toml"
 
 KUBERNETES = "/etc/kubernetes"

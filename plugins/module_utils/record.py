@@ -18,6 +18,8 @@ FORMING = "forming"
 FORMED = "formed"
 # The phases of a rotation: the new key is accepted, then used, and then the old one goes.
 TRUST, SWITCH, DROP = PHASES = ("trust", "switch", "drop")
+# The states of an adoption. In all but the last, the other installer can have the cluster back.
+SWAPPING, SWAPPED, UNDOING, COMMITTED = ("swapping", "swapped", "undoing", "committed")
 # Among the settings that cannot change, the API servers' flag of that name.
 ETCD_PREFIX, USUAL_PREFIX = "etcd-prefix", "/registry"
 
@@ -51,6 +53,12 @@ class ClusterRecord:
     rotation: dict[str, Any] = field(default_factory=dict)
     # By ring, the marks of all keys that rotations have taken or are taking out.
     retired: dict[str, list[str]] = field(default_factory=dict)
+    # Empty for a cluster that we have built.
+    adoption: str = ""
+
+    @property
+    def has_way_back(self) -> bool:
+        return self.adoption not in ("", COMMITTED)
 
 
 def read_stored(path: str | Path) -> dict[str, Any] | None:
@@ -75,7 +83,8 @@ def load() -> ClusterRecord | None:
 
 
 def save(record: ClusterRecord) -> None:
-    store(layout.CLUSTER_RECORD, asdict(record))
+    # A host's timers may be of a release that would stumble over the field.
+    store(layout.CLUSTER_RECORD, {name: value for name, value in asdict(record).items() if value or name != "adoption"})
 
 
 def has_lost_its_record(parts: Collection[str]) -> bool:

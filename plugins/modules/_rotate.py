@@ -18,7 +18,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils import entry
 from ..module_utils.pki import rotation
 
-FUNCTIONS = (rotation.shape, rotation.serve, rotation.rewrite, rotation.refresh)
+FUNCTIONS = (rotation.shape, rotation.serve, rotation.rewrite, rotation.encrypt, rotation.refresh)
 
 
 def main() -> None:

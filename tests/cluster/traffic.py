@@ -39,7 +39,7 @@ class Counts:
 
 
 class Traffic:
-    """Writes and reads through a node's balancer, and calls to a replicated Service, ten a second each.
+    """Writes and reads the way that a node's kubelet goes, and calls to a replicated Service, ten a second each.
 
     The clients use the network of the node `through`, which may be drained but must not lose power.
     `counts` and `failures` are there once the block has ended.
@@ -91,11 +91,11 @@ class Traffic:
             b"\n".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key"))
         )
         kubeconfig = self.site.on(self.through, "grep server /etc/kubernetes/kubelet.conf")
-        port = re.findall(r"https://127\.0\.0\.1:(\d+)", kubeconfig)[0]
+        server = re.findall(r"https://([\w.:]+)", kubeconfig)[0]
         service = self.site.get("service", NAME)["spec"]["clusterIP"]
         ledgers = [f"/api/v1/namespaces/default/configmaps/{name}" for name in LEDGERS]
         python = ("nsenter", f"--net={network.namespace(self.through)}", sys.executable, "-I")
-        return [*python, Path(__file__).with_name("traffic_clients.py"), port, authority, identity, service, *ledgers]
+        return [*python, Path(__file__).with_name("traffic_clients.py"), server, authority, identity, service, *ledgers]
 
     def _count(self, report):
         stored = {int(key) for each in self.site.get("configmaps", SELECTOR)["items"] for key in each.get("data", ())}

@@ -147,12 +147,12 @@ class Clients:
         return True
 
 
-def main(port, authority, identity, service, *ledgers):
+def main(server, authority, identity, service, *ledgers):
     context = ssl.create_default_context(cafile=authority)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     context.load_cert_chain(identity)
     clients = Clients(
-        lambda: http.client.HTTPSConnection("127.0.0.1", int(port), timeout=TIMEOUT, context=context),
+        lambda: http.client.HTTPSConnection(server, timeout=TIMEOUT, context=context),
         lambda: http.client.HTTPConnection(service, timeout=TIMEOUT),
         ledgers,
     )

@@ -79,6 +79,11 @@ class Step:
     images: dict[str, str] = field(default_factory=dict)
     # References to workloads that an operator makes of the step's objects, to be awaited like the step's own.
     proofs: list[dict[str, Any]] = field(default_factory=list)
+    # In an adopted cluster: whether it leaves its objects to the installer that made them, or takes them over. Either
+    # holds only until the set is ours. `rivals` are references to what would fight it for them.
+    is_foreign: bool = False
+    inherits: bool = False
+    rivals: list[dict[str, Any]] = field(default_factory=list)
     release: Release | None = None
     # Those of the release's values that are the collection's own, and so no secret.
     preset: dict[str, Any] = field(default_factory=dict)

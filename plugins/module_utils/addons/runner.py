@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from .. import layout, proxy, sealing, servers
-from ..apply import secrecy, sets
+from ..apply import ownership, secrecy, sets
 from ..apply.converge import Outcome, Request, converge, known_sets, vet
 from ..apply.kubectl import Kubectl
-from ..apply.objects import Key, Object, key
+from ..apply.objects import Key, Object, key, reference_to
 from ..apply.sources import Sourced
 from ..decoder import decode
 from ..errors import Failure
@@ -82,7 +82,10 @@ class _Run:
                 _titled(step, objects.result)
             # First, so that the operator's own can take the place of a built-in add-on in one run.
             self._clear_away(listing.result())
-            first = [step for step in steps if step.alone and step.name in listing.result()]
+            steps = [step for step in steps if step.name in listing.result() or not step.is_foreign]
+            for step in (step for step in steps if step.inherits and step.name not in listing.result()):
+                _titled(step, partial(self._inherit, step))
+            first = [step for step in steps if step.alone and (step.inherits or step.name in listing.result())]
             for step in first:
                 self._take(step, partial(self._apply, step))
                 self._wait()
@@ -105,6 +108,16 @@ class _Run:
             raise Failure("\n".join(refusals))
         self._wait()
         self._prune_operators()
+
+    def _inherit(self, step: Step) -> None:
+        rivals, _ = self.kubectl.fetch(step.rivals) if step.rivals else ({}, [])
+        self.changes += [f"{step.title}: removed {each}" for each in rivals]
+        if self.check:
+            return
+        if rivals:
+            self.kubectl.delete([reference_to(item) for item in rivals.values()])
+        for item in self.kubectl.fetch([reference_to(item) for _, item in self._read(step)])[0].values():
+            ownership.inherit(self.kubectl, item, "kubeadm", ownership.manager_of(step.name))
 
     def _prune_operators(self) -> None:
         """Last, so that an object that has moved to a later entry bears that entry's mark by now, and stays."""
@@ -171,7 +184,9 @@ class _Run:
         if step.state == "absent":
             return request
         is_operators = step.name.startswith(OPERATORS)
-        return replace(request, wait=False, adopt=is_operators, spared_sets=BUILT_IN if is_operators else "")
+        return replace(
+            request, wait=False, adopt=is_operators or step.inherits, spared_sets=BUILT_IN if is_operators else ""
+        )
 
     def _apply(self, step: Step, last_pass: bool = False) -> Outcome:
         if step.release:

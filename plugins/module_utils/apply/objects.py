@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+# An annotation on the members of a set, and a label on its record.
+SET = "keelson.k8s/set"
 Object = dict[str, Any]
 
 NAMESPACE = ("", "Namespace")

@@ -42,6 +42,12 @@ def hand_over(kubectl: Kubectl, item: Object) -> None:
     _amend(kubectl, item, FIELD_MANAGER, "Apply", heir(item))
 
 
+def inherit(kubectl: Kubectl, item: Object, manager: str, successor: str) -> None:
+    """As if `successor` had applied what `manager` has written, so that its apply removes what it lacks."""
+    if not fields_of(item, successor):
+        _amend(kubectl, item, manager, "Update", successor)
+
+
 def forget(kubectl: Kubectl, item: Object, manager: str) -> None:
     """Leave what `manager` has patched without an owner."""
     _amend(kubectl, item, manager, "Update", None)
@@ -52,13 +58,13 @@ def _amend(kubectl: Kubectl, item: Object, manager: str, operation: str, success
         return
     path = f"/metadata/managedFields/{position}"
     # Not by resourceVersion, which every change of the status would spoil.
-    patch = [
+    patch: list[Object] = [
         {"op": "test", "path": f"{path}/manager", "value": manager},
         {"op": "test", "path": f"{path}/operation", "value": operation},
-        {"op": "replace", "path": f"{path}/manager", "value": successor}
-        if successor
-        else {"op": "remove", "path": path},
     ]
+    heirs = {"manager": successor, "operation": "Apply"}
+    replacing = [{"op": "replace", "path": f"{path}/{name}", "value": value} for name, value in heirs.items()]
+    patch += replacing if successor else [{"op": "remove", "path": path}]
     try:
         kubectl.patch(item, patch)
     except Refused:

@@ -7,10 +7,9 @@ from collections.abc import Iterable
 
 from ..errors import Failure
 from .kubectl import Kubectl
-from .objects import Object, by_key, dig, key, reference
+from .objects import SET, Object, by_key, dig, key, reference
 
-# An annotation on members, and a label on records.
-MARK = "keelson.k8s/set"
+MARK = SET
 RECORDS_NAMESPACE = "kube-system"
 
 

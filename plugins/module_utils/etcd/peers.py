@@ -32,9 +32,9 @@ def is_full() -> bool:
     return b"NOSPACE" in body
 
 
-def members(peer_url: str) -> list[dict[str, Any]]:
+def members(peer_url: str, ca: str = layout.ETCD_CA, client: str = layout.ETCD_PEER) -> list[dict[str, Any]]:
     try:
-        status, body = https.request(f"{peer_url}/members", layout.ETCD_CA, layout.ETCD_PEER)
+        status, body = https.request(f"{peer_url}/members", ca, client)
     except NotYet:
         return []
     return [

@@ -48,6 +48,11 @@ def give_back(path: str) -> None:
     strike(PATHS, path)
 
 
+def forget_originals(paths: Iterable[str]) -> None:
+    for path in paths:
+        _original(path).unlink(missing_ok=True)
+
+
 def _original(path: str) -> Path:
     return Path(ORIGINALS + path)
 

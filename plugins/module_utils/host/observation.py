@@ -133,5 +133,9 @@ class Observation:
     load_balancers: list[Assignment] = field(default_factory=list)
     policies: Policies | None = None
     has_policy_rules: bool = False
+    # Of an adopted cluster, as kube/inheritance.py reads it.
+    inherited: dict[str, str] = field(default_factory=dict)
+    # The registries for which a foreign containerd has a login.
+    foreign_logins: list[str] = field(default_factory=list)
     # By name, those that containerd would consider.
     cni_files: dict[str, CniFile] = field(default_factory=dict)

@@ -19,7 +19,7 @@ from typing import Any
 from .. import commands, files, layout, record, sealing
 from ..errors import Failure
 from ..etcd import peers, storage
-from ..kube import load_balancers, migration, nodes, policies
+from ..kube import inheritance, load_balancers, migration, nodes, policies
 from ..kube.api import Api
 from ..pki import pem, rings
 from . import changes, drift, firewall, images, kernel, systemd
@@ -114,7 +114,8 @@ def _observe(etcd_data_dir: str, backup_directory: str, paths: Sequence[str], tr
         maintenance=(record.read_stored(layout.MAINTENANCE_RECORD) or {}).get("purpose", ""),
         has_policy_rules=os.path.isdir(layout.POLICY_MARK),
         cni_files=cni_files(CNI_DIRECTORY),
-        **_through_the_api(states.get("kube-apiserver", PartState())),
+        foreign_logins=[] if "containerd" in parts else _logins(layout.CONTAINERD_CONFIG),
+        **_through_the_api(states.get("kube-apiserver", PartState()), bool(cluster and cluster.adoption)),
         # Last, and the controller subtracts its own time.
         clock_offset=time.time(),
     )
@@ -158,6 +159,11 @@ def versions_named(pattern: str) -> dict[str, list[str]]:
     directory = re.compile(rf"{re.escape(layout.BINARIES)}/[\w-]+/[\w.+-]+")
     texts = {path: Path(path).read_text(errors="replace") for path in glob.glob(pattern) if os.path.isfile(path)}
     return {path: directory.findall(re.sub(r"(?m)^\s*#.*", "", text)) for path, text in sorted(texts.items())}
+
+
+def _logins(config: str) -> list[str]:
+    text = Path(config).read_text(errors="replace") if os.path.isfile(config) else ""
+    return re.findall(r"""(?m)^[^#\n]*registry\.configs\.["']?([^"'\]]+?)["']?\.auth\]""", text)
 
 
 def _first(addresses: dict[str, str], interface: str | None) -> str:
@@ -235,7 +241,7 @@ def _etcd(data_dir: str, state: PartState) -> EtcdState:
     )
 
 
-def _through_the_api(apiserver: PartState) -> dict[str, Any]:
+def _through_the_api(apiserver: PartState, is_adopted: bool) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if apiserver.healthy:
         api = Api(apiserver.facts["url"])
@@ -243,4 +249,5 @@ def _through_the_api(apiserver: PartState) -> dict[str, Any]:
             found = {"nodes": nodes.ranges(api), "migration_due": migration.is_due(api)}
             found["load_balancers"] = load_balancers.assignments(api)
             found["policies"] = policies.read(api)
+            found["inherited"] = inheritance.read(api) if is_adopted else {}
     return found

@@ -171,5 +171,9 @@ def salvaged(name: str, unit: str) -> Part:
     return Part(name, downloads=downloads, service=service, facts={**facts, SALVAGED: True})
 
 
+def forget(name: str) -> None:
+    Path(layout.PART_RECORDS, f"{name}.json").unlink(missing_ok=True)
+
+
 def remember(part: Part) -> None:
     record.store(f"{layout.PART_RECORDS}/{part.name}.json", asdict(part.outline()))

@@ -63,12 +63,7 @@ class Placement:
         for path in (*self.dropped, *unlinked):
             if changes.make(f"remove {path}"):
                 ledger.give_back(path)
-        for link in drift.links(self.part):
-            if changes.make(f"link {link}"):
-                Path(link).unlink(missing_ok=True)
-                ledger.note(ledger.PATHS, [link])
-                files.make_directory(os.path.dirname(link))
-                os.symlink(self.part.links[link], link)
+        make_links(self.part, changes)
 
     def roll_back(self) -> None:
         for path in self.paths:
@@ -88,6 +83,15 @@ class Placement:
             "before": before.decode(errors="replace"),
             "after": base64.b64decode(file.data).decode(errors="replace"),
         }
+
+
+def make_links(part: Part, changes: Changes) -> None:
+    for link in drift.links(part):
+        if changes.make(f"link {link}"):
+            Path(link).unlink(missing_ok=True)
+            ledger.note(ledger.PATHS, [link])
+            files.make_directory(os.path.dirname(link))
+            os.symlink(part.links[link], link)
 
 
 def content_of(file: File) -> bytes:

@@ -12,6 +12,7 @@ from .api import Api, Object
 ADMINS = "keelson:cluster-admins"
 JOINERS = "system:bootstrappers:keelson"
 KUBELET_CLIENT = "kube-apiserver-kubelet-client"
+CANARY = "keelson-canary"
 TOKEN_LIFE = datetime.timedelta(minutes=30)
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 BINDINGS = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
@@ -36,7 +37,7 @@ def grant(api: Api, changes: Changes) -> None:
         }
         _create(api, BINDINGS, name, binding, changes)
     # Drills and restores read it, to prove that a backup's Secrets decrypt.
-    _create(api, SECRETS, "keelson-canary", {"stringData": {"canary": secrets.token_hex(16)}}, changes)
+    _create(api, SECRETS, CANARY, {"stringData": {"canary": secrets.token_hex(16)}}, changes)
 
 
 def issue_token(api: Api, node: str, token: str) -> None:
@@ -52,6 +53,10 @@ def token_secret(token: str, more: dict[str, str]) -> tuple[str, Object]:
     fields = {"token-id": token_id, "token-secret": secret, **use, **more}
     data = {name: base64.b64encode(value.encode()).decode() for name, value in fields.items()}
     return f"bootstrap-token-{token_id}", {"type": "bootstrap.kubernetes.io/token", "data": data}
+
+
+def is_our_token(secret: Object) -> bool:
+    return base64.b64decode(secret["data"].get("auth-extra-groups", "")).decode() == JOINERS
 
 
 def revoke_token(api: Api, token_id: str) -> None:

@@ -34,6 +34,16 @@ class OwnNode:
         except NotYet:
             return None
 
+    def containers(self) -> dict[str, str]:
+        """By pod and name, the IDs of those that are ready. Static pods are left out."""
+        return {
+            f"{pod['metadata']['namespace']}/{pod['metadata']['name']}/{each['name']}": each["containerID"]
+            for pod in self._get(f"pods?fieldSelector=spec.nodeName={self.name}")["items"]
+            if "kubernetes.io/config.mirror" not in pod["metadata"].get("annotations", ())
+            for each in pod["status"].get("containerStatuses", ())
+            if each["ready"]
+        }
+
     def await_return(self, since: float, pods: set[str], timeout: float) -> None:
         wait_for(f"the Node {self.name} to be Ready again", lambda: self._check_ready(since), timeout)
         self._await_pods(pods)

@@ -41,7 +41,7 @@ def make_missing(recipe: Recipe, changes: Changes) -> None:
         complete = all(name in held for name in rings.FILES.get(ring, [rings.ENCRYPTION_FILE]))
         if not complete and changes.make(f"make the {ring} key"):
             key = _new(ring, recipe)
-            _store(rings.files_of(ring, [key], key))
+            store(rings.files_of(ring, [key], key))
 
 
 def advance(rotation: Rotation, recipe: Recipe, changes: Changes) -> None:
@@ -59,7 +59,7 @@ def advance(rotation: Rotation, recipe: Recipe, changes: Changes) -> None:
             in_use = next(key for key in keys if key.mark == rings.public(held)[ring][0].mark)
         wanted = rings.files_of(ring, [new] if rotation.phase == DROP else [*old, new], in_use)
         if any(held[name] != text for name, text in wanted.items()) and changes.make(f"{ring}: {rotation.phase}"):
-            _store(wanted)
+            store(wanted)
 
 
 def hand_over(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -82,15 +82,19 @@ def offer(receivers: Mapping[str, Mapping[str, Any]], directory: str = layout.KU
 
 def accept(sealed: str, changes: Changes) -> None:
     if changes.make("take the cluster's keys"):
-        _store(json.loads(sealing.received(sealed)))
+        store(json.loads(sealing.received(sealed)))
+
+
+def encryption_key(given: str = "") -> Key:
+    secret = given or base64.b64encode(secrets.token_bytes(32)).decode()
+    # A unique name, so that a restore can merge the keys of any two moments.
+    return Key(digest_of(secret), f"key-{secrets.token_hex(6)}", secret)
 
 
 def _new(ring: str, recipe: Recipe, suffix: str = "") -> Key:
     given = sealing.received(recipe.given[ring]).decode() if ring in recipe.given else ""
     if ring == rings.ENCRYPTION:
-        secret = given or base64.b64encode(secrets.token_bytes(32)).decode()
-        # A unique name, so that a restore can merge the keys of any two moments.
-        return Key(digest_of(secret), f"key-{secrets.token_hex(6)}", secret)
+        return encryption_key(given)
     from . import x509
 
     if given:
@@ -106,7 +110,7 @@ def _new(ring: str, recipe: Recipe, suffix: str = "") -> Key:
     return Key(pem.fingerprint(public), public, private)
 
 
-def _store(texts: Mapping[str, str]) -> None:
+def store(texts: Mapping[str, str]) -> None:
     for name, text in texts.items():
         mode = 0o644 if name.endswith((".crt", ".pub")) else 0o600
         files.write(Path(layout.KUBERNETES, name), text.encode(), *ACCESS.get(name, (mode, "root", "root")))

@@ -12,7 +12,7 @@ from ..apply.kubectl import Kubectl
 from ..etcd.ctl import as_root
 from ..host.changes import Changes
 from ..host.part import recorded
-from ..kube import reencryption, trust
+from ..kube import inheritance, notes, reencryption, trust
 from ..kube.api import Api
 from ..record import Rotation
 from ..waiting import NotYet, wait_for
@@ -52,6 +52,15 @@ def rewrite(order: dict[str, Any], changes: Changes) -> None:
     changes.make(f"rewrite every Secret under the first key of {layout.ENCRYPTION_CONFIG}")
     ctl = as_root(order["etcdctl"], order["endpoints"])
     reencryption.rewrite(Api(order["url"]), ctl, order["key"], order["prefix"])
+
+
+def encrypt(order: dict[str, Any], changes: Changes) -> None:
+    """The Secrets that a cluster was adopted with, once every API server writes with the key."""
+    if changes.check:
+        changes.make("rewrite every Secret")
+    else:
+        rewrite(order, changes)
+        Api(order["url"]).insist("DELETE", f"{notes.CONFIG_MAPS}/{inheritance.NOTE}")
 
 
 def refresh(order: dict[str, Any], changes: Changes) -> None:

@@ -103,8 +103,11 @@ def _clean(order: Cleanup) -> list[str]:
         commands.attempt(["ip", "address", "flush", "to", held])
     doomed = [layout.BINARIES, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if is_member else ())]
     doomed += [glob.escape(part.facts[OUTPUT]) for part in parts.values() if OUTPUT in part.facts]
-    if "containerd" in parts:
+    # Kubespray's keys lie behind a link.
+    doomed += [glob.escape(os.path.realpath(layout.PKI))] if is_member and os.path.islink(layout.PKI) else []
+    if "containerd" in parts or "kubelet" in parts:
         pods.end(KUBELET_ROOT, order.containerd_root)
+    if "containerd" in parts:
         doomed.append("/run/containerd")
         if order.containerd_root not in ledger.listed(ledger.INHERITED):
             doomed += _inside(order.containerd_root, "io.containerd.*", "tmpmounts")

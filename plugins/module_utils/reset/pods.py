@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +13,11 @@ from ..waiting import NotYet, wait_for
 from . import mounts
 
 SLICE = "kubepods.slice"
+SHIM = re.compile(rb"/[^\0]*/containerd-shim[\w-]*\0-namespace\0k8s\.io\0")
 
 
 def end(kubelet_root: str, containerd_root: str) -> None:
-    """The kubelet and containerd have stopped."""
+    """The kubelet has stopped, and so has containerd if it is ours."""
     commands.attempt(["systemctl", "kill", "--signal=KILL", SLICE])
     wait_for("containerd's shims to end", _kill_shims, 60)
     commands.attempt(["systemctl", "stop", SLICE], timeout=300)
@@ -30,7 +32,9 @@ def _kill_shims() -> None:
     alive = []
     for program in Path("/proc").glob("[0-9]*/exe"):
         with suppress(OSError):
-            if os.readlink(program).startswith(os.path.realpath(f"{layout.BINARIES}/containerd") + "/"):
+            is_ours = os.readlink(program).startswith(os.path.realpath(f"{layout.BINARIES}/containerd") + "/")
+            # An adopted host has the shims of another containerd too.
+            if is_ours or SHIM.match(program.with_name("cmdline").read_bytes()):
                 os.kill(int(program.parent.name), signal.SIGKILL)
                 alive.append(program.parent.name)
     if alive:

@@ -10,6 +10,7 @@ from ..etcd.quorum import Quorum
 from ..etcd.storage import WAL_BYTES
 from ..kube.policies import WITHOUT_ENFORCER
 from ..pki import rings
+from ..record import SWAPPING, UNDOING
 from .reading import Reading
 
 FORMAT = 1
@@ -43,6 +44,7 @@ def report(readings: Readings, inventory: Mapping[str, str] | None = None, wants
         "strangers": sorted(set(nodes or ()) - known) if inventory else [],
         "held_by": next((each.held_by for each in read.values() if each.held_by), None),
         "newer": [],
+        "adoption": _adoption(cluster, read),
     }
     found["attention"] = [
         *_of_hosts(found, read, cluster),
@@ -87,6 +89,14 @@ def span(seconds: float) -> str:
         pair for pair in (("days", 86400), ("h", 3600), ("min", 60), ("s", 0)) if abs(seconds) >= 2 * pair[1]
     )
     return f"{int(seconds / (length or 1))} {unit}"
+
+
+def _adoption(cluster: Mapping[str, Any], read: Mapping[str, Reading]) -> dict[str, Any] | None:
+    left: dict[str, list[str]] = {}
+    for name, reading in sorted(read.items()):
+        for what in reading.inherited:
+            left.setdefault(what, []).append(name)
+    return {"state": cluster["adoption"], "left": dict(sorted(left.items()))} if cluster.get("adoption") else None
 
 
 def _host(reading: Reading | str, nodes: Mapping[str, Mapping[str, str]] | None) -> dict[str, Any]:
@@ -203,6 +213,8 @@ def _of_etcd(etcd: Mapping[str, Any] | None) -> Iterator[str]:
 
 
 def _of_cluster(found: Report, read: Mapping[str, Reading], cluster: Mapping[str, Any]) -> Iterator[str]:
+    if step := {SWAPPING: "swap", UNDOING: "undo"}.get(cluster.get("adoption", "")):
+        yield f"An adoption is not finished. Run adopt with adopt_step={step} again."
     if found["nodes"] is None and any("kube-apiserver.service" in each.services for each in read.values()):
         yield "No API server that was asked is ready, so nodes and add-ons are unknown."
     yield from (f"The Node {name} is not Ready." for name, ready in (found["nodes"] or {}).items() if not ready)

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from ..record import COMMITTED
 from .evaluation import Report, certificates, short_name, span
 from .reading import Reading
 
@@ -22,6 +23,7 @@ def lines(report: Report) -> list[str]:
         "Backups": backups and _backups(backups),
         "Add-ons": addons
         and ", ".join(f"{n.partition('/')[2]} {p['available']}/{p['wanted']}" for n, p in addons.items()),
+        "Adoption": report["adoption"] and _adoption(report["adoption"]),
         "On offer": ", ".join(report["newer"]),
         "Locked by": report["held_by"],
     }
@@ -89,6 +91,14 @@ def _hosts(report: Report) -> Iterator[tuple[str, str]]:
     for number, (state, names) in enumerate(alike.items()):
         rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
         yield "" if number else "Hosts", f"{', '.join(names[:MOST_NAMED])}{rest}: {state}"
+
+
+def _adoption(adoption: dict[str, Any]) -> str:
+    hosts = adoption["left"].get("containerd", [])
+    named = ", ".join(hosts) if len(hosts) <= MOST_NAMED else f"{len(hosts)} hosts"
+    left = ", ".join(f"{what} (on {named})" if what == "containerd" else what for what in adoption["left"])
+    state = "" if adoption["state"] == COMMITTED else f"{adoption['state']}, and not committed"
+    return "; ".join(filter(None, (state, left and f"still as it was found: {left}")))
 
 
 def _etcd(etcd: dict[str, Any]) -> str:

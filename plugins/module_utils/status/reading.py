@@ -15,9 +15,9 @@ from ..backup import config as backup_config
 from ..backup import note, stores
 from ..errors import Failure
 from ..etcd.ctl import Etcdctl, external_credentials
-from ..host import drift, lock, observer, systemd
+from ..host import drift, lock, observer, systemd, unit_files
 from ..host.part import SALVAGED, Part, all_recorded
-from ..kube import nodes, policies
+from ..kube import inheritance, nodes, policies
 from ..kube.api import Api
 from ..pki import kubeconfig, pem, rings
 from . import config, workloads
@@ -60,6 +60,8 @@ class Reading:
     missing: list[str] = field(default_factory=list)
     # The first few NetworkPolicies, if our enforcer is not there.
     unenforced: list[str] = field(default_factory=list)
+    # In an adopted cluster, what is still as it was found.
+    inherited: list[str] = field(default_factory=list)
 
 
 def read(asks_others: bool = True) -> Reading:
@@ -71,6 +73,7 @@ def read(asks_others: bool = True) -> Reading:
         daemons = [unit for unit in units if unit.endswith(".service")]
         services = dict(zip(daemons, pool.map(_service, (units[unit] for unit in daemons))))
     serves = asks_others and services.get("kube-apiserver.service", {}).get("healthy")
+    api = Api(parts["kube-apiserver"].facts["url"]) if serves else None
     begun = {"a restore": layout.RESTORE_RECORD, "a maintenance": layout.MAINTENANCE_RECORD}
     ours = cluster or record.has_lost_its_record(parts)
     sound, damaged = rings.judged() if ours else (rings.read(), [])
@@ -91,8 +94,21 @@ def read(asks_others: bool = True) -> Reading:
         held_by=str(held or ""),
         etcd=etcd.result() if etcd else None,
         backups=_backups(timers, cluster) if timers and cluster and os.path.exists(backup_config.PATH) else None,
-        **(_through_the_api(Api(parts["kube-apiserver"].facts["url"])) if serves else {}),
+        inherited=_inherited(parts, api) if cluster and cluster.get("adoption") else [],
+        **(_through_the_api(api) if api else {}),
     )
+
+
+def _inherited(parts: dict[str, Part], api: Api | None) -> list[str]:
+    found = {"containerd": "kubelet" in parts and "containerd" not in parts}
+    if flags := unit_files.flags(unit_files.own("kube-apiserver.service")):
+        found["encryption"] = flags["encryption-provider-config"] != layout.ENCRYPTION_CONFIG
+        found["audit"] = "audit-policy-file" not in flags
+        found["hardening"] = flags.get("anonymous-auth") == "true" or flags.get("profiling", "").lower() != "false"
+    with suppress(Failure):
+        for name in inheritance.read(api) if api else ():
+            found["encryption" if name == inheritance.SECRETS else name.replace("_", "-")] = True
+    return [name for name, is_left in found.items() if is_left]
 
 
 def _lost_records(parts: dict[str, Part], has_record: bool) -> list[str]:

@@ -133,6 +133,11 @@ class Addon(Generic[S]):
     def step(self, suffix: str = "", **fields: Any) -> Step:
         return Step(name=f"{BUILT_IN}{self.title}{suffix}", title=self.title, **fields)
 
+    def heritage(self, stays_foreign: bool) -> dict[str, Any]:
+        """The fields of a step whose objects kubeadm makes too."""
+        is_adopted = bool(self.cluster.record.adoption)
+        return {"is_foreign": is_adopted and stays_foreign, "inherits": is_adopted}
+
     def rendered(self, **values: Any) -> list[dict[str, Any]]:
         """The objects of manifests.yml.j2. Each {{ value }} is written as JSON, so text stays text."""
         template = compiled(self.directory() / "manifests.yml.j2", finalize=as_json)

@@ -64,6 +64,10 @@ def idle_components(cluster: Cluster) -> set[str]:
     return {addon.component for addon in _classes().values()} - {addon.component for addon in _enabled(cluster)}
 
 
+def enabled_names(cluster: Cluster) -> list[str]:
+    return [addon.name for addon in _enabled(cluster)]
+
+
 def needs_helm(cluster: Cluster) -> bool:
     return any(addon.uses_helm for addon in _enabled(cluster))
 

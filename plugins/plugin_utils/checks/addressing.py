@@ -91,6 +91,12 @@ def _ranges(cluster: Cluster, problems: Problems) -> None:
             f"kube_service_addresses is {services}. Give it a prefix length from 12 to 28.",
             setting="kube_service_addresses",
         )
+    dns = settings.kube_dns_address
+    if dns and (ip_address(dns) not in services or int(ip_address(dns)) - int(services[0]) < 2):
+        problems.refuse(
+            f"kube_dns_address is {dns}. Give an address of kube_service_addresses {services}, past the API's.",
+            setting="kube_dns_address",
+        )
     first, last = map(int, settings.kube_apiserver_node_port_range.split("-"))
     if not 1 <= first <= last <= 65535:
         problems.refuse(
@@ -130,11 +136,12 @@ def _ranges6(cluster: Cluster, problems: Problems) -> None:
 
 
 def _host_ranges(host: Host, problems: Problems) -> None:
+    is_in_use = host.part("kubelet").digest or host.seen.enrolled
     for setting in (*RANGES, *(f"{name}_ipv6" for name in RANGES if host.settings.ipv6_stack)):
         ours = ip_network(getattr(host.settings, setting))
         for address in map(ip_interface, host.seen.addresses if ours.version == 4 else host.seen.addresses6):
             # On a node, the pod network and kube-proxy have put addresses of these ranges on interfaces.
-            made_by_us = host.part("kubelet").digest and address.ip in ours and str(address.ip) != host.address
+            made_by_us = is_in_use and address.ip in ours and str(address.ip) != host.address
             if address.network.overlaps(ours) and not made_by_us:
                 problems.refuse(
                     f"{setting} {ours} overlaps the host's network {address.network}. Move it.",

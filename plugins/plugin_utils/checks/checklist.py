@@ -16,7 +16,7 @@ from ..cluster import unfinished_restore
 from ..cluster.spec import Cluster
 from ..components import api_policy, backup, external_etcd, node, vip
 from ..problems import WOULD_REFUSE, Problems
-from . import addressing, cni_files, given_keys, immutable_flags, machines, overrides, servers, version_rules
+from . import addressing, adoption, cni_files, given_keys, immutable_flags, machines, overrides, servers, version_rules
 
 # cluster.yml and the roles. When a restore ends in it, the restore has vouched for the servers, versions and keys.
 CLUSTER, AFTER_RESTORE = "cluster", "cluster after a restore"
@@ -27,7 +27,10 @@ BACKUP, STOP, START, DEFRAG = "etcd_backup", "etcd_stop", "etcd_start", "etcd_de
 OF_ETCD = (STOP, START, DEFRAG)
 # They put the inventory in place, at once or at their end.
 BUILDING = (CLUSTER, AFTER_RESTORE, MACHINES, RESTORE, ROTATE)
-OPERATIONS = (*BUILDING, MAINTAIN, REMOVE, RESET, BACKUP, *OF_ETCD)
+# The survey and the swap, which look ahead to the cluster.yml that is to follow.
+ADOPT = "adopt"
+FITTING = (*BUILDING, ADOPT)
+OPERATIONS = (*FITTING, MAINTAIN, REMOVE, RESET, BACKUP, *OF_ETCD)
 
 # The settings on which an operation depends, if not on all. An error in another is a warning: it must not stand in the
 # way of a backup. An error in one of these leaves it open which members are meant, or how a backup is to be protected.
@@ -65,9 +68,12 @@ def _refuse_another_name(cluster: Cluster, problems: Problems) -> None:
 
 CHECKS = (
     # Kubespray's names that cannot be honoured. The cluster has run without them, so it can be saved and restored.
-    Check(lambda _, problems: problems.insist(), (CLUSTER, MACHINES, ROTATE)),
+    Check(lambda _, problems: problems.insist(), (CLUSTER, MACHINES, ROTATE, ADOPT)),
     # What the cluster is. reset and etcd_restore are the ways out of any state, and ask for its name themselves.
     Check(unfinished_restore.refuse, (CLUSTER, MACHINES, ROTATE, MAINTAIN, REMOVE, *OF_ETCD)),
+    Check(adoption.keep_way_back, (CLUSTER, MACHINES, ROTATE, REMOVE, RESET)),
+    Check(adoption.refuse_unfinished, (MAINTAIN, *OF_ETCD)),
+    Check(adoption.refuse_needless_restore, (RESTORE,)),
     Check(_require_formed, (ROTATE, MAINTAIN, REMOVE, BACKUP, *OF_ETCD)),
     Check(_refuse_another_name, (CLUSTER, ROTATE, MAINTAIN, *OF_ETCD)),
     # Who is in it. remove_node, reset and etcd_restore are how a server leaves, and each knows when it may.
@@ -76,20 +82,23 @@ CHECKS = (
     Check(servers.refuse_any_misnamed, (MAINTAIN, *OF_ETCD)),
     Check(external_etcd.refuse_to_manage, (RESTORE, *OF_ETCD)),
     # Whether the inventory can be put in place.
-    Check(machines.check, BUILDING),
-    Check(addressing.check, BUILDING),
+    Check(machines.check, FITTING),
+    Check(machines.refuse_foreign, BUILDING),
+    Check(addressing.check, FITTING),
     Check(overrides.warn, (CLUSTER, MACHINES)),
-    Check(cni_files.check, BUILDING, "node"),
-    Check(external_etcd.check, BUILDING),
-    Check(immutable_flags.check, BUILDING, "control_plane"),
-    Check(lambda cluster, problems: backup.check(cluster.settings, problems), (*BUILDING, BACKUP), "control_plane"),
-    Check(api_policy.check, BUILDING, "control_plane"),
-    Check(vip.check, BUILDING, "control_plane"),
-    Check(node.check, BUILDING, "node"),
-    Check(registry.check, BUILDING, "addons"),
+    Check(cni_files.check, FITTING, "node"),
+    Check(external_etcd.check, FITTING),
+    Check(immutable_flags.check, FITTING, "control_plane"),
+    Check(lambda cluster, problems: backup.check(cluster.settings, problems), (*FITTING, BACKUP), "control_plane"),
+    Check(api_policy.check, FITTING, "control_plane"),
+    Check(vip.check, FITTING, "control_plane"),
+    Check(node.check, FITTING, "node"),
+    Check(registry.check, FITTING, "addons"),
     Check(moves.refuse, (CLUSTER,), "addons"),
     Check(moves.warn, (AFTER_RESTORE,), "addons"),
     Check(check_choice, (CLUSTER,), "addons"),
+    Check(adoption.check_runtimes, (CLUSTER, MACHINES), "containerd"),
+    Check(adoption.check_upgrade, (CLUSTER,)),
     Check(given_keys.check, (CLUSTER, MACHINES)),
 )
 

@@ -35,8 +35,6 @@ def check(cluster: Cluster, problems: Problems) -> None:
             _node(cluster, host, problems)
         if host.in_reach and host.is_etcd:
             _member(host, problems)
-        if host.observation:
-            _others(host, problems)
     _clocks([host for host in cluster.hosts if host.observation], problems)
     if cluster.etcd and len(cluster.etcd) % 2 == 0:
         problems.warn(
@@ -56,6 +54,11 @@ def check_ports(host: Host, parts: Iterable[Part], problems: Problems) -> None:
                 problems.refuse(f"Port {port}, which {part.name} needs, is in use by {program}. Stop that.", host.name)
 
 
+def refuse_foreign(cluster: Cluster, problems: Problems) -> None:
+    for host in (host for host in cluster.hosts if host.observation):
+        _others(host, problems)
+
+
 def _others(host: Host, problems: Problems) -> None:
     docker = "docker" in host.seen.beside
     if docker and host.is_node and not host.part("containerd").digest:
@@ -64,10 +67,11 @@ def _others(host: Host, problems: Problems) -> None:
             "Docker was left as it is. Use another host, or remove Docker first.",
             host.name,
         )
-    if foreign := [each for each in host.seen.foreign if not (docker and each == "containerd.service")]:
+    is_excused = docker or host.has_foreign_runtime
+    if foreign := [each for each in host.seen.foreign if not (is_excused and each == "containerd.service")]:
         problems.refuse(
-            f"It holds what another installer made: {', '.join(foreign)}. keelson.k8s builds new "
-            "clusters and takes over none. Use a blank host, or remove that first.",
+            f"It holds what another installer made: {', '.join(foreign)}. Use a blank host, or remove that first. To "
+            "take over a whole cluster of kubeadm or Kubespray, run the playbook adopt.",
             host.name,
         )
 

@@ -16,6 +16,8 @@ from . import versions
 from .hosts import all_declarations
 from .spec import Cluster, Host
 
+NETWORK = "kube_network_plugin"
+
 
 def found(observations: Mapping[str, Observation], problems: Problems) -> ClusterRecord | None:
     """The newest record on any host. A cluster that never formed holds nothing, and yields to one that did."""
@@ -40,17 +42,25 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
         born = secrets.token_hex(8)
         before = ClusterRecord(born, f"k8s-{born[:6]}", FORMING)
     declared = {name: each for name, each in all_declarations().items() if each.fixed}
-    usual = {name: each.kind.parse(each.default) for name, each in declared.items()}
+    usual = {name: each.default and each.kind.parse(each.default) for name, each in declared.items()}
     # Without dual stack, its ranges are not in use.
     in_use = [name for name in declared if settings.ipv6_stack or not name.endswith("_ipv6")]
     fixed = {name: hosts[0].values.get(name, usual[name]) for name in in_use}
     formed = before.state == FORMED
+    if formed and before.adoption and fixed[NETWORK] != before.fixed[NETWORK]:
+        # Setting by setting, the operator would be led to an inventory without the cluster's flags.
+        problems.refuse(
+            f"The cluster was adopted, and {NETWORK} is {fixed[NETWORK]} and not {before.fixed[NETWORK]}. Put "
+            "adopted.yml, which the survey has written, into the inventory, and set that nowhere else.",
+            setting=NETWORK,
+        )
+        fixed = {name: before.fixed.get(name, usual[name]) for name in fixed}
     for name in fixed if formed else ():
         # A cluster that is older than a setting has its default.
         if fixed[name] != (born_with := before.fixed.get(name, usual[name])):
             problems.refuse(
-                f"{name} is {fixed[name]}, but the cluster was built with {born_with}, and that cannot change: "
-                f"{declared[name].fixed}. Set it to {born_with}.",
+                f"{name} is {_shown(fixed[name])}, but the cluster was built with {_shown(born_with)}, and that cannot "
+                f"change: {declared[name].fixed}. " + ("Unset it." if born_with is None else f"Set it to {born_with}."),
                 setting=name,
             )
     fixed[ETCD_PREFIX] = immutable_flags.etcd_prefix(before if formed else None, hosts, problems)
@@ -69,6 +79,10 @@ def wanted(before: ClusterRecord | None, hosts: Sequence[Host], problems: Proble
     idle = registry.idle_components(Cluster(list(hosts), replace(record, versions={**running, **chosen})))
     record = replace(record, versions={name: each for name, each in record.versions.items() if name not in idle})
     return before if record == before else replace(record, revision=before.revision + 1)
+
+
+def _shown(value: object) -> object:
+    return "unset" if value is None else value
 
 
 def _servers(recorded: Mapping[str, str], hosts: Sequence[Host]) -> dict[str, str]:

@@ -69,6 +69,12 @@ class Host:
         return not (self.is_worker or self.settings.kube_schedule_on_control_plane)
 
     @property
+    def has_foreign_runtime(self) -> bool:
+        """Whether it was adopted, and still has the containerd that it came with."""
+        seen = self.observation
+        return bool(seen and seen.record and seen.record.adoption and "containerd.service" in seen.foreign)
+
+    @property
     def arch(self) -> str:
         return catalogue.ARCHITECTURES.get(self.seen.machine, self.seen.machine)
 
@@ -156,6 +162,10 @@ class Cluster:
         """The hosts whose API server is ready."""
         return [host for host in self.control_plane if self.is_current(host) and host.seen.nodes is not None]
 
+    @property
+    def inherited(self) -> dict[str, str]:
+        return next((host.seen.inherited for host in self.serving), {})
+
     def holds_data(self, host: Host) -> bool:
         """Whether its member has the present data whole, and not what a restore has undone."""
         etcd = host.seen.etcd if host.observation else EtcdState()
@@ -231,7 +241,7 @@ class Cluster:
 
     @property
     def dns_address(self) -> str:
-        return str(ipaddress.ip_network(self.settings.kube_service_addresses)[3])
+        return self.settings.kube_dns_address or str(ipaddress.ip_network(self.settings.kube_service_addresses)[3])
 
     @property
     def local_api_url(self) -> str:

@@ -32,6 +32,7 @@ class Survey:
     variables: Variables
     # Whether any host had a record. If not, the cluster's is that of one about to be born.
     exists: bool
+    entries: Sequence[hosts.Entry] = ()
 
     def given(self, name: str, kind: Kind[T], default: T) -> T:
         return self.variables.given(name, kind, default, self.problems)
@@ -83,7 +84,7 @@ def take(action: Action, needs_cluster: bool = True, needs_hosts: bool = True) -
     parser.warn_of_typos(declared, present - reading.names(), problems, reading.worth_suggesting())
     cluster = cluster_of(entries, problems, needs_hosts)
     exists = any(each.record for each in seen.values())
-    return Survey(cluster, problems, variables[(cluster.control_plane or cluster.hosts)[0].name], exists)
+    return Survey(cluster, problems, variables[(cluster.control_plane or cluster.hosts)[0].name], exists, entries)
 
 
 def cluster_of(entries: Sequence[hosts.Entry], problems: Problems, needs_hosts: bool = True) -> Cluster:

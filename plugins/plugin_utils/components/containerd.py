@@ -12,7 +12,7 @@ from ..cluster.spec import Cluster, Host
 from ..settings.parser import merged
 from . import formats, proxy, registries
 
-CONFIG = "/etc/containerd/config.toml"
+CONFIG = layout.CONTAINERD_CONFIG
 PROXY = "/etc/containerd/proxy.env"
 CRI, IMAGES = "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images"
 SOCKET = "unix:///run/containerd/containerd.sock"
@@ -32,7 +32,7 @@ ptrace (read, readby) peer=@{profile_name}//&unconfined,
 
 
 def parts(cluster: Cluster, host: Host) -> list[Part]:
-    if not host.is_node:
+    if not host.is_node or (host.has_foreign_runtime and host.settings.containerd_foreign):
         return []
     settings, program = host.settings, cluster.binary("containerd", "containerd")
     config = _config(cluster, host)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ...module_utils import layout
 from ...module_utils.host import unit_files
-from ...module_utils.host.part import File, Service
+from ...module_utils.host.part import File, Part, Service
 
 Flags = Mapping[str, str | int | Sequence[str]]
 Section = Mapping[str, str | Sequence[str]]
@@ -88,6 +88,11 @@ def quoted(word: str) -> str:
 def command(*argv: str) -> str:
     """systemd expands variables in a command line, but not in the program's path."""
     return " \\\n    ".join([argv[0], *(quoted(word).replace("$", "$$") for word in argv[1:])])
+
+
+def command_line(part: Part) -> list[str]:
+    unit = next(file for file in part.files if file.path == f"{layout.UNITS}/{part.name}.service")
+    return unit_files.commands(base64.b64decode(unit.data).decode())[0]
 
 
 def unit_file(name: str, sections: Mapping[str, Section]) -> File:

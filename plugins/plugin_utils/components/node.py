@@ -58,6 +58,8 @@ def balancer(cluster: Cluster, host: Host) -> Part:
     servers = f"    option allbackups\n    server endpoint {endpoint} init-addr libc,none\n" if endpoint else ""
     for each in cluster.control_plane:
         servers += f"    server {each.address} {each.address}:{api_port}{' backup' if endpoint else ''}\n"
+    if (second := host.settings.kube_apiserver_worker_port) and not host.is_control_plane:
+        servers += f"    bind 127.0.0.1:{second}\n"
     # SELinux would confine HAProxy to the ports of the web. Started by another program, it is a service like any.
     program = ["/usr/bin/env", HAPROXY_PROGRAM] if "selinux" in host.seen.beside else [HAPROXY_PROGRAM]
     watch = formats.watching(BALANCER, BALANCER_CONFIG)

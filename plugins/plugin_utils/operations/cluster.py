@@ -77,6 +77,10 @@ def make_plan(
     if api and "node" in roles:
         nodes.add_to(plan, api, ranges)
         maintenance.add_upgrade_to(plan)
+    elif plan[steps.RUNTIME_TAKEOVER]:
+        problems.refuse(
+            "Its containerd is to be replaced, after a drain. Add node to the tags.", *plan[steps.RUNTIME_TAKEOVER]
+        )
     if api and "addons" in roles:
         addons.add_to(plan, api, template)
     problems.stop_if_any()

@@ -12,7 +12,7 @@ from ..cluster import keyring, survey
 from ..cluster.spec import Cluster, Host
 from ..components.assembly import ROLES
 from ..components.control_plane import APISERVER
-from ..phases import backups, report, steps
+from ..phases import backups, report, steps, upgrade
 from ..phases.plan import Orders, Plan
 from ..problems import Problems, listed
 from ..settings.arguments import RotationArguments
@@ -166,13 +166,7 @@ def _plan_last_uses(cluster: Cluster, rotation: Rotation, donor: Host, plan: Pla
     if rings.KUBERNETES in rotation.old:
         plan[steps.ROTATION_SERVE] = {host.name: {} for host in _members(cluster) if host.part(APISERVER).healthy}
     if rings.ENCRYPTION in rotation.old and cluster.record.rotation["phase"] == SWITCH:
-        plan[steps.ROTATION_REWRITE][donor.name] = {
-            "url": cluster.local_api_url,
-            "etcdctl": cluster.binary("etcd", "etcdctl"),
-            "endpoints": cluster.etcd_endpoints,
-            "prefix": cluster.etcd_prefix,
-            "key": cluster.rings[rings.ENCRYPTION][0].public,
-        }
+        plan[steps.ROTATION_REWRITE][donor.name] = upgrade.rewriting(cluster)
 
 
 def _finish(cluster: Cluster, stored: ClusterRecord, chosen: list[str], problems: Problems) -> Plan:

@@ -38,7 +38,10 @@ def add_to(plan: ClusterPlan) -> None:
     for host in plan.hosts:
         if "host" in plan.roles:
             plan.assign("host", host, steps.HOST_START)
-        if "containerd" in plan.roles:
+        if "containerd" in plan.roles and host.has_foreign_runtime:
+            if parts := plan.parts[host.name]["containerd"]:
+                plan[steps.RUNTIME_TAKEOVER][host.name] = work.converging(host, parts)
+        elif "containerd" in plan.roles:
             plan.assign("containerd", host, steps.CONTAINERD_START, steps.CONTAINERD_ROLL)
         # A part that starts now brings its own.
         starting = "containerd" if host.name in plan[steps.CONTAINERD_START] else ""

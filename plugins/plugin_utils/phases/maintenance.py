@@ -28,7 +28,13 @@ FINISHED_BY = {UPGRADE: "cluster.yml", MAINTENANCE: "the playbook maintain", REM
 def add_upgrade_to(plan: ClusterPlan) -> None:
     """A kubelet that does not run could end no pod, so it is started without a drain."""
     cluster, rolled = plan.cluster, plan[steps.NODE_ROLL]
-    due = [h for h in plan.hosts if (h.name in rolled and raises_minor(cluster, h)) or _is_in(cluster, h, UPGRADE)]
+    due = [
+        host
+        for host in plan.hosts
+        if (host.name in rolled and raises_minor(cluster, host))
+        or host.name in plan[steps.RUNTIME_TAKEOVER]
+        or _is_in(cluster, host, UPGRADE)
+    ]
     add_to(plan, cluster, due, UPGRADE)
 
 
@@ -60,9 +66,15 @@ def add_to(plan: Plan, cluster: Cluster, hosts: Sequence[Host], purpose: str) ->
 
 
 def add_batches_to(plan: ClusterPlan) -> None:
-    """The order of the nodes' rolling play, and the size of each batch. Servers and the first worker go alone."""
+    """The order of the nodes' rolling play, and the size of each batch."""
     cluster, rolled = plan.cluster, set(plan.hosts_of_plays().get(steps.NODE_ROLL.play, ()))
     hosts = in_order(cluster, [host for host in cluster.hosts if host.name in rolled], UPGRADE)
+    plan.plays[steps.NODE_ROLL.play] = [host.name for host in hosts]
+    plan.plays["node_batches"] = batches(cluster, hosts)
+
+
+def batches(cluster: Cluster, hosts: Sequence[Host]) -> list[int]:
+    """Their sizes. Servers and the first worker go alone."""
     given = cluster.settings.kube_upgrade_batch
     workers = sum(not host.is_server for host in cluster.hosts)
     most = workers * int(given[:-1]) // 100 if given.endswith("%") else int(given)
@@ -76,8 +88,7 @@ def add_batches_to(plan: ClusterPlan) -> None:
             room = 1 if alone else most
         sizes[-1] += 1
         room -= 1
-    plan.plays[steps.NODE_ROLL.play] = [host.name for host in hosts]
-    plan.plays["node_batches"] = sizes or [1]
+    return sizes or [1]
 
 
 def in_order(cluster: Cluster, hosts: Sequence[Host], purpose: str) -> list[Host]:

@@ -21,6 +21,8 @@ from ..phases import steps
 from .api_host import ApiHost, servers
 from .plan import ClusterPlan
 
+ROLLING = (steps.RUNTIME_TAKEOVER, steps.CONTAINERD_ROLL, steps.NODE_ROLL)
+
 
 def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> None:
     cluster = plan.cluster
@@ -40,12 +42,12 @@ def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> 
             plan[steps.NODE_START][host.name] = work.converging(host, parts, passes=passes, recertify=has_old)
         elif verdicts[host.name] is Verdict.OUTDATED:
             plan[steps.NODE_ROLL][host.name] = work.converging(host, [kubelet], node=own, recertify=True)
-            plan[steps.NODE_APPROVE][host.name] = {**api.common, "applicants": {host.node_name: _applicant(host, {})}}
+            plan[steps.NODE_APPROVE][host.name] = {**api.common, "applicants": {host.node_name: applicant(host, {})}}
         elif need := work.need(host, [kubelet]):
             step = steps.NODE_ROLL if need == work.Need.ROLL else steps.NODE_START
             plan[step][host.name] = work.converging(host, [kubelet], node=own)
     for host in nodes:
-        rolls = host.name in plan[steps.NODE_ROLL] or host.name in plan[steps.CONTAINERD_ROLL]
+        rolls = any(host.name in plan[step] for step in ROLLING)
         if rolls and (cluster.live_nodes or {}).get(host.node_name, {}).get("ready") == "True":
             plan[steps.NODE_CHECK][host.name] = {**api.common, "nodes": [host.node_name], "dns": {}}
     pods = {name: pod_ranges(cluster.settings, own) for name, own in ranges.items()}
@@ -64,10 +66,10 @@ def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> 
         "server": next(iter(servers(cluster, cluster.control_plane[0]).values())),
     }
     applicants = {
-        host.node_name: _applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
+        host.node_name: applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
     }
     plan[steps.APPROVE][api.runner] = {**api.common, "applicants": applicants}
-    if tokens and (plan[steps.NODE_ROLL] or plan[steps.CONTAINERD_ROLL]):
+    if tokens and any(plan[step] for step in ROLLING):
         # The restarts come between, and may outlast the tokens.
         plan[steps.APPROVE][api.runner]["tokens"] = work.seal(api.host, json.dumps(tokens).encode())
     if tokens and api.host.name in plan[steps.NODE_START]:
@@ -84,6 +86,6 @@ def _token() -> str:
     return ".".join("".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(n)) for n in (6, 16))
 
 
-def _applicant(host: Host, tokens: Mapping[str, str]) -> dict[str, Any]:
+def applicant(host: Host, tokens: Mapping[str, str]) -> dict[str, Any]:
     port = host.settings.kubelet_config_extra_args.get("port", KUBELET_PORT)
     return asdict(Applicant(host.node_addresses, port, tokens.get(host.node_name, "").partition(".")[0], host.in_reach))

@@ -132,8 +132,11 @@ DRAIN = Step(
     "nodes_rolling",
     "_drain.empty_nodes",
     "drain, in batches",
-    ("drain", "the node", "its kubelet goes up a minor version"),
+    ("drain", "the node", "its kubelet goes up a minor version, or its containerd is replaced"),
     rolls=True,
+)
+RUNTIME_TAKEOVER = Step(
+    "runtime_takeover", "nodes_rolling", "_adopt.replace_containerd", "replace the foreign containerd", rolls=True
 )
 CONTAINERD_ROLL = Step("containerd_roll", "nodes_rolling", CONVERGE, "restart containerd, in batches", rolls=True)
 NODE_ROLL = Step("node_roll", "nodes_rolling", CONVERGE, "restart the kubelet, in batches", rolls=True)
@@ -163,6 +166,9 @@ POLICY_RULES = Step(
     change=("remove", "the rules of NetworkPolicy", "kube_network_policy is off"),
 )
 
+ENCRYPT = Step(
+    "encrypt", "migrate", "_rotate.encrypt", "encrypt the Secrets", ("rewrite", "the Secrets", "some are not encrypted")
+)
 MIGRATE = Step(
     "migrate", "migrate", "_upgrade.migrate", "migrate stored objects", ("rewrite", "the stored objects", "")
 )
@@ -222,6 +228,31 @@ REMOVAL_KUBECONFIG = Step("removal_kubeconfig", "removal_forget", HAND_OUT_KUBEC
 REMOVAL_BACKUP = Step("removal_backup", "removal_backup", BACK_UP, registers=True)
 RESET_BACKUP = Step("reset_backup", "reset_backup", BACK_UP)
 CLEAN = Step("clean", "clean", "_reset.clean")
+
+# adopt.yml: swap, then undo, then commit
+
+ADOPT_PREPARE = Step("adopt_prepare", "adopt", "_adopt.prepare", "save the way back, and take the keys")
+ADOPT_ADMIT = Step("adopt_admit", "adopt", "_adopt.admit")
+ADOPT_OFFER = Step("adopt_offer", "adopt", "_keys.hand_over", registers=True)
+ADOPT_EQUIP = Step("adopt_equip", "adopt", "_adopt.equip", "issue certificates, and start the balancers")
+ADOPT_BACKUP = Step("adopt_backup", "adopt", BACK_UP, "back up")
+ADOPT_BEGIN = Step("adopt_begin", "adopt", RECORD_ON_HOST)
+SWAP_KUBELET = Step("swap_kubelet", "swap_nodes_rolling", "_adopt.swap_kubelet", "swap kubelets, in batches")
+SWAP_APPROVE = Step("swap_approve", "swap_nodes_rolling", "_adopt.approve_kubelet")
+SWAP_SERVERS = Step("swap_servers", "servers_rolling", "_adopt.swap_servers", "swap servers, one host at a time")
+RETURN_SERVERS = Step(
+    "return_servers", "servers_rolling", "_adopt.return_servers", "give servers back, one host at a time"
+)
+RETURN_KUBELET = Step(
+    "return_kubelet", "return_nodes_rolling", "_adopt.return_kubelet", "give kubelets back, in batches"
+)
+ADOPT_TIMERS = Step("adopt_timers", "adopt_end", CONVERGE, "install the timers and the keelson command")
+ADOPT_RECORD = Step("adopt_record", "adopt_end", RECORD_ON_HOST)
+RETURN_FILES = Step("return_files", "adopt_end", "_adopt.put_files_back", "put the old certificates and files back")
+RETURN_API = Step("return_api", "adopt_end", "_adopt.withdraw")
+ERASE = Step("erase", "adopt_end", "_adopt.erase", "remove our programs and records")
+COMMIT_API = Step("commit_api", "adopt_end", "_adopt.close_kubeadms_doors", "delete kubeadm's join tokens")
+COMMIT_HOST = Step("commit_host", "adopt_end", "_adopt.discard_way_back", "discard the way back")
 
 # kubeconfig.yml and smoke.yml
 

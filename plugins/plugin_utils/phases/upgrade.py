@@ -10,12 +10,12 @@ from typing import Any
 from ...module_utils import layout
 from ...module_utils.backup.rehearsal import Rehearsal
 from ...module_utils.etcd.restarts import OneWay
-from ...module_utils.host import unit_files
-from ...module_utils.host.part import Part
+from ...module_utils.kube import inheritance
+from ...module_utils.pki import rings
 from ..catalogue import minor, minors_between
 from ..checks.version_rules import STATEFUL, running
 from ..cluster.spec import Cluster, Host
-from ..components import work
+from ..components import formats, work
 from ..components.control_plane import APISERVER, CONTROLLER_MANAGER, SCHEDULER, UNENCRYPTED
 from ..phases import steps
 from . import backups
@@ -44,6 +44,9 @@ def add_to(plan: ClusterPlan) -> None:
         }
     if "control_plane" not in plan.roles:
         return
+    is_plain = inheritance.SECRETS in cluster.inherited and cluster.settings.kube_encrypt_secret_data
+    if is_plain and all(host.in_reach for host in cluster.control_plane):
+        plan[steps.ENCRYPT][live[0].name] = rewriting(cluster)
     is_minor = any(
         minors_between(v, cluster.versions[name]) > 0 for name in STATEFUL for v in running(cluster, name).values()
     )
@@ -59,6 +62,17 @@ def add_to(plan: ClusterPlan) -> None:
     due = any(host.seen.migration_due for host in live) or rises or cluster.settings.kube_migrate_storage
     if due and able and cluster.stored:
         plan[steps.MIGRATE][able[0].name] = order
+
+
+def rewriting(cluster: Cluster) -> dict[str, Any]:
+    """The order to store every Secret under the key in use."""
+    return {
+        "url": cluster.local_api_url,
+        "etcdctl": cluster.binary("etcd", "etcdctl"),
+        "endpoints": cluster.etcd_endpoints,
+        "prefix": cluster.etcd_prefix,
+        "key": cluster.rings[rings.ENCRYPTION][0].public,
+    }
 
 
 def one_way(cluster: Cluster, host: Host) -> OneWay | None:
@@ -83,7 +97,7 @@ def _rehearsals(plan: ClusterPlan, makers: Collection[str]) -> dict[str, dict[st
     target = f"Kubernetes {versions['kubernetes']} with etcd {versions['etcd']}"
     # A control-plane host has the binaries of all of them.
     command_lines = [
-        (_command_line(part), SETTINGS[part.name])
+        (formats.command_line(part), SETTINGS[part.name])
         for host in _unlike([host for host in plan.hosts if host.name in plan.parts])
         for parts in plan.parts_in_roles(host).values()
         for part in parts
@@ -93,7 +107,7 @@ def _rehearsals(plan: ClusterPlan, makers: Collection[str]) -> dict[str, dict[st
     for host in _unlike(able):
         server = next(part for part in plan.parts[host.name]["control_plane"] if part.name == APISERVER)
         # The unit makes that file as it starts. The original reads the same Secrets.
-        flags = [flag.replace(UNENCRYPTED, layout.ENCRYPTION_CONFIG) for flag in _command_line(server)[1:]]
+        flags = [flag.replace(UNENCRYPTED, layout.ENCRYPTION_CONFIG) for flag in formats.command_line(server)[1:]]
         own = [file for file in server.files if not file.path.startswith(layout.UNITS)]
         files = {file.path: work.seal(host, base64.b64decode(file.data)) for file in own}
         orders[host.name] = asdict(Rehearsal(versions, target, [] if orders else command_lines, flags, files))
@@ -107,8 +121,3 @@ def _unlike(hosts: list[Host]) -> list[Host]:
         own = {name: value for name, value in host.values.items() if name.endswith(("_args", "_gates", "_files"))}
         kinds.setdefault((host.is_etcd, host.is_control_plane, repr(sorted(own.items()))), host)
     return list(kinds.values())
-
-
-def _command_line(part: Part) -> list[str]:
-    unit = next(file for file in part.files if file.path == f"{layout.UNITS}/{part.name}.service")
-    return unit_files.commands(base64.b64decode(unit.data).decode())[0]

@@ -16,6 +16,7 @@ MISNOMERS = {
     "node": ("host", "hosts", "hostname", "limit", "nodename", "server", "target", "worker", "workers"),
     "etcd_backup": ("backup", "backup_file", "etcd_snapshot", "snapshot"),
     "etcd_restore_from_member": ("from_member", "member"),
+    "adopt_step": ("adopt", "phase", "stage", "step"),
     "rotate_only": ("only",),
     "rotate_pause": ("pause",),
 }
@@ -53,6 +54,13 @@ class RestoreArguments:
 class RotationArguments:
     rotate_only: list[str] = setting(list_of(choice(*rings.PLAYBOOKS)), [], "The keys to rotate.")
     rotate_pause: bool = setting(boolean, False, "Stop before the old keys are dropped.")
+
+
+@dataclass(frozen=True)
+class AdoptionArguments:
+    adopt_step: str = setting(choice("survey", "swap", "undo", "commit"), "survey", "The step to take.")
+    confirm: str = setting(text, "", "The cluster's name.")
+    adopt_drop: list[str] = setting(list_of(text), [], "What may be lost, each as the survey names it.")
 
 
 def refuse_empty(given: Iterable[str], problems: Problems) -> None:

@@ -23,7 +23,7 @@ IN_SERVICES = "every Service keeps its address from it"
 IN_NODES = "every Node keeps its pod range"
 IN_KUBECONFIGS = "kubeconfigs and running clients hold the port"
 CUTS_OFF_PODS = "pods on the old network would not reach those on the new"
-NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", "none")
+NETWORKS = ("flannel", "bridge", "calico", "calico-tigera", "cilium", "custom", "foreign", "none")
 sysctl_key = matching("key", r"\w[\w-]*(\.[\w-]+(/[\w-]+)*)+", "Give a key such as net.core.somaxconn.")
 sysctl_value = matching("value", r"[^\n\r\\]+", "Give a value on one line.")
 
@@ -42,8 +42,11 @@ class ClusterSettings(DownloadSettings, LockSettings, UpgradeSettings):
     kube_service_addresses: str = setting(
         kinds.cidr,
         "10.233.0.0/18",
-        "Range of Services. The cluster's DNS takes its third address.",
+        "Range of Services.",
         fixed=IN_SERVICES,
+    )
+    kube_dns_address: str | None = setting(
+        kinds.address, None, "Address of the DNS Service. Unset: the third of that range.", fixed="pods hold it"
     )
     kube_pods_subnet: str = setting(kinds.cidr, "10.233.64.0/18", "Range of pods.", fixed=IN_NODES)
     kube_network_node_prefix: int = setting(
@@ -161,6 +164,9 @@ class ContainerdSettings(RegistrySettings):
         "Merged into containerd's configuration (version 3): another runtime, say.",
         per_host=True,
         secret=True,
+    )
+    containerd_foreign: bool = setting(
+        boolean, False, "In an adopted cluster, leave a host's containerd as it was found.", per_host=True
     )
     crictl_enabled: bool = setting(boolean, False, "Install crictl, configured for containerd.", per_host=True)
     crictl_version: str | None = setting(kinds.version, None, f"Version of crictl. {KEPT}")
@@ -288,6 +294,9 @@ class NodeSettings(MaintenanceSettings):
         6444,
         "Port of each node's balancer, on loopback, in front of the API servers.",
         fixed=IN_KUBECONFIGS,
+    )
+    kube_apiserver_worker_port: int | None = setting(
+        kinds.port, None, "A second port of the balancer on hosts without an API server, as Kubespray's proxy had."
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ....module_utils.addons.order import Step
+from ....module_utils.apply.objects import reference
 from ... import catalogue
 from ...cluster.spec import Host
 from ...problems import Problems
@@ -19,6 +20,10 @@ NODES_PER_REPLICA = 16
 @dataclass(frozen=True)
 class CoreDnsSettings:
     coredns_version: str | None = setting(kinds.version, None, "Version of CoreDNS. Unset, it follows Kubernetes.")
+    coredns_foreign: bool = setting(kinds.boolean, False, "In an adopted cluster, leave CoreDNS as it was found.")
+    coredns_service_name: str = setting(
+        kinds.dns_name, "kube-dns", "Name of the DNS Service.", fixed="that Service holds the address that pods ask"
+    )
     coredns_replicas: int | None = setting(
         kinds.integer(1), None, f"Unset: two, or one for every {NODES_PER_REPLICA} nodes, and one on a single node."
     )
@@ -49,13 +54,15 @@ class CoreDns(Addon[CoreDnsSettings]):
         definitions = self.rendered(
             image=f"registry.k8s.io/coredns/coredns:v{self.cluster.versions['coredns']}",
             address=self.cluster.dns_address,
+            service=self.settings.coredns_service_name,
             corefile=self.corefile(),
             replicas=replicas,
             # A mere preference puts all replicas on the node that is Ready first. A rule needs a node to spare.
             when_crowded="DoNotSchedule" if nodes > replicas else "ScheduleAnyway",
             tolerations=TOLERATIONS,
         )
-        return [self.step(definitions=definitions)]
+        rivals = [reference("apps/v1", "Deployment", "kube-system", "dns-autoscaler")]
+        return [self.step(definitions=definitions, rivals=rivals, **self.heritage(self.settings.coredns_foreign))]
 
     def corefile(self) -> str:
         template = compiled(self.directory() / "Corefile.j2", trim_blocks=True, keep_trailing_newline=True)

@@ -20,6 +20,7 @@ TOKEN_DIRECTORY = "/var/run/secrets/kubernetes.io/serviceaccount"
 @dataclass(frozen=True)
 class KubeProxySettings:
     kube_proxy_remove: bool = setting(kinds.boolean, False, "Run no kube-proxy: the pod network handles Services.")
+    kube_proxy_foreign: bool = setting(kinds.boolean, False, "In an adopted cluster, leave kube-proxy as it was found.")
     kube_proxy_strict_arp: bool = setting(kinds.boolean, False, "Strict ARP, which MetalLB needs in `ipvs` mode.")
     kube_proxy_metrics_bind_address: str = setting(
         kinds.matching("address:port", r"[0-9]{1,3}(\.[0-9]{1,3}){3}:[0-9]{1,5}", "Write it as 0.0.0.0:10249."),
@@ -57,7 +58,7 @@ class KubeProxy(Addon[KubeProxySettings]):
             kubeconfig=json.dumps(self._kubeconfig(), indent=2),
         )
         # While a node's kube-proxy restarts, its rules go on naming the pods that another rollout takes away.
-        return [self.step(definitions=definitions, alone=True)]
+        return [self.step(definitions=definitions, alone=True, **self.heritage(self.settings.kube_proxy_foreign))]
 
     def configuration(self) -> dict[str, Any]:
         core = self.cluster.settings

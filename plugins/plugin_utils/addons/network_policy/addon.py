@@ -105,13 +105,13 @@ def check_choice(cluster: Cluster, problems: Problems) -> None:
             )
         if wanted is False and found and found.enforced:
             problems.warn(f"kube_network_policy is false, so these will no longer be enforced: {listed(found.names)}.")
-    elif wanted and network in ("custom", "none"):
+    elif wanted and network in ("custom", "foreign", "none"):
         problems.refuse(
             f"kube_network_policy is true, but with kube_network_plugin {network} only your own network can enforce "
             "policies. Take the setting out.",
             setting="kube_network_policy",
         )
-    elif wanted is False and network not in ("custom", "none"):
+    elif wanted is False and network not in ("custom", "foreign", "none"):
         problems.warn(f"kube_network_policy is false, but {network} enforces policies regardless. Take it out.")
 
 

@@ -11,7 +11,7 @@ from ....module_utils.backup import labels
 from ....module_utils.backup.config import Binaries
 from ....module_utils.errors import Failure
 from ....module_utils.host.part import Part
-from ....module_utils.record import ClusterRecord
+from ....module_utils.record import COMMITTED, ClusterRecord
 from ....module_utils.restore import verification
 from ....module_utils.restore.state import Intent
 from ...checks import machines
@@ -58,6 +58,7 @@ def fresh(
     offered = [each.label for each in sources.offered(found.cluster, request, seen) if each.label]
     generation = labels.next_generation(offered, [before, made_from or before])
     # The keys may be of any phase of a rotation. Each set works as it is, so none is under way afterwards.
+    wanted = replace(wanted, adoption=wanted.adoption and COMMITTED)
     cluster = _in_reach(hosts, replace(wanted, generation=generation, etcd_token=secrets.token_hex(8), rotation={}))
     record = cluster.record
     intent = Intent(record, seed, request.words, source, lost)
