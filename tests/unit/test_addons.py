@@ -68,7 +68,7 @@ def test_one_network_comes_before_dns_and_the_operators_own_come_last(network):
     settings = {"custom_cni_manifests": ["https://example.com/net.yml"], "kube_network_plugin": network}
     found = ordered(kube_extra_manifests=["https://example.com/app.yml"], metrics_server_enabled=False, **settings)
     titles = [step.title.removesuffix("-cni") for step in found]
-    assert set(titles[:-2]) == {"kube-proxy", network} - {"bridge", "none"}
+    assert set(titles[:-2]) == {"kube-proxy", network} - {"bridge", "foreign", "none"}
     assert titles[-2:] == ["coredns", "app"]
     assert found[-2].wait == (network != "none")
 

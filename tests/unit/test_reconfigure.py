@@ -48,10 +48,11 @@ STEERING = """
     download_servers dl_k8s_io_url github_url bundle_architectures bundle_static_containerd bundle_images
 """.split()  # noqa: SIM905
 
-# They need hosts or files of a special kind, and are changed in test_sites.py and test_bundle.py.
+# They need hosts or files of a special kind, and are changed in test_sites.py, test_bundle.py and test_adoption.py.
 OF_SITES = """
     bundle_dir host_firewall host_firewall_sources ip6 ipv6_stack kube_pods_subnet_ipv6 kube_service_addresses_ipv6
     kube_network_node_prefix_ipv6 etcd_external_endpoints etcd_external_ca etcd_external_certificate etcd_external_key
+    containerd_foreign coredns_foreign kube_proxy_foreign kube_apiserver_worker_port
 """.split()  # noqa: SIM905
 
 # What has to be on for the settings with that prefix to matter, and the add-on's workload.
@@ -267,6 +268,8 @@ UNCHANGEABLE = {
     "kube_pods_subnet": "10.244.0.0/16",
     "kube_network_node_prefix": 25,
     "kube_network_plugin": "calico",
+    "kube_dns_address": "10.233.0.10",
+    "coredns_service_name": "coredns",
     "kube_apiserver_port": 8443,
     "kube_apiserver_local_port": 8444,
     "flannel_backend_type": "host-gw",

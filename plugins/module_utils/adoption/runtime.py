@@ -1,4 +1,4 @@
-"""Our containerd takes the place of the one that a host was adopted with. The old shims and runc serve their pods on."""
+"""Our containerd takes the place of the one that a host was adopted with. The old shims serve their pods on."""
 
 from __future__ import annotations
 

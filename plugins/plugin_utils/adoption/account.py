@@ -29,7 +29,8 @@ def _found(cluster: Cluster, old: OldCluster) -> Iterator[str]:
             {name: f"{title} {each.programs[program].version}" for name, each in old.running(program).items()}
         )
     settings = cluster.settings
-    yield f"Pods in {', '.join(settings.pod_ranges)}, Services in {', '.join(settings.service_ranges)}, DNS at {cluster.dns_address}"
+    pods, services = map(" and ".join, (settings.pod_ranges, settings.service_ranges))
+    yield f"Pods in {pods}, Services in {services}, DNS at {cluster.dns_address}"
     yield from [f"The API's endpoint is {cluster.front_url}"] if cluster.front_url else ()
     yield f"Secrets are {'' if old.encrypts else 'not '}encrypted"
     yield from _by_host(
@@ -71,7 +72,7 @@ def _lost_later(old: OldCluster) -> Iterator[str]:
         if found.registries:
             yield f"containerd: certs.d for {listed(found.registries)}. New hosts need containerd_registries_mirrors."
     yield from (f"Corefile: {line}" for line in for_later.of_corefile(old.view["coredns"])[1])
-    yield "The resources, replicas and placement of the pods of CoreDNS and kube-proxy. `cluster.yml --check --diff` shows them."
+    yield "The resources, replicas and placement of CoreDNS and kube-proxy. See cluster.yml --check --diff."
 
 
 def _by_host(sentences: Mapping[str, str]) -> Iterator[str]:

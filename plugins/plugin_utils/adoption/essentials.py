@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 from typing import Any
 from urllib.parse import urlsplit
@@ -31,7 +32,7 @@ def of_cluster(cluster: Cluster, old: OldCluster, problems: Problems) -> Values:
     )
     values = {
         "kube_version": server.programs[APISERVER].version,
-        **{"etcd_version": found.programs[ETCD].version for found in old.running(ETCD).values()},
+        "etcd_version": next((found.programs[ETCD].version for found in old.running(ETCD).values()), None),
         "kube_network_plugin": "foreign",
         "dns_domain": config.get("clusterDomain") or "cluster.local",
         "kube_service_addresses": _network(services[0]),
@@ -48,7 +49,7 @@ def of_cluster(cluster: Cluster, old: OldCluster, problems: Problems) -> Values:
     if len(services) > 1:
         values["kube_service_addresses_ipv6"] = _network(services[1])
         values["kube_network_node_prefix_ipv6"] = int(server.flag(CONTROLLER_MANAGER, "node-cidr-mask-size-ipv6", "64"))
-        values |= {"kube_pods_subnet_ipv6": _network(each) for each in pods[1:]}
+        values |= {"kube_pods_subnet_ipv6": _network(pods[1])} if len(pods) > 1 else {}
     for found in (found for found in old.findings.values() if found.proxy):
         values["kube_apiserver_worker_port"] = urlsplit(found.server).port
     return values
@@ -101,6 +102,7 @@ def in_effect(cluster: Cluster, host: Host, setting: str) -> Any:
     return worked_out.get(setting, host.values.get(setting, default(setting)))
 
 
+@functools.cache
 def default(setting: str) -> Any:
     declared = hosts.all_declarations()[setting]
     return declared.default and declared.kind.parse(declared.default)

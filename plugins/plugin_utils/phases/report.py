@@ -12,7 +12,7 @@ from ..cluster import credentials
 from ..cluster.spec import Cluster, Host
 from ..components import change_reasons, work
 from ..problems import listed
-from .plan import ClusterPlan
+from .plan import ClusterPlan, Plan
 from .steps import STEPS
 
 VERBS = {"installed": "install", **{f"{verb}d": verb for verb in ("create", "update", "remove", "replace", "upgrade")}}
@@ -24,8 +24,12 @@ class Item(TypedDict):
     because: list[str]
 
 
+def steps_in_words(plan: Plan) -> list[str]:
+    return [f"  {step.words}: {listed(plan[step])}" for step in STEPS.values() if step.words and plan[step]]
+
+
 def outline(plan: ClusterPlan, exists: bool) -> list[str]:
-    told = [f"  {step.words}: {listed(plan[step])}" for step in STEPS.values() if step.words and plan[step]]
+    told = steps_in_words(plan)
     title = f"Plan for the cluster {plan.cluster.record.name}" if exists else "Plan for a new cluster"
     return (
         [f"{title}:", *told]

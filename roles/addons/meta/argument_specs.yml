@@ -173,6 +173,16 @@ argument_specs:
         description:
           - Version of CoreDNS. Unset, it follows Kubernetes.
           - 'Type: version. Default: unset.'
+      coredns_foreign:
+        type: raw
+        description:
+          - In an adopted cluster, leave CoreDNS as it was found.
+          - 'Type: boolean. Default: `false`.'
+      coredns_service_name:
+        type: raw
+        description:
+          - Name of the DNS Service.
+          - 'Type: DNS name. Default: `kube-dns`. Cannot change: that service holds the address that pods ask'
       coredns_replicas:
         type: raw
         description:
@@ -420,6 +430,11 @@ argument_specs:
         type: raw
         description:
           - 'Run no kube-proxy: the pod network handles Services.'
+          - 'Type: boolean. Default: `false`.'
+      kube_proxy_foreign:
+        type: raw
+        description:
+          - In an adopted cluster, leave kube-proxy as it was found.
           - 'Type: boolean. Default: `false`.'
       kube_proxy_strict_arp:
         type: raw

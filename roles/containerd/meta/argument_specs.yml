@@ -73,6 +73,11 @@ argument_specs:
           - 'Merged into containerd''s configuration (version 3): another runtime, say.'
           - 'Type: mapping. Default: `{}`. Per host, layers, secret'
         no_log: true
+      containerd_foreign:
+        type: raw
+        description:
+          - In an adopted cluster, leave a host's containerd as it was found.
+          - 'Type: boolean. Default: `false`. Per host'
       crictl_enabled:
         type: raw
         description:

@@ -112,3 +112,8 @@ argument_specs:
         description:
           - Port of each node's balancer, on loopback, in front of the API servers.
           - 'Type: integer. Default: `6444`. Cannot change: kubeconfigs and running clients hold the port'
+      kube_apiserver_worker_port:
+        type: raw
+        description:
+          - A second port of the balancer on hosts without an API server, as Kubespray's proxy had.
+          - 'Type: integer. Default: unset.'

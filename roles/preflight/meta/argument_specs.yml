@@ -96,8 +96,13 @@ argument_specs:
       kube_service_addresses:
         type: raw
         description:
-          - Range of Services. The cluster's DNS takes its third address.
+          - Range of Services.
           - 'Type: CIDR. Default: `10.233.0.0/18`. Cannot change: every service keeps its address from it'
+      kube_dns_address:
+        type: raw
+        description:
+          - 'Address of the DNS Service. Unset: the third of that range.'
+          - 'Type: address. Default: unset. Cannot change: pods hold it'
       kube_pods_subnet:
         type: raw
         description:
@@ -133,8 +138,8 @@ argument_specs:
         type: raw
         description:
           - The pod network.
-          - 'Type: flannel | bridge | calico | calico-tigera | cilium | custom | none. Default: `flannel`. Cannot
-            change: pods on the old network would not reach those on the new'
+          - 'Type: flannel | bridge | calico | calico-tigera | cilium | custom | foreign | none. Default: `flannel`.
+            Cannot change: pods on the old network would not reach those on the new'
       ip:
         type: raw
         description:

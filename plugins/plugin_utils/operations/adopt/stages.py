@@ -19,9 +19,9 @@ from ...checks import checklist
 from ...checks.adoption import COMMAND
 from ...cluster import survey
 from ...cluster.spec import Cluster
+from ...phases import report
 from ...phases.plan import Plan
-from ...phases.steps import STEPS
-from ...problems import Problems, listed
+from ...problems import Problems
 from ...settings.arguments import AdoptionArguments
 from ...variables import Variables
 from ..request import Request
@@ -50,7 +50,7 @@ def decide(action: Action) -> Plan:
         return _survey(action, found, old, dropped)
     request = Request([], given.confirm.strip().lower(), frozenset(action.in_limit))
     plan = make_plan(given.adopt_step, found.cluster, old, request, dropped, found.problems)
-    told = [f"  {step.words}: {listed(plan[step])}" for step in STEPS.values() if step.words and plan[step]]
+    told = report.steps_in_words(plan)
     plan.intro = [f"Plan for the {given.adopt_step}:", *told] if told else []
     return plan
 
