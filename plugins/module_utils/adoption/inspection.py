@@ -73,7 +73,8 @@ class _Inspector:
 
     def everything(self) -> Findings:
         for name, alike in processes.servers().items():
-            self.running.update({name: each for each in alike[:1]})
+            if alike:
+                self.running[name] = alike[0]
             if len(alike) > 1:
                 self.obstacles.append(f"It runs {name} more than once, as for a separate store of events. Keep one.")
         self.running.update({name: own for name in (KUBELET, CONTAINERD) if (own := processes.of_unit(name))})
