@@ -103,17 +103,20 @@ def test_the_archive_brings_back_each_path_as_it_was_first_found(tmp_path, monke
     old.write_text("theirs")
     old.chmod(0o640)
     link.symlink_to("nowhere")
-    paths = list(map(str, (old, link, folder, folder / "new")))
+    (tmp_path / "ssl").mkdir()
+    (tmp_path / "pki").symlink_to(tmp_path / "ssl")
+    (key := tmp_path / "pki/key").write_text("theirs")
+    paths = list(map(str, (old, link, folder, folder / "new", key.parent, key)))
     archive.Archive(Findings()).keep({"node": paths})
     link.unlink()
     folder.mkdir()
-    for path in (old, link, folder / "new"):
+    for path in (old, link, folder / "new", key):
         path.write_text("ours")
     old.chmod(0o600)
     archive.required().keep({"node": paths})
     archive.required().put_back(paths)
     assert (old.read_text(), old.stat().st_mode & 0o777, str(link.readlink())) == ("theirs", 0o640, "nowhere")
-    assert not folder.exists()
+    assert not folder.exists() and key.read_text() == "theirs" and key.parent.is_symlink()
 
 
 def test_containerds_older_configuration_is_translated():

@@ -40,7 +40,8 @@ class Archive:
             self.halves[half] = sorted({*self.halves.get(half, ()), *paths})
             for path in (path for path in self.halves[half] if path not in self.paths):
                 status = os.stat(path) if os.path.exists(path) else None
-                if os.path.islink(path) or os.path.isfile(path):
+                # Not a link to a directory, through which the next copies would land on their originals.
+                if os.path.lexists(path) and not os.path.isdir(path):
                     _copy(path, COPIES + path)
                 self.paths[path] = [status.st_mode, status.st_uid, status.st_gid] if status else []
         self.save()
@@ -52,7 +53,7 @@ class Archive:
     def put_back(self, paths: Iterable[str]) -> None:
         """The files of a directory before the directory."""
         for path in sorted(paths, reverse=True):
-            if os.path.lexists(COPIES + path) and not (os.path.islink(path) and os.path.isdir(path)):
+            if os.path.islink(COPIES + path) or os.path.isfile(COPIES + path):
                 _copy(COPIES + path, path)
             elif self.paths[path]:
                 mode, owner, group = self.paths[path]

@@ -37,7 +37,8 @@ def conclude(values: Values, ours: Values, problems: Problems) -> None:
             problems.warn(f"kube_vip_address has no effect, because {name} is false. Take that out.")
     if values.get("kube_vip_enabled") and "kube_vip_address" not in values:
         problems.warn("kube_vip_enabled has no effect without kube_vip_address. For Services, use MetalLB.")
-    for name in (name for name in PROTECTIONS if values.get(name) is False):
+    has_own = {"kubernetes_audit": ours.get("kube_apiserver_extra_args", {}).get("audit-policy-file")}
+    for name in (name for name in PROTECTIONS if values.get(name) is False and not has_own.get(name)):
         problems.warn(f"{name} is false, which switches off a protection: {PROTECTIONS[name]}.")
     if values.get("metrics_server_kubelet_insecure_tls"):
         problems.warn(
