@@ -11,7 +11,7 @@ from typing import Any
 from .. import commands, layout
 from ..host import accounts, kernel, ledger, systemd, unit_files
 from ..host.changes import Changes
-from ..host.part import OUTPUT, all_recorded
+from ..host.part import DAEMONS, OUTPUT, all_recorded
 from ..host.placement import make_links
 from ..kube import access, inheritance, notes, roster
 from ..kube.api import Api
@@ -31,6 +31,8 @@ def put_files_back(order: dict[str, Any], changes: Changes) -> None:
         return
     saved = archive.required()
     paths = set(saved.paths).difference(saved.halves[NODE], saved.halves[SERVERS])
+    # It runs before the kubelet is swapped.
+    paths |= {f"{layout.UNITS}/{DAEMONS['balancer']}"}.intersection(saved.paths)
     names = [os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS]
     if units := [name for name in names if unit_files.own(name)]:
         systemd.control("disable", "--now", *units)

@@ -52,8 +52,11 @@ DEFAULTS = {
     "anonymous-auth": "true",
     "cluster-name": "kubernetes",
     "cluster-signing-duration": "8760h0m0s",
+    "election-timeout": "1000",
+    "heartbeat-interval": "100",
     "leader-elect": "true",
     "profiling": "true",
+    "quota-backend-bytes": str(2 << 30),
     "service-node-port-range": "30000-32767",
     "tls-min-version": "VersionTLS12",
 }
