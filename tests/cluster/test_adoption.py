@@ -18,7 +18,7 @@ BROKEN = "/etc/systemd/system/{}.service.d/broken.conf"
 
 
 def stored_secret(site, host, secret):
-    return site.on(host, f"etcdctl get /registry/secrets/default/{secret} --print-value-only | strings")
+    return site.on(host, f"etcdctl get /registry/secrets/default/{secret} --print-value-only | tr -cd '[:print:]'")
 
 
 def test_five_hosts_go_back_and_forth_and_no_workload_notices(site):
