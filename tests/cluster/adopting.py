@@ -50,9 +50,10 @@ def containers(site):
 def files(site, *hosts):
     """What an undo has to bring back, and the survey to leave alone."""
     places = "/etc/kubernetes /etc/systemd/system /etc/keelson /opt/keelson /var/lib/keelson /usr/local/bin"
-    places += " /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/sysctl.d /etc/passwd"
+    places += " /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/sysctl.d"
     listing = f"find {places} ! -type d ! -path '*.wants/*' -printf '%p %m %u %g %l ' -exec sh -c 'md5sum <$0' {{}} ';'"
-    return {host: set(site.on(host, f"{listing} 2>/dev/null; apt-mark showhold").splitlines()) for host in hosts}
+    others = "grep -E '^(etcd|kube|keelson)' /etc/passwd /etc/group; apt-mark showhold"
+    return {host: set(site.on(host, f"{listing} 2>/dev/null; {others}").splitlines()) for host in hosts}
 
 
 def runs_ours(site, host, unit):

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from ...module_utils import layout
-from ...module_utils.adoption.findings import APISERVER, Findings
+from ...module_utils.adoption.findings import APISERVER, SERVERS, Findings
 from ...module_utils.errors import Failure
 from ..cluster.spec import Cluster, Host
 
@@ -59,6 +59,10 @@ class OldCluster:
     @property
     def has_begun(self) -> bool:
         return any(found.is_saved for found in self.findings.values())
+
+    @property
+    def has_reached_servers(self) -> bool:
+        return any(SERVERS in found.swapped for found in self.findings.values())
 
     def node(self, host: Host) -> dict[str, Any]:
         """As the API lists it. Empty if it does not."""

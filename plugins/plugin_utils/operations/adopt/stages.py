@@ -19,7 +19,7 @@ from ...checks import checklist
 from ...checks.adoption import COMMAND
 from ...cluster import survey
 from ...cluster.spec import Cluster
-from ...phases import report
+from ...phases import report, steps
 from ...phases.plan import Plan
 from ...problems import Problems
 from ...settings.arguments import AdoptionArguments
@@ -52,6 +52,9 @@ def decide(action: Action) -> Plan:
     plan = make_plan(given.adopt_step, found.cluster, old, request, dropped, found.problems)
     told = report.steps_in_words(plan)
     plan.intro = [f"Plan for the {given.adopt_step}:", *told] if told else []
+    if action.check:
+        # It needs the records and programs that the steps before it would bring.
+        plan[steps.ADOPT_BACKUP] = {}
     return plan
 
 

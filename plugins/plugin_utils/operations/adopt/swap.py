@@ -53,7 +53,12 @@ def make_plan(found: Cluster, old: OldCluster, problems: Problems) -> ClusterPla
     servers = [host for host in cluster.servers if _is_due(old, host, SERVERS, _servers(plan.parts[host.name]))]
     if kubelets or servers:
         _prepare(plan, found, old)
-    _add_kubelets(plan, old, kubelets)
+    # Once the servers' turn has come, the API may be down, and a kubelet that is ours is only mended.
+    mended = [host for host in kubelets if old.has_reached_servers and NODE in old.findings[host.name].swapped]
+    for host in mended:
+        order = plan[steps.ADOPT_EQUIP][host.name]["converge"]
+        order["parts"] += work.converging(host, plan.parts[host.name]["node"])["parts"]
+    _add_kubelets(plan, old, [host for host in kubelets if host not in mended])
     # What is half swapped goes first. Then the members that no API server of their own depends on.
     for host in sorted(
         servers, key=lambda host: (SERVERS not in old.findings[host.name].swapped, host.is_control_plane)
@@ -116,7 +121,7 @@ def _is_due(old: OldCluster, host: Host, half: str, parts: Sequence[Part]) -> bo
 def _prepare(plan: ClusterPlan, found: Cluster, old: OldCluster) -> None:
     cluster = plan.cluster
     # Once a server is ours, all that comes before has been done, and the API may be down.
-    is_early = not any(SERVERS in each.swapped for each in old.findings.values())
+    is_early = not old.has_reached_servers
     holder = next(
         (host for host in found.control_plane if host.seen.record and rings.ENCRYPTION_FILE in host.seen.keys), None
     )
