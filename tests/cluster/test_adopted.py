@@ -40,6 +40,8 @@ def test_an_adopted_cluster_is_upgraded_changed_and_restored_onto_blank_hosts(si
     site.regroup(kube_control_plane=["cp1"], kube_node=["w1"])
     site.play("rotate_encryption_key")
     site.play("rotate_ca")
+    network = site.get("daemonset", "site-network", "--namespace=kube-system")
+    assert "keelson.k8s/trust" in network["spec"]["template"]["metadata"]["annotations"]
 
     site.play("etcd_backup")
     hosts.wipe("cp1", "w1")

@@ -7,7 +7,7 @@ import json
 from collections.abc import Collection
 from pathlib import Path
 
-from .. import layout
+from .. import layout, record
 from ..addons import helm, rollouts
 from ..addons.order import BUILT_IN, RELEASE_OWNER
 from ..apply import sets
@@ -25,6 +25,8 @@ STAMP = "keelson.k8s/trust"
 FOR_EXTENSIONS = f"{notes.CONFIG_MAPS}/extension-apiserver-authentication"
 # Calico's operator makes its workloads there.
 OF_AN_OPERATOR = "calico-system"
+# In an adopted cluster, the pod network and the other foreign add-ons lie there.
+OF_OTHER_INSTALLERS = ("kube-system", "kube-flannel", "tigera-operator")
 
 
 def refresh(api: Api, kubectl: Kubectl, rotated: Collection[str], timeout: float, changes: Changes) -> None:
@@ -78,10 +80,10 @@ def _restart_addons(api: Api, kubectl: Kubectl, stamp: str, timeout: float) -> N
 def _addon_workloads(kubectl: Kubectl) -> list[Object]:
     releases = [each for each in helm.installed(kubectl).values() if each.label(RELEASE_OWNER).startswith(BUILT_IN)]
     charted = {key(item) for release in releases for item in release.objects(kubectl)}
+    cluster = record.load()
+    namespaces = (OF_AN_OPERATOR, *(OF_OTHER_INSTALLERS if cluster and cluster.adoption else ()))
     return [
         item
         for item in kubectl.query("daemonsets,deployments", "--all-namespaces")
-        if (sets.set_of(item) or "").startswith(BUILT_IN)
-        or key(item) in charted
-        or key(item).namespace == OF_AN_OPERATOR
+        if (sets.set_of(item) or "").startswith(BUILT_IN) or key(item) in charted or key(item).namespace in namespaces
     ]
