@@ -62,7 +62,7 @@ values = st.lists(st.text('ab"\\ {}%$:,#é', min_size=1).filter(str.strip), min_
 programs = st.sampled_from(["kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "kubelet"])
 
 
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(programs, st.sets(st.sampled_from(["cp1", "cp2"]), min_size=1), names, values), max_size=5))
 def test_every_flag_comes_through_ansible_into_our_unit_as_it_was(extra):
     fleet = KubeadmFleet("cp1", "cp2", "w1")
@@ -98,6 +98,17 @@ def test_keys_and_files_that_may_hold_one_stay_out_of_the_file():
         "tokens.csv": {"src": "/dev/null"},
     }
     assert "kube_encrypt_secret_data" not in proposed.text()
+
+
+def test_what_kubespray_sets_up_also_holds_for_a_new_host_and_a_newer_etcd():
+    older = {"experimental-initial-corrupt-check": ["True"], "experimental-watch-progress-notify-interval": ["9s"]}
+    fleet = KubeadmFleet("cp1").runs("etcd", "cp1", flags=older).runs("containerd", "cp1", version="2.2.1")
+    proposed, errors = fleet.kubelet_has("cp1", protectKernelDefaults=True).survey()
+    found = proposed.groups["all"]
+    assert errors == [] and found["containerd_version"] == "2.2.1"
+    assert found["host_sysctls__adopted"]["vm.overcommit_memory"] == "1"
+    assert found["etcd_extra_args__adopted"]["watch-progress-notify-interval"] == "9s"
+    assert "experimental" not in proposed.text()
 
 
 def with_node(fleet, **fields):

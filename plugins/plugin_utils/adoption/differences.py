@@ -18,6 +18,7 @@ from ...module_utils.adoption.findings import (
     Flags,
 )
 from ...module_utils.adoption.processes import parse_flags
+from .. import catalogue
 from ..addons import registry
 from ..cluster.spec import Cluster, Host
 from ..components import api_policy, control_plane, etcd, formats, node
@@ -140,6 +141,12 @@ def of_flags(
 def live_flags(found: Findings, name: str, dropped: Collection[str]) -> Flags:
     given = found.programs[name].flags if name in found.programs else {}
     flags = {flag: values for flag, values in given.items() if f"{name}:{flag}" not in dropped}
+    if name == ETCD and flags and catalogue.numbers(found.programs[ETCD].version or "0") >= (3, 6):
+        # Our unit has the new spellings, and etcd refuses both at once.
+        flags = {flag.replace("experimental-watch-progress", "watch-progress"): each for flag, each in flags.items()}
+        for value in flags.pop("experimental-initial-corrupt-check", ()):
+            is_on = json.dumps(value.lower() in ("true", "t", "1"))
+            flags["feature-gates"] = [",".join([*flags.get("feature-gates", ()), f"InitialCorruptCheck={is_on}"])]
     # The log itself is kept, in the one place to which our server may write.
     return flags | {flag: [api_policy.AUDIT_LOG] for flag in given.keys() - flags.keys() if flag == "audit-log-path"}
 

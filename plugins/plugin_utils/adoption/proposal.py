@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from ...module_utils.adoption.findings import APISERVER, ETCD, CarriedFile
+from ...module_utils.adoption.findings import APISERVER, CONTAINERD, ETCD, KUBELET, CarriedFile
+from .. import catalogue
 from ..cluster import hosts, survey
 from ..cluster.spec import Cluster, Host
 from ..components.etcd import variable_of
 from ..problems import Problems
+from ..settings.kubespray.nodes import KERNEL_DEFAULTS
 from . import differences, essentials, for_later
 from .differences import Path
 from .essentials import Values
@@ -154,6 +156,11 @@ def _habits(old: OldCluster) -> Values:
     if repository := old.kubeadm.get("imageRepository"):
         values["kube_image_repo"] = repository
     values |= for_later.of_kube_proxy(parsed(old.view["kube-proxy"], "The ConfigMap kube-system/kube-proxy"))
+    # Ours is not to be older than the one that it replaces.
+    runtimes = [found.programs[CONTAINERD].version or "0" for found in old.running(CONTAINERD).values()]
+    usual = catalogue.COMPANIONS.get(catalogue.minor(old.server.programs[APISERVER].version), {}).get("containerd", "0")
+    if (newest := max(usual, *runtimes, "0", key=catalogue.numbers)) != usual:
+        values["containerd_version"] = newest
     values |= for_later.of_corefile(old.view["coredns"])[0]
     return values | {"kubernetes_audit": False, "metrics_server_enabled": False}
 
@@ -184,6 +191,10 @@ def _fields(
             path: live for path, (_, live) in differences.of_kubelet(cluster, host, old).items()
         }
         fields["containerd_extra_config"] = for_later.of_containerd(found)[0]
+        # Or a new host's kubelet would not start.
+        by_flag = found.flag(KUBELET, "protect-kernel-defaults") == "true"
+        is_strict = by_flag or old.kubelet_config(host.name).get("protectKernelDefaults")
+        fields["host_sysctls"] = {(key,): value for key, value in KERNEL_DEFAULTS.items() if is_strict}
     return fields
 
 
