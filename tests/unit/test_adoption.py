@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ansible_collections.keelson.k8s.plugins.module_utils.adoption import inspection
-from ansible_collections.keelson.k8s.plugins.module_utils.adoption.findings import CarriedFile, Key
+from ansible_collections.keelson.k8s.plugins.module_utils.adoption.findings import CarriedFile, Findings, Key
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.record import ClusterRecord
 from ansible_collections.keelson.k8s.plugins.plugin_utils.addons import registry
 from ansible_collections.keelson.k8s.plugins.plugin_utils.adoption import differences
 from ansible_collections.keelson.k8s.plugins.plugin_utils.checks import checklist
@@ -144,6 +145,8 @@ OBSTACLES = {
     "names secrets, configmaps": lambda f: f.has(*SERVERS, encryption=encryption(resources="[secrets, configmaps]")),
     "different EncryptionConfigurations": lambda f: f.has("cp2", encryption=encryption()),
     "is not 32 bytes": lambda f: f.has(*SERVERS, encryption=encryption(secret="A" * 22 + "==")),
+    "It does not run kubelet": lambda f: f.findings.update(w1=Findings()),
+    "It does not run kube-apiserver": lambda f: f.findings.update(cp1=Findings()),
     "runs Docker": lambda f: f.finds("w1", beside=["docker"]),
     "runtime at unix:///run/crio": lambda f: f.kubelet_has("w1", containerRuntimeEndpoint="unix:///run/crio/crio.sock"),
     "cgroupDriver: cgroupfs": lambda f: f.kubelet_has("w1", cgroupDriver="cgroupfs"),
@@ -215,6 +218,12 @@ def test_an_undo_takes_back_only_what_was_swapped_also_without_the_file():
     assert (list(plan.steps["return_servers"]), plan.plays["return_nodes_rolling"]) == (["cp2"], ["w1", "cp2"])
     assert len(plan.steps["erase"]) == 5
     assert not KubeadmFleet().step("undo", confirm="").steps
+
+
+def test_no_host_goes_back_if_one_has_lost_its_way_back():
+    fleet = KubeadmFleet("cp1", "w1").has("cp1", is_saved=True)
+    fleet.finds("cp1", "w1", record=ClusterRecord("1", "shop", adoption="swapped"))
+    assert "w1: It has lost /var/lib/keelson/adoption" in fleet.refused("undo")
 
 
 def adopted(state):

@@ -75,6 +75,8 @@ def check_hosts(cluster: Cluster, old: OldCluster, problems: Problems) -> None:
         for sentence in () if found.is_saved else found.obstacles:
             problems.refuse(sentence, name)
     if not old.view:
+        if not problems.errors:
+            problems.refuse("No API server has a --client-ca-file on its host, so none can be asked. Give them one.")
         problems.stop_if_any()
     for host in cluster.hosts:
         _jobs(host, old.findings[host.name], problems)
