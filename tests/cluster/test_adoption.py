@@ -132,10 +132,11 @@ def test_a_single_host_is_killed_in_each_step_and_then_brought_to_our_standard(s
 
     head, _, _ = adopting.ADOPTED.read_text().partition("    # After the commit")
     adopting.ADOPTED.write_text(head)
-    site.play(metrics_server_enabled=False)
+    site.set(metrics_server_enabled=False)
+    site.play()
     assert adopting.left(site) == {}
     assert "marmalade" not in stored_secret(site, "cp1", "before")
-    assert not site.play(metrics_server_enabled=False).changed_hosts
+    assert not site.play().changed_hosts
     assert set(site.smoke().values()) == {"ok"}
 
 

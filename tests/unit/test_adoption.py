@@ -222,7 +222,9 @@ def test_an_undo_takes_back_only_what_was_swapped_also_without_the_file():
 
 def test_no_host_goes_back_if_one_has_lost_its_way_back():
     fleet = KubeadmFleet("cp1", "w1").has("cp1", is_saved=True)
-    fleet.finds("cp1", "w1", record=ClusterRecord("1", "shop", adoption="swapped"))
+    fleet.finds(
+        "cp1", "w1", record=ClusterRecord("1", "shop", fixed={"kube_network_plugin": "foreign"}, adoption="swapped")
+    )
     assert "w1: It has lost /var/lib/keelson/adoption" in fleet.refused("undo")
 
 

@@ -82,6 +82,8 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+# Ansible's names of hosts are of a subclass.
+_Dumper.add_multi_representer(str, _Dumper.represent_text)
 
 
 def make(

@@ -24,9 +24,11 @@ def undo(found: Cluster, old: OldCluster, problems: Problems) -> Plan:
         problems.refuse(f"{stored.name} was {how}, so there is no way back.")
     if away := [host.name for host in found.hosts if not host.in_reach]:
         problems.refuse("An undo needs every host. Bring it back, and give no --limit.", *away)
-    elif stored and stored.has_way_back:
-        if lost := [host.name for host in found.hosts if host.seen.record and not old.findings[host.name].is_saved]:
-            problems.refuse(f"It has lost {layout.ADOPTION}, and cannot go back. Put that back, or commit.", *lost)
+    lost = [
+        host.name for host in found.hosts if host.in_reach and host.seen.record and not old.findings[host.name].is_saved
+    ]
+    if lost and stored and stored.has_way_back:
+        problems.refuse(f"It has lost {layout.ADOPTION}, and cannot go back. Put that back, or commit.", *lost)
     _refuse_unlisted(found, old, problems)
     problems.stop_if_any()
     cluster = Cluster([_as_saved(host, old) for host in found.hosts], stored or found.record)
