@@ -246,7 +246,7 @@ def test_the_rest_share_one_warning():
 def test_a_refusal_stops_only_what_would_have_to_meet_it(operation):
     problems = Problems()
     checklist.run(operation, running("cp1").cluster(problems, kube_token_auth=True, tls_min_version=1.3), problems)
-    stops = operation in (checklist.CLUSTER, checklist.MACHINES, checklist.ROTATE)
+    stops = operation in (checklist.CLUSTER, checklist.MACHINES, checklist.ROTATE, checklist.ADOPT)
     said, unsaid = (problems.errors, problems.warnings)[:: 1 if stops else -1]
     assert "kube_token_auth" in str(said) and "tls_min_version" in str(said) and "kubespray_ignore" not in str(unsaid)
 

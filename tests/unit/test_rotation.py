@@ -29,7 +29,7 @@ def held(monkeypatch):
     """A new cluster's key files, in memory."""
     texts = {}
     monkeypatch.setattr(rings, "read", lambda: dict(texts))
-    monkeypatch.setattr(keys, "_store", texts.update)
+    monkeypatch.setattr(keys, "store", texts.update)
     keys.make_missing(RECIPE, Changes(check=False))
     return texts
 

@@ -91,7 +91,7 @@ def test_the_module_of_a_step_offers_its_function(name):
 def test_some_planner_gives_each_step_hosts():
     source = "".join(path.read_text() for path in CHECKOUT.glob("plugins/plugin_utils/**/*.py"))
     carriers = {step.runs.name for step in STEPS.values() if step.name not in WITH_A_TASK}
-    assert set(STEPS) == carriers | {name.lower() for name in re.findall(r"\bsteps\.([A-Z_]+)", source)} - {"steps"}
+    assert set(STEPS) == carriers | {name.lower() for name in re.findall(r"\bsteps\.([A-Z_]+)\b", source)} - {"steps"}
 
 
 def test_the_playbooks_ask_for_just_the_operations_that_there_are():
