@@ -22,6 +22,16 @@
           ansible.builtin.import_tasks: tasks/observe.yml
           ignore_unreachable: true
           ignore_errors: true  # noqa: ignore-errors
+        - name: Decide what to try  # noqa: run-once[task]
+          keelson.k8s._status_report: {plan: true}
+          run_once: true
+          register: keelson_plan
+        - name: Try the way to other hosts, and to what has to be downloaded
+          keelson.k8s._step: {name: reach}
+          become: true
+          ignore_unreachable: true
+          failed_when: false
+          register: keelson_reach
         - name: Gather the host's units and journals
           keelson.k8s._status_report:
           become: true

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from ..module_utils import files
 from ..module_utils.errors import Failure
+from ..module_utils.host.lock import Process
 from ..module_utils.status import evaluation, formats
 from ..module_utils.status.reading import Reading
-from ..plugin_utils import catalogue
+from ..plugin_utils import catalogue, lock
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.cluster import survey
 from ..plugin_utils.problems import Problems
@@ -50,5 +52,10 @@ class ActionModule(Action):
 
 def _reading(result: dict[str, Any]) -> Reading | str:
     if "reading" in result:
-        return Reading(**result["reading"])
+        reading = Reading(**result["reading"])
+        if reading.holder and lock.is_dead(Process(**reading.holder)):
+            return replace(
+                reading, held_by=f"{reading.held_by}. That run has ended, and holds up only other controllers."
+            )
+        return reading
     return " ".join(str(result.get("msg")).split())[-LONGEST_ERROR:]

@@ -8,6 +8,8 @@ from ..plugin_utils.operations import status_report
 
 class ActionModule(Action):
     def act(self) -> Result:
+        if self._task.args.get("plan"):
+            return status_report.trials(self)
         if self._task.args.get("write"):
             status_report.write(self)
         else:

@@ -83,9 +83,10 @@ class _Attempts:
             raise Failure(_cannot(self.url, error)) from None
         self._wasted, self._failures = self._wasted + time.monotonic() - self._heard, self._failures + 1
         self._has_met_server |= getattr(cause, "errno", None) not in CLOSED
-        if self._wasted >= (PATIENCE_SECONDS if self._has_met_server else CLOSED_SECONDS):
+        if self._wasted >= (patience := PATIENCE_SECONDS if self._has_met_server else CLOSED_SECONDS):
             got = f", after {self._furthest} bytes" if self._furthest else ""
-            tried = f"Tried for {self._wasted:.0f} s without progress{got}."
+            # Not the seconds that it took, so that all hosts say the same.
+            tried = f"Tried for {patience:.0f} s without progress{got}."
             raise Failure(f"{_cannot(self.url, error)} {tried}") from None
         if (asked := _asked_pause(cause)) > LONGEST_ASKED_PAUSE:
             raise Failure(f"{_cannot(self.url, error)} The server asks for a pause of {asked:.0f} s.") from None

@@ -11,6 +11,10 @@ description:
   - Changes nothing on a host.
 author: The keelson.k8s maintainers (!UNKNOWN)
 options:
+  plan:
+    description: Decide what the hosts are to try, on the controller.
+    type: bool
+    default: false
   write:
     description: Write the archive, on the controller.
     type: bool
@@ -28,7 +32,9 @@ from ..module_utils.status import evidence
 
 
 def main() -> None:
-    module = AnsibleModule({"write": {"type": "bool", "default": False}}, supports_check_mode=True)
+    module = AnsibleModule(
+        {name: {"type": "bool", "default": False} for name in ("plan", "write")}, supports_check_mode=True
+    )
     entry.report(module, lambda: {"texts": evidence.gather()})
 
 

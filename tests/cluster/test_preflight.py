@@ -130,8 +130,10 @@ def test_a_wrong_checksum_and_a_dead_mirror_give_one_error(blank):
     mirror.stop()
     try:
         run = blank.play("cluster", "--tags=containerd", status=2)
+        blank.play("status", status=None, status_report="report.tar")
     finally:
         mirror.start()
+    assert b"would stop before any change: Cannot download" in (blank.directory / "report.tar").read_bytes()
     assert len(run.errors) == 1 and f"Cannot download {layout.MIRROR_URL}/" in run.errors[0], run.output
 
 

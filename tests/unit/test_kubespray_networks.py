@@ -113,3 +113,10 @@ def test_cilium_gets_the_charts_values_and_the_operators_own_win():
 )
 def test_cilium_leaves_host_ports_to_portmap_unless_it_serves_them_itself(names, chained):
     assert chart_values(**names).get("cni", {}).get("chainingMode") == chained
+
+
+@pytest.mark.parametrize("name", ["calico_wireguard_enabled", "cilium_encryption_enabled", "cilium_ipsec_enabled"])
+def test_encryption_for_a_network_that_is_not_chosen_is_refused(name):
+    assert f"{name} asks to encrypt" in Fleet("cp1").refusal(kube_network_plugin="bridge", **{name: "yes"})
+    assert Fleet("cp1").plan(kube_network_plugin="bridge", **{name: False}).steps
+    assert Fleet("cp1").plan(kube_network_plugin="flannel", flannel_backend_type="wireguard", **{name: True}).steps

@@ -42,7 +42,8 @@ def test_a_secret_goes_and_the_next_line_stays(line):
 def test_paths_addresses_numbers_and_switches_stay():
     line = (
         "--tls-private-key-file=/etc/kubernetes/pki/apiserver.key --etcd-servers=https://192.0.2.1:2379 --v=2 "
-        "--service-cluster-ip-range=10.96.0.0/12,fd00::/108 --profiling=false --authorization-mode=Node,RBAC"
+        "--service-cluster-ip-range=10.96.0.0/12,fd00::/108 --profiling=false --authorization-mode=Node,RBAC "
+        "--audit-webhook-mode=batch"
     )
     assert redaction.redacted(line) == line
 

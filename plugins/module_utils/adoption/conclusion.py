@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .. import commands, layout
+from .. import layout
 from ..host import accounts, kernel, ledger, systemd, unit_files
 from ..host.changes import Changes
 from ..host.part import DAEMONS, OUTPUT, all_recorded
@@ -34,9 +34,7 @@ def put_files_back(order: dict[str, Any], changes: Changes) -> None:
     # It runs before the kubelet is swapped.
     paths |= {f"{layout.UNITS}/{DAEMONS['balancer']}"}.intersection(saved.paths)
     names = [os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS]
-    if units := [name for name in names if unit_files.own(name)]:
-        systemd.control("disable", "--now", *units)
-        commands.attempt(["systemctl", "reset-failed", *units])
+    systemd.halt([name for name in names if unit_files.own(name)])
     saved.put_back(paths)
     systemd.control("daemon-reload")
     old_units.mark("unhold", saved.held_packages)

@@ -57,6 +57,19 @@ def control(*arguments: str) -> None:
     commands.run(["systemctl", *arguments], timeout=300)
 
 
+def halt(names: Sequence[str]) -> None:
+    """For good, and with no grace, since an API server whose etcd is gone would take a minute."""
+    present = [name for name, found in units(names).items() if found.exists]
+    if not present:
+        return
+    control("disable", "--no-reload", *present)
+    control("stop", "--no-block", *present)
+    for name in present:
+        commands.attempt(["systemctl", "kill", "--signal=KILL", name])
+    control("stop", *present)
+    commands.attempt(["systemctl", "reset-failed", *present])
+
+
 def catch_up(names: Sequence[str]) -> None:
     """One reload for all units that were enabled without one."""
     asking = ["systemctl", "show", "--value", "--property=NeedDaemonReload,UnitFileState", *names]

@@ -98,7 +98,7 @@ def _clean(order: Cleanup) -> list[str]:
     is_member = cluster or record.has_lost_its_record(parts)
     host_unit = Path(layout.UNITS, "keelson-host.service")
     swap_was_on = host_unit.exists() and "swapoff" in host_unit.read_text()
-    _halt([os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS])
+    systemd.halt([os.path.basename(path) for path in sorted(paths) if os.path.dirname(path) == layout.UNITS])
     for held in (part.facts[VIRTUAL_ADDRESS] for part in parts.values() if VIRTUAL_ADDRESS in part.facts):
         commands.attempt(["ip", "address", "flush", "to", held])
     doomed = [layout.BINARIES, "/var/lib/systemd/timers/stamp-keelson-*", *(OF_A_MEMBER if is_member else ())]
@@ -140,19 +140,6 @@ def _delete_backups(store: stores.Directory, newer: Label, changes: Changes) -> 
         if changes.make(f"delete the backup {label.file}"):
             store.remove(label)
     return [f"Its backups are deleted, as the cluster holds the newer {newer.file}."] if older else []
-
-
-def _halt(names: list[str]) -> None:
-    """With no grace, since an API server whose etcd is gone would take a minute."""
-    units = [name for name, unit in systemd.units(names).items() if unit.exists]
-    if not units:
-        return
-    systemd.control("disable", "--no-reload", *units)
-    systemd.control("stop", "--no-block", *units)
-    for unit in units:
-        commands.attempt(["systemctl", "kill", "--signal=KILL", unit])
-    systemd.control("stop", *units)
-    commands.attempt(["systemctl", "reset-failed", *units])
 
 
 def _leave_etcd(order: Cleanup) -> list[str]:

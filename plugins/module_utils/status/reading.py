@@ -47,6 +47,8 @@ class Reading:
     # What has begun here and not ended, in words.
     unfinished: list[str] = field(default_factory=list)
     held_by: str = ""
+    # That run's lock.Process.
+    holder: dict[str, Any] | None = None
     # Of a server: quota, and by host each member's status or error.
     etcd: dict[str, Any] | None = None
     # Of a control-plane host: the times of its newest backup and drill, and by when the next backup is due. Then the
@@ -92,6 +94,7 @@ def read(asks_others: bool = True) -> Reading:
         free_bytes=files.free_space(data_dir) if data_dir else None,
         unfinished=[what for what, path in begun.items() if record.read_stored(path)],
         held_by=str(held or ""),
+        holder=asdict(held.process) if held else None,
         etcd=etcd.result() if etcd else None,
         backups=_backups(timers, cluster) if timers and cluster and os.path.exists(backup_config.PATH) else None,
         inherited=_inherited(parts, api) if cluster and cluster.get("adoption") else [],

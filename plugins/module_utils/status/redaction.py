@@ -14,8 +14,8 @@ from ..addons import masking
 HIDDEN = masking.HIDDEN
 SECRET_NAME = re.compile(r"pass(?:w|ph|\b|_)|pwd|secret|token|credential|key(?![a-z])|authorization(?!-)|cookie", re.I)
 PLAIN_NAME = re.compile(
-    r"name|hostname-override|cloud-provider|authorization-mode|(en|dis)able-admission-plugins|feature-gates|controllers"
-    r"|tls-(min-version|cipher-suites)|cipher-suites|initial-cluster-state|auto-compaction-mode|cluster-name|log-level"
+    r"name|hostname-override|cloud-provider|[a-z-]+-mode|(en|dis)able-admission-plugins|feature-gates|controllers"
+    r"|tls-(min-version|cipher-suites)|cipher-suites|initial-cluster-state|cluster-name|log-level"
     r"|kubelet-preferred-address-types|requestheader-[a-z-]+|service-account-issuer|api-audiences|node-labels|path",
     re.I,
 )

@@ -8,6 +8,7 @@ import shutil
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from ansible import constants, release
@@ -20,7 +21,7 @@ from ...module_utils.status.reading import Reading
 from .. import lock, outputs
 from ..actions import Action
 from ..cluster import hosts, survey
-from ..phases import report
+from ..phases import report, steps
 from ..problems import Problems
 from ..settings import kinds, secret_values
 from ..variables import Variables
@@ -28,6 +29,15 @@ from . import cluster
 
 NAME = "keelson-report"
 FORMATS = {".zip": "zip", ".tar": "tar", ".xz": "xztar", ".bz2": "bztar"}
+
+
+def trials(action: Action) -> dict[str, Any]:
+    """A plan with only the step in which cluster.yml tries the way to hosts and downloads."""
+    try:
+        return {"steps": {steps.REACH.name: cluster.decide(action)[steps.REACH]}}
+    except Exception:
+        # plan.txt tells of it.
+        return {"steps": {}}
 
 
 def gather(action: Action) -> None:
@@ -120,4 +130,7 @@ def _plan(action: Action) -> str:
     """In words. Its orders hold files and flags."""
     plan = cluster.decide(action)
     told = report.lines(plan.facts["changes"], [], check=True) if plan.facts["changes"] else []
+    for host in plan[steps.REACH]:
+        for sentence in action.result_of(steps.REACH, host).get("problems", ()):
+            plan.problems.refuse(f"cluster.yml would stop before any change: {sentence}", host)
     return "\n".join([*plan.problems.warnings, *plan.problems.errors, *plan.intro, *told])

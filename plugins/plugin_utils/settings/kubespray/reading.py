@@ -40,6 +40,12 @@ TOPICS = {
     "Add-ons": addons,
 }
 WAIVER, NETWORK = "kubespray_ignore", "kube_network_plugin"
+# By name, the network whose traffic it encrypts.
+ENCRYPTING = {
+    "calico_wireguard_enabled": "calico",
+    "cilium_encryption_enabled": "cilium",
+    "cilium_ipsec_enabled": "cilium",
+}
 SECRET = r"pass(word|phrase)?\b|secret(?!_data)|token(?!_auth)|_key\b|_auth\b|extra_args|_config\b"
 UNREAD = verdicts.ignored("", "unread")["unread"]
 
@@ -98,6 +104,8 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     if not any(NETWORK in each for each in values.values()):
         everyones = (*values.values(), *theirs.values())
         _refuse_calicos({name: value for each in everyones for name, value in each.items()}, problems)
+    for host in variables:
+        _refuse_idle_encryption({**theirs[host], **values[host]}, problems)
     for problem in judge.unmet.refusals:
         problems.decline(
             f"{problem.sentence} To go on without it, list it in {WAIVER}.", *problem.hosts, setting=problem.setting
@@ -127,6 +135,22 @@ def _refuse_calicos(given: Values, problems: Problems) -> None:
         problems.decline(
             f"{asking[0]} is for Calico, which is the default of Kubespray but not here. Set {NETWORK}.",
             setting=NETWORK,
+        )
+
+
+def _refuse_idle_encryption(given: Values, problems: Problems) -> None:
+    """Other names of a network that is not chosen pass quietly. With these, traffic would go unencrypted unawares."""
+    network = given.get(NETWORK, "flannel")
+    if network == "foreign" or (network, given.get("flannel_backend_type")) == ("flannel", "wireguard"):
+        return
+    asking = {
+        name: own for name, own in ENCRYPTING.items() if facts.normal(given.get(name)).lower() in ("true", "1", "y")
+    }
+    if asking and not any(network.startswith(own) for own in asking.values()):
+        problems.decline(
+            f"{min(asking)} asks to encrypt the pods' traffic, but has no effect with {NETWORK} {network}. Set "
+            f"{NETWORK} to {asking[min(asking)]}, or to flannel with flannel_backend_type: wireguard, or set it false.",
+            setting=min(asking),
         )
 
 
