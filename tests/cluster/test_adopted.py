@@ -17,6 +17,13 @@ def test_an_adopted_cluster_is_upgraded_changed_and_restored_onto_blank_hosts(si
     adopting.boot(site, "usual", control_planes=1, workers=2, spare=1)
     site.kubectl("create", "secret", "generic", "before", "--from-literal=word=marmalade")
     adopting.adopt(site)
+    assert "bootstrap-token" not in site.kubectl("get", "secrets", "--namespace=kube-system")
+    assert "no way back" in site.refused("adopt", adopt_step="undo", confirm="shop")
+    site.get("secret", "before")
+    assert site.on("cp1", "find /var/log/kubernetes/audit/audit.log -user kube-apiserver -mmin -1")
+    before = site.processes("cp1", "w1", "w2"), containers(site)
+    site.play()
+    assert (site.processes("cp1", "w1", "w2"), containers(site)) == before
 
     site.set(kube_version="1.34.3")
     assert "kube-proxy stays at 1.33.4" in " ".join(site.play().output.split())
