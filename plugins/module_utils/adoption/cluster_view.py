@@ -70,7 +70,6 @@ def _of_node(node: Object, pods: list[Object]) -> dict[str, Any]:
     marks = (*node["metadata"].get("labels", ()), *node["metadata"].get("annotations", ()))
     return {
         "is_tainted": any(taint["key"] == nodes.CONTROL_PLANE for taint in node["spec"].get("taints", ())),
-        "runtime": node["status"]["nodeInfo"]["containerRuntimeVersion"].partition(":")[0],
         "owner": next((owner.rstrip("/") for owner in OWNERS for mark in marks if mark.startswith(owner)), ""),
         "misfits": list(admission.misfits(node, pods)),
     }

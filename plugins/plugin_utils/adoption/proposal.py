@@ -202,8 +202,7 @@ def _fields(
 
 def _spread(proposal: Proposal, cluster: Cluster, setting: str, by_host: Mapping[str, Mapping[Path, Any]]) -> None:
     """Each key goes to the widest group that agrees on it, so that a host which is added later gets it too."""
-    rest = {name: dict(keys) for name, keys in by_host.items()}
-    concerned = [host for host in cluster.hosts if host.name in rest]
+    concerned = [host for host in cluster.hosts if host.name in by_host]
     scopes = {
         ALL: concerned,
         hosts.CONTROL_PLANE: [host for host in concerned if host.is_control_plane],
@@ -222,7 +221,7 @@ def _spread(proposal: Proposal, cluster: Cluster, setting: str, by_host: Mapping
         )
         for host in members:
             placed[host.name] |= shared.keys()
-    for name, keys in rest.items():
+    for name, keys in by_host.items():
         _layer(
             proposal.by_host[name], setting, {path: keys[path] for path in keys if path not in placed[name]}, "_host"
         )

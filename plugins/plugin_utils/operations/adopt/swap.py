@@ -69,8 +69,9 @@ def make_plan(found: Cluster, old: OldCluster, problems: Problems) -> ClusterPla
     warn_of_pauses(cluster, servers, problems)
     record = cluster.record
     done = record if record.adoption == SWAPPED else replace(record, adoption=SWAPPED, revision=record.revision + 1)
+    for host in cluster.hosts:
+        plan.assign("timers", host, steps.ADOPT_TIMERS)
     for host in found.hosts:
-        plan.assign("timers", next(each for each in cluster.hosts if each.name == host.name), steps.ADOPT_TIMERS)
         if host.seen.record != done:
             plan[steps.ADOPT_RECORD][host.name] = asdict(done)
     plan.summary = [
