@@ -98,3 +98,7 @@ def nameless(text: str) -> Iterator[str]:
         stream.write(text.encode())
         stream.flush()
         yield f"{os.path.realpath('/proc/self')}/fd/{stream.fileno()}"
+
+
+def text_or_nothing(path: str) -> str:
+    return Path(path).read_text(errors="replace") if os.path.isfile(path) else ""

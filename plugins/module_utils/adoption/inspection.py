@@ -78,9 +78,12 @@ class _Inspector:
             if len(alike) > 1:
                 self.obstacles.append(f"It runs {name} more than once, as for a separate store of events. Keep one.")
         self.running.update({name: own for name in (KUBELET, CONTAINERD) if (own := processes.of_unit(name))})
-        manifests = {path: _text(path) for path in sorted(glob.glob(f"{MANIFESTS}/*")) if os.path.isfile(path)}
+        manifests = {
+            path: files.text_or_nothing(path) for path in sorted(glob.glob(f"{MANIFESTS}/*")) if os.path.isfile(path)
+        }
         programs = {name: self._program(name, process, manifests) for name, process in self.running.items()}
-        keys, server = self._keys(), "".join(re.findall(r"https://[^\s'\"]+", _text(layout.KUBELET_KUBECONFIG))[:1])
+        keys = self._keys()
+        server = "".join(re.findall(r"https://[^\s'\"]+", files.text_or_nothing(layout.KUBELET_KUBECONFIG))[:1])
         proxy = next((path for path, text in manifests.items() if re.search(r"\bkube-(nginx|haproxy)\b", text)), "")
         taken = {proxy, *(program.manifest for program in programs.values())}
         served = self._path(APISERVER, "tls-cert-file")
@@ -88,8 +91,8 @@ class _Inspector:
             programs=programs,
             files=self.cargo.described(),
             keys=keys,
-            encryption=masked(_text(keys["encryption.yaml"].path)) if "encryption.yaml" in keys else "",
-            api_certificate="".join(pem.blocks(_text(served), pem.CERTIFICATE)[:1]),
+            encryption=masked(files.text_or_nothing(keys["encryption.yaml"].path)) if "encryption.yaml" in keys else "",
+            api_certificate="".join(pem.blocks(files.text_or_nothing(served), pem.CERTIFICATE)[:1]),
             members=self._members(programs[ETCD]) if ETCD in programs else [],
             kubelet_config=self._kubelet_config() if KUBELET in programs else "",
             server=server,
@@ -160,7 +163,7 @@ class _Inspector:
                         f"{paths[key]} is not the key of {paths[certificate]}. Put the right one there."
                     )
         for path in (path for name, path in paths.items() if name.endswith((".crt", ".pub"))):
-            if _text(path).count("-----BEGIN") > 1:
+            if files.text_or_nothing(path).count("-----BEGIN") > 1:
                 self.obstacles.append(f"{path} holds more than one key, as in a rotation. Finish that first.")
         return {name: Key(files.sha256(path), path) for name, path in paths.items() if os.path.isfile(path)}
 
@@ -186,7 +189,7 @@ class _Inspector:
         path = self._path(KUBELET, "config")
         if os.path.isfile(path) and time.time() - os.path.getmtime(path) < self.running[KUBELET].age - 2:
             self.obstacles.append(f"{path} has changed since its kubelet started. Restart that, or undo the edit.")
-        return _text(path)
+        return files.text_or_nothing(path)
 
     def _containerd(self) -> dict[str, Any]:
         process = self.running[CONTAINERD]
@@ -212,7 +215,3 @@ def _cluster(found: Findings) -> dict[str, Any] | None:
         return None
     with cluster_view.as_admin(api_url(found), found.keys["pki/ca.crt"].path) as api:
         return cluster_view.read(api)
-
-
-def _text(path: str) -> str:
-    return Path(path).read_text(errors="replace") if os.path.isfile(path) else ""

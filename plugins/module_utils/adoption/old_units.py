@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from .. import commands, files, layout
 from ..host import unit_files
@@ -42,11 +41,13 @@ def replaced(name: str) -> list[str]:
 
 def kept_text(name: str) -> str:
     drop_ins = set(_shown(name, "DropInPaths")) - set(_overriding(name))
-    return "".join([*map(_text, drop_ins), commands.run(["systemctl", "show-environment"])])
+    return "".join([*map(files.text_or_nothing, drop_ins), commands.run(["systemctl", "show-environment"])])
 
 
 def lost_directives(name: str) -> list[str]:
-    return sorted({key for path in replaced(name) for key in re.findall(r"(?m)^(\w+)=", _text(path))} - HARMLESS)
+    return sorted(
+        {key for path in replaced(name) for key in re.findall(r"(?m)^(\w+)=", files.text_or_nothing(path))} - HARMLESS
+    )
 
 
 def shadows(name: str) -> list[str]:
@@ -76,12 +77,10 @@ def mark(verb: str, packages: list[str]) -> None:
 
 
 def _overriding(name: str) -> list[str]:
-    return [path for path in _shown(name, "DropInPaths") if re.search(r"(?m)^\s*ExecStart\s*=", _text(path))]
+    return [
+        path for path in _shown(name, "DropInPaths") if re.search(r"(?m)^\s*ExecStart\s*=", files.text_or_nothing(path))
+    ]
 
 
 def _shown(name: str, what: str) -> list[str]:
     return commands.run(["systemctl", "show", "--value", f"--property={what}", f"{name}.service"]).split()
-
-
-def _text(path: str) -> str:
-    return Path(path).read_text(errors="replace") if os.path.isfile(path) else ""
