@@ -61,7 +61,7 @@ def test_no_default_is_spoken_of_or_fails_to_parse():
 
 
 def test_names_of_a_feature_that_is_off_pass_whatever_their_value():
-    given = {"cilium_encryption_enabled": True, "audit_webhook_mode": "?", "cinder_password": reading.Unknown("no")}
+    given = {"cilium_enable_hubble": True, "audit_webhook_mode": "?", "cinder_password": reading.Unknown("no")}
     assert read(**given, kube_ovn_hw_offload=True, docker_storage_options="-s") == ({}, [], [])
 
 
@@ -359,10 +359,11 @@ def test_a_default_passes_however_it_is_written():
 
 
 def test_a_name_for_calico_needs_the_network_to_be_named():
-    (error,) = read(calico_wireguard_enabled=True)[1]
-    assert "calico_wireguard_enabled is for Calico" in error and "Set kube_network_plugin" in error
-    assert not read(calico_wireguard_enabled=True, kube_network_plugin="flannel")[1]
-    assert read(peer_with_router=True)[1] and not read(calico_wireguard_enabled=False)[1]
+    for name in ("peer_with_router", "calico_wireguard_enabled"):
+        (error,) = read(**{name: True})[1]
+        assert f"{name} is for Calico" in error and "Set kube_network_plugin" in error
+        assert not read(**{name: False})[1]
+    assert not read(peer_with_router=True, kube_network_plugin="flannel")[1]
 
 
 def test_a_pattern_waives_no_name_that_is_honoured():

@@ -101,11 +101,15 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     counted = {host: judge.counted(host, given, values[host]) for host, given in theirs.items()}
     parsed = parser.read({name: _declaration(name) for name in sorted(present)}, counted, judge.unmet)
     settings = {host: judge.settings(host, values[host], parsed[host]) for host in variables}
-    if not any(NETWORK in each for each in values.values()):
-        everyones = (*values.values(), *theirs.values())
-        _refuse_calicos({name: value for each in everyones for name, value in each.items()}, problems)
-    for host in variables:
-        _refuse_idle_encryption({**theirs[host], **values[host]}, problems)
+    everyones = {name: value for each in (*values.values(), *theirs.values()) for name, value in each.items()}
+    if NETWORK not in everyones and (asking := _for_calico(everyones)):
+        problems.decline(
+            f"{asking[0]} is for Calico, which is the default of Kubespray but not here. Set {NETWORK}.",
+            setting=NETWORK,
+        )
+    else:
+        for host in variables:
+            _refuse_idle_encryption({**theirs[host], **values[host]}, problems)
     for problem in judge.unmet.refusals:
         problems.decline(
             f"{problem.sentence} To go on without it, list it in {WAIVER}.", *problem.hosts, setting=problem.setting
@@ -122,20 +126,15 @@ def read(declared: Declared, variables: Mapping[str, Values], problems: Problems
     return settings
 
 
-def _refuse_calicos(given: Values, problems: Problems) -> None:
+def _for_calico(given: Values) -> list[str]:
     """An inventory that names no network means Calico there, and would get flannel here."""
-    asking = [
+    return [
         name
         for name, value in sorted(given.items())
         if "calico" in dict(facts.of(name).switches).get(NETWORK, ())
         and not (name in listed() and verdict_on(name).verdict == IGNORED)
         and not (isinstance(value, Unknown) or facts.is_default(name, value))
     ]
-    if asking:
-        problems.decline(
-            f"{asking[0]} is for Calico, which is the default of Kubespray but not here. Set {NETWORK}.",
-            setting=NETWORK,
-        )
 
 
 def _refuse_idle_encryption(given: Values, problems: Problems) -> None:
