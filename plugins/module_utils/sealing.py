@@ -3,8 +3,8 @@
 Ansible shows a task's arguments and results to callbacks, and without pipelining writes them to the controller's
 disk. So a secret travels encrypted for a key that was made on its receiver. SSH still authenticates both ends.
 
-Workers have the standard library only, hence DHIES: ephemeral Diffie-Hellman in group 15 of RFC 3526, SHAKE-256 as
-key stream, and HMAC-SHA-256 over the ciphertext.
+Workers have the standard library only, hence DHIES: ephemeral X25519 (RFC 7748), SHAKE-256 as key stream,
+and HMAC-SHA-256 over the ciphertext.
 """
 
 from __future__ import annotations
@@ -18,27 +18,18 @@ from pathlib import Path
 from . import files, layout
 from .errors import Failure
 
-PRIME = int(
-    "FFFFFFFFFFFFFFFFC90FDAA22168C234C4C6628B80DC1CD129024E088A67CC74020BBEA63B139B22514A08798E3404DD"
-    "EF9519B3CD3A431B302B0A6DF25F14374FE1356D6D51C245E485B576625E7EC6F44C42E9A637ED6B0BFF5CB6F406B7ED"
-    "EE386BFB5A899FA5AE9F24117C4B1FE649286651ECE45B3DC2007CB8A163BF0598DA48361C55D39A69163FA8FD24CF5F"
-    "83655D23DCA3AD961C62F356208552BB9ED529077096966D670C354E4ABC9804F1746C08CA18217C32905E462E36CE3B"
-    "E39E772C180E86039B2783A2EC07A28FB5C55DF06F4C52C9DE2BCBF6955817183995497CEA956AE515D2261898FA0510"
-    "15728E5A8AAAC42DAD33170D04507A33A85521ABDF1CBA64ECFB850458DBEF0A8AEA71575D060C7DB3970F85A6E1E4C7"
-    "ABF5AE8CDB0933D71E8C94E04A25619DCEE3D2261AD2EE6BF12FFA06D98A0864D87602733EC86A64521F2B18177B200C"
-    "BBE117577A615D6C770988C0BAD946E208E24FA074E5AB3143DB5BFCE0FD108E4B82D120A93AD2CAFFFFFFFFFFFFFFFF",
-    16,
-)
-WIDTH = 384
+# Of Curve25519.
+PRIME, A24, BASE = 2**255 - 19, 121665, 9
+WIDTH = 32
 TAG = 32
 
 
 def new_key() -> int:
-    return secrets.randbits(320) | 1 << 320
+    return secrets.randbits(8 * WIDTH)
 
 
 def public(key: int) -> str:
-    return base64.b64encode(pow(2, key, PRIME).to_bytes(WIDTH, "big")).decode()
+    return base64.b64encode(_multiple(BASE, key)).decode()
 
 
 def seal(data: bytes, receiver: str) -> str:
@@ -71,10 +62,25 @@ def host_key() -> int:
 
 
 def _agreed(theirs: bytes, key: int) -> bytes:
-    number = int.from_bytes(theirs, "big")
-    if not 1 < number < PRIME - 1:
+    secret = _multiple(int.from_bytes(theirs, "little") % 2**255, key)
+    if len(theirs) != WIDTH or not any(secret):
         raise Failure("The receiver of a secret has no valid key.")
-    return pow(number, key, PRIME).to_bytes(WIDTH, "big")
+    return secret
+
+
+def _multiple(point: int, key: int) -> bytes:
+    """X25519, by Montgomery's ladder: the pair stays one `point` apart."""
+    scalar = key % 2**254 & ~7 | 2**254
+    pair: tuple[tuple[int, int], ...] = (1, 0), (point, 1)
+    for bit in map(int, f"{scalar:b}"):
+        (x, z), (other_x, other_z) = pair[bit], pair[1 - bit]
+        plus, minus = (x + z) ** 2 % PRIME, (x - z) ** 2 % PRIME
+        left, right = (x - z) * (other_x + other_z), (x + z) * (other_x - other_z)
+        doubled = plus * minus % PRIME, (plus - minus) * (plus + A24 * (plus - minus)) % PRIME
+        added = ((left + right) % PRIME) ** 2 % PRIME, ((left - right) % PRIME) ** 2 * point % PRIME
+        pair = (added, doubled) if bit else (doubled, added)
+    x, z = pair[0]
+    return (x * pow(z, PRIME - 2, PRIME) % PRIME).to_bytes(WIDTH, "little")
 
 
 def _crypt(secret: bytes, data: bytes) -> bytes:

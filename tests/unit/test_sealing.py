@@ -1,6 +1,8 @@
 import base64
+import random
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric import x25519
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, sealing
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
@@ -24,7 +26,7 @@ def test_another_key_does_not_open_it():
         sealing.unseal(sealing.seal(b"secret", RECEIVER), sealing.new_key())
 
 
-@pytest.mark.parametrize("position", [100, sealing.WIDTH, -1], ids=["header", "tag", "body"])
+@pytest.mark.parametrize("position", [10, sealing.WIDTH, -1], ids=["header", "tag", "body"])
 def test_a_changed_bit_is_noticed(position):
     raw = bytearray(base64.b64decode(sealing.seal(b"secret", RECEIVER)))
     raw[position] ^= 1
@@ -35,13 +37,20 @@ def test_a_changed_bit_is_noticed(position):
 @pytest.mark.parametrize("number", [0, 1, sealing.PRIME - 1, sealing.PRIME], ids=["0", "1", "p-1", "p"])
 def test_nothing_is_sealed_for_a_key_that_would_hide_nothing(number):
     with pytest.raises(Failure, match="no valid key"):
-        sealing.seal(b"secret", base64.b64encode(number.to_bytes(sealing.WIDTH, "big")).decode())
+        sealing.seal(b"secret", base64.b64encode(number.to_bytes(sealing.WIDTH, "little")).decode())
 
 
-def test_the_modulus_passes_for_a_safe_prime_of_3072_bits():
-    half = sealing.PRIME // 2
-    assert sealing.PRIME.bit_length() == 3072
-    assert pow(2, half, sealing.PRIME) == pow(2, half - 1, half) == 1
+def test_keys_and_agreed_secrets_are_those_of_openssl():
+    for seed in range(200):
+        own, theirs = (random.Random(f"{seed} {side}").randbytes(32) for side in "ab")
+        reference, key = x25519.X25519PrivateKey.from_private_bytes(own), int.from_bytes(own, "little")
+        assert base64.b64decode(sealing.public(key)) == reference.public_key().public_bytes_raw()
+        assert sealing._agreed(theirs, key) == reference.exchange(x25519.X25519PublicKey.from_public_bytes(theirs))
+
+
+def test_the_longer_key_that_an_earlier_release_has_left_on_a_host_serves():
+    key = random.Random(1).getrandbits(320) | 1 << 320
+    assert sealing.unseal(sealing.seal(b"secret", sealing.public(key)), key) == b"secret"
 
 
 def test_a_host_makes_its_key_once_and_for_its_owner_alone(tmp_path, monkeypatch):
