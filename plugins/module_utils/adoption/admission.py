@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..apply.objects import Object, dig
-from ..kube.quotas import UNITS
+from ..kube.quotas import amount
 
 
 def misfits(node: Object, pods: Sequence[Object]) -> Iterator[str]:
@@ -16,7 +16,7 @@ def misfits(node: Object, pods: Sequence[Object]) -> Iterator[str]:
             yield f"{pod['metadata']['namespace']}/{pod['metadata']['name']} no longer selects the node's labels"
     for resource, room in node["status"]["allocatable"].items():
         asked = len(pods) if resource == "pods" else sum(_request(pod["spec"], resource) for pod in pods)
-        if round(asked, 3) > _amount(room):
+        if round(asked, 3) > amount(room):
             yield f"its pods request more {resource} than the {room} that it offers"
 
 
@@ -41,15 +41,9 @@ def _holds(expression: Object, labels: Mapping[str, str]) -> bool:
 
 def _request(spec: Object, resource: str) -> float:
     def of(holder: Object) -> float:
-        return _amount(dig(holder, "resources", "requests", resource) or "0")
+        return amount(dig(holder, "resources", "requests", resource) or "0")
 
     first = spec.get("initContainers", ())
     lasting = [*spec["containers"], *(each for each in first if each.get("restartPolicy") == "Always")]
     own = max(of(spec), sum(map(of, lasting)), *map(of, first), 0)
-    return own + _amount(spec.get("overhead", {}).get(resource, "0"))
-
-
-def _amount(quantity: str) -> float:
-    number = re.match(r"[\d.]+([eE][+-]?\d+)?", quantity)
-    assert number
-    return float(number[0]) * UNITS[quantity[number.end() :]]
+    return own + amount(spec.get("overhead", {}).get(resource, "0"))

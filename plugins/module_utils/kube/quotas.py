@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 
 from ..host.changes import Changes
@@ -62,12 +63,13 @@ def _defaults(hard: Mapping[str, str]) -> Object:
 
 
 def _fitted(default: str, totals: list[str]) -> str:
-    share = min(map(_amount, totals)) / FEWEST
-    if _amount(default) <= share:
+    share = min(map(amount, totals)) / FEWEST
+    if amount(default) <= share:
         return default
     return f"{int(share // UNITS['Ki'])}Ki" if default.endswith("Mi") else f"{int(share * 1000)}m"
 
 
-def _amount(quantity: str) -> float:
-    unit = quantity.lstrip("0123456789.")
-    return float(quantity.removesuffix(unit)) * UNITS[unit]
+def amount(quantity: str) -> float:
+    number = re.match(r"[\d.]+([eE][+-]?\d+)?", quantity)
+    assert number
+    return float(number[0]) * UNITS[quantity[number.end() :]]
