@@ -21,6 +21,7 @@ from .findings import NODE, SERVERS
 # Kubespray's. They would stay at their versions, under the names that our links need.
 OLD_PROGRAMS = ("etcd", "etcdctl", "etcdctl.sh", "etcdutl", "kubeadm", "kubectl", "kubelet")
 OLD_FILES = (
+    f"{layout.COMMANDS}/k8s-certs-renew.sh",
     *("/etc/etcd.env", f"{layout.KUBERNETES}/kubelet.env", f"{layout.KUBERNETES}/kubelet-config.yaml"),
     *(f"{layout.UNITS}/k8s-certs-renew.{kind}" for kind in ("service", "timer")),
 )
