@@ -151,9 +151,13 @@ def _host_ranges(host: Host, problems: Problems) -> None:
 
 
 def _flat(nodes: Sequence[Host], problems: Problems) -> None:
+    addresses = [(node, ip_address(node.address)) for node in nodes]
     for host in nodes:
         networks = [ip_interface(address).network for address in host.seen.addresses]
-        stranger = next((n for n in nodes if not any(ip_address(n.address) in network for network in networks)), None)
+        strangers = addresses
+        for network in networks:
+            strangers = [each for each in strangers if each[1] not in network]
+        stranger = strangers[0][0] if strangers else None
         if stranger and stranger is not host:
             problems.refuse(
                 f"kube_network_plugin is bridge, which needs all nodes on one network, but {stranger.name} at "

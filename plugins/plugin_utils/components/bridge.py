@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 from dataclasses import astuple, dataclass
 
@@ -45,14 +46,24 @@ class NodeRange:
     pod_range: str
     address6: str = ""
 
+    @functools.cached_property
+    def seat(self) -> list[str]:
+        """As every node remembers it."""
+        return list(filter(None, astuple(self)))
+
 
 def pod_ranges(settings: Settings, placed: NodeRange) -> list[str]:
     """A node's IPv6 range is as far into the cluster's as its IPv4 range is."""
     if not settings.ipv6_stack:
         return [placed.pod_range]
-    own, whole, whole6 = map(ipaddress.ip_network, (placed.pod_range, *settings.pod_ranges))
-    index, prefix = (int(own[0]) - int(whole[0])) // own.num_addresses, settings.kube_network_node_prefix_ipv6
-    return [placed.pod_range, f"{whole6[0] + (index << 128 - prefix)}/{prefix}"]
+    return [placed.pod_range, _range6(settings.kube_network_node_prefix_ipv6, placed.pod_range, *settings.pod_ranges)]
+
+
+@functools.cache
+def _range6(prefix: int, *ranges: str) -> str:
+    own, whole, whole6 = map(ipaddress.ip_network, ranges)
+    index = (int(own[0]) - int(whole[0])) // own.num_addresses
+    return f"{whole6[0] + (index << 128 - prefix)}/{prefix}"
 
 
 def node_ranges(cluster: Cluster, problems: Problems) -> dict[str, NodeRange]:
@@ -61,10 +72,10 @@ def node_ranges(cluster: Cluster, problems: Problems) -> dict[str, NodeRange]:
         return {}
     taken: dict[str, NodeRange] = {}
     if cluster.live_nodes is None:
+        seats: dict[str, list[str]] = {}
         for host in cluster.nodes:
-            taken.update(
-                {name: NodeRange(*placed) for name, placed in host.part("bridge").facts.get("seats", {}).items()}
-            )
+            seats.update(host.part("bridge").facts.get("seats", {}))
+        taken = {name: NodeRange(*seat) for name, seat in seats.items()}
     for name, node in (cluster.live_nodes or {}).items():
         if node["pod_range"]:
             taken[name] = NodeRange(node["address"], node["pod_range"], node.get("address6", ""))
@@ -114,16 +125,12 @@ def part(host: Host, ranges: dict[str, NodeRange]) -> Part:
         },
         {"type": "portmap", "capabilities": {"portMappings": True}},
     ]
+    name, interfaces = host.node_name, (host.interface, host.interface6)
     routes = [
         f"route replace {pods} via {address} dev {interface} onlink proto {PROTOCOL}\n"
-        for name, placed in ranges.items()
-        for pods, address, interface in zip(
-            pod_ranges(settings, placed),
-            (placed.address, placed.address6),
-            (host.interface, host.interface6),
-            strict=False,
-        )
-        if name != host.node_name and address
+        for other, placed in ranges.items()
+        if other != name
+        for pods, address, interface in zip(pod_ranges(settings, placed), placed.seat[::2], interfaces, strict=False)
     ]
     rules = "".join(
         TABLE.format(ip=ip, multicast=multicast, own=mine, pods=pods, services=services)
@@ -152,5 +159,5 @@ def part(host: Host, ranges: dict[str, NodeRange]) -> Part:
             formats.service_file(service, "Routes to the pods of other nodes", body, order),
         ],
         service=service,
-        facts={"seats": {name: list(filter(None, astuple(placed))) for name, placed in ranges.items()}},
+        facts={"seats": {other: placed.seat for other, placed in ranges.items()}},
     )

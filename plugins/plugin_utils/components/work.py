@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
@@ -88,11 +88,10 @@ def converging(host: Host, parts: Sequence[Part], passes: Sequence[File] = (), *
     sealed = [replace(part, files=[_sealed(host, file) for file in part.files]) for part in parts]
     tokens = [_sealed(host, file) for file in passes]
     safeguards.setdefault("trials", _trials(host, [part for part in parts if outdated(host, part, digests_of([part]))]))
-    return asdict(
-        Convergence(
-            host.settings.kube_wait_timeout, parts=sealed, passes=tokens, proxy=sealed_proxy(host), **safeguards
-        )
-    )
+    timeout = host.settings.kube_wait_timeout
+    order = Convergence(timeout, parts=sealed, passes=tokens, proxy=sealed_proxy(host), **safeguards)
+    # Many times faster than asdict.
+    return dict(json.loads(json.dumps(order, default=vars)))
 
 
 def _trials(host: Host, parts: Sequence[Part]) -> list[Trial]:
