@@ -129,7 +129,7 @@ def obstacle(url: str) -> str:
 
     def knock() -> None:
         try:
-            _open(url).close()
+            _open(url, last="0").close()
         except urllib.error.HTTPError as error:
             # The server is there, and asking again would only use up its allowance.
             if error.code != 429:
@@ -196,12 +196,12 @@ def _cause(error: Exception) -> object:
     return error.args[0] if is_wrapper else error
 
 
-def _open(url: str, offset: int = 0) -> Any:
-    headers = {"User-Agent": USER_AGENT, **({"Range": f"bytes={offset}-"} if offset else {})}
+def _open(url: str, offset: int = 0, last: str = "") -> Any:
+    headers = {"User-Agent": USER_AGENT, **({"Range": f"bytes={offset}-{last}"} if offset or last else {})}
     try:
         return proxy.opener().open(urllib.request.Request(url, headers=headers), timeout=SILENCE_SECONDS)
     except urllib.error.HTTPError as error:
-        if offset and error.code == 416:
+        if (offset or last) and error.code == 416:
             return _open(url)
         raise
 

@@ -1,6 +1,8 @@
-"""A cluster that is built and upgraded from a bundle, and then pulls from a registry of its own."""
+"""Hosts that get their files from the controller: from a bundle, or with download_run_once."""
 
 import json
+import re
+from collections import Counter
 from contextlib import contextmanager
 
 import pytest
@@ -100,3 +102,26 @@ def test_a_bundle_installs_and_upgrades_with_the_mirror_off_and_its_images_outli
             site.kubectl("run", name, f"--image={image}", "--image-pull-policy=Always", "--", "sleep", "1d")
         site.kubectl("wait", "--for=condition=Ready", "pod/mirrored", "pod/direct", "--timeout=90s")
     site.play("smoke")
+
+
+def test_with_download_run_once_the_controller_fetches_each_file_once_and_hosts_only_knock(site):
+    def binaries_asked_for(after):
+        log = (layout.LOGS / "mirror.log").read_text()[after:]
+        return Counter(re.findall(r'^(\S+) .*"GET /((?:dl\.k8s\.io|github\.com)\S+) ', log, re.M))
+
+    site.boot(control_planes=1, workers=2, spare=1)
+    site.set(download_run_once=True)
+    site.play("cluster", "--check")
+    checked = len((layout.LOGS / "mirror.log").read_text())
+    assert layout.WORKSTATION not in {client for client, _ in binaries_asked_for(0)}
+    site.play()
+    asked = binaries_asked_for(checked)
+    assert set(asked.values()) == {1}, asked
+    assert {path for client, path in asked if client == layout.WORKSTATION} == {path for _, path in asked}
+    assert site.ready_nodes() == {"cp1", "w1", "w2"} and site.on("w2", "ls ~ops/.ansible/tmp") == ""
+    assert not site.play().changed_hosts
+
+    site.regroup(kube_control_plane=["cp1"], kube_node=["w1", "w2", "spare1"])
+    cut_off = {"http_proxy": "http://127.0.0.1:9", "no_proxy": ""}
+    run = site.run("env", *map("=".join, cut_off.items()), "NO_PROXY=", "ansible-playbook", "keelson.k8s.cluster")
+    assert run.output.count("each host downloads for itself") == 1 and "spare1" in site.ready_nodes()

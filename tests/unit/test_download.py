@@ -4,13 +4,17 @@ import hashlib
 import socket
 import ssl
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from ansible_collections.keelson.k8s.plugins.module_utils import download, proxy
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.host.part import Download
+from ansible_collections.keelson.k8s.plugins.plugin_utils.bundle import cache
 
 CONTENT = bytes(range(256)) * 40
 DIGEST = hashlib.sha256(CONTENT).hexdigest()
@@ -54,7 +58,7 @@ def answer(status, headers=None, body=b""):
 
 def piece(most=None, ranges=True):
     def send(handler):
-        start = int(handler.headers.get("Range", "bytes=0-")[6:-1]) if ranges else 0
+        start = int(handler.headers.get("Range", "bytes=0-")[6:].partition("-")[0]) if ranges else 0
         part = {"Content-Range": f"bytes {start}-{len(CONTENT) - 1}/{len(CONTENT)}"} if start else {}
         answer(206 if start else 200, {"Content-Length": len(CONTENT) - start, **part}, CONTENT[start:][:most])(handler)
 
@@ -164,3 +168,36 @@ def test_a_program_that_pulls_is_started_again_only_for_what_may_pass(clock, com
     with pytest.raises(Failure, match=complaint):
         download.by_program("a chart", pull)
     assert sum(clock) == seconds
+
+
+def test_a_knock_asks_for_one_byte(mirror):
+    mirror.answers = [piece()]
+    assert download.obstacle(mirror.url) == "" and mirror.asked[0]["Range"] == "bytes=0-0"
+
+
+@pytest.fixture
+def fetch(mirror, tmp_path, monkeypatch):
+    """From the controller's cache."""
+    monkeypatch.setattr(cache.constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
+    mirror.warnings = []
+
+    def fetch(name, sha256=DIGEST):
+        wanted = Download(mirror.url, f"https://example.com/{name}", sha256, f"{mirror.url}.sha256", "", [name], False)
+        return cache.fetch(wanted, mirror.warnings.extend)
+
+    return fetch
+
+
+def test_hosts_that_ask_at_once_share_one_download_and_its_published_digest(mirror, fetch):
+    mirror.answers = [answer(200, body=DIGEST.encode()), piece()]
+    with ThreadPoolExecutor(8) as pool:
+        (entry,) = set(pool.map(lambda _: fetch("kubelet", sha256=""), range(8)))
+    assert (Path(entry.path).read_bytes(), entry.sha256, len(mirror.asked)) == (CONTENT, DIGEST, 2)
+
+
+@pytest.mark.parametrize("trouble", [answer(403), answer(200, body=b"another file")], ids=["refused", "wrong"])
+def test_after_one_failure_the_controller_hands_out_only_what_it_has(mirror, fetch, trouble):
+    mirror.answers = [piece(), trouble]
+    had = fetch("runc")
+    assert [fetch(name) for name in ("kubelet", "kubelet", "kubectl", "runc")] == [None, None, None, had]
+    assert len(mirror.asked) == 2 and len(mirror.warnings) == 1

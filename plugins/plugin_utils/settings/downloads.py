@@ -136,6 +136,12 @@ class DownloadSettings:
         "Your own servers, each with `url` and perhaps `username`, `password` and `ca`. No mirror stands in for them.",
         secret=True,
     )
+    download_run_once: bool = setting(
+        boolean,
+        False,
+        "The controller downloads each binary once, and [copies it to the hosts](air-gap.md#one-link-for-all-hosts).",
+        per_host=True,
+    )
     download_checksums: dict[str, str] = setting(
         kinds.mapping_of(kinds.url, kinds.sha256),
         {},

@@ -52,6 +52,11 @@ argument_specs:
             them.
           - 'Type: list of server. Default: `[]`. Secret'
         no_log: true
+      download_run_once:
+        type: raw
+        description:
+          - The controller downloads each binary once, and [copies it to the hosts](air-gap.md#one-link-for-all-hosts).
+          - 'Type: boolean. Default: `false`. Per host'
       download_checksums:
         type: raw
         description:

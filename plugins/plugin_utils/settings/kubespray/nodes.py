@@ -235,6 +235,7 @@ NAMES = {
         "kubelet_binary_checksum kubectl_binary_checksum etcd_binary_checksum cni_binary_checksum "
         "crictl_binary_checksum helm_archive_checksum runc_binary_checksum",
     ),
-    **ignored("Use [a bundle](air-gap.md).", "download_run_once download_localhost download_force_cache"),
+    **ignored("Use [a bundle](air-gap.md).", "download_force_cache"),
+    **ignored("With `download_run_once`, it is always the controller that downloads.", "download_localhost"),
     **ignored("No list of hosts is needed, so none is made.", "no_proxy_exclude_workers"),
 }
