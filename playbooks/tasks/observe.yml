@@ -6,13 +6,12 @@
   any_errors_fatal: false
   register: keelson_seen
 
-# Not run_once, which can end the playbook in silence when a host does not answer.
-- name: Observe the hosts outside the limit
+- name: Observe the hosts outside the limit  # noqa: run-once[task]
   keelson.k8s._observe:
     host: "{{ item }}"
   become: true
   delegate_to: "{{ item }}"
-  loop: "{{ keelson_seen.outside | default([]) if inventory_hostname == ansible_play_hosts[0] else [] }}"
-  ignore_unreachable: true
-  failed_when: false
+  loop: "{{ keelson_seen.outside | default([]) }}"
+  loop_control: {extended: true}
+  run_once: true
   register: keelson_seen_outside

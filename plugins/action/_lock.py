@@ -1,4 +1,4 @@
-"""Renew or release this run's lock on one server."""
+"""Renew or release this run's lock on the servers."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ import signal
 from dataclasses import asdict
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
-
 from ..module_utils.decoder import decode
 from ..module_utils.host.lock import Answer
-from ..plugin_utils import lock
+from ..plugin_utils import delegates, lock
 from ..plugin_utils.actions import Action, Result
 
 PATIENCE = 30
@@ -27,14 +25,15 @@ class ActionModule(Action):
         # Noted first, so that a dead server costs one attempt a period and not one a batch.
         lock.remember(name, note.answer, note.seconds)
         arguments = {"step": step, "claim": asdict(lock.claim(self.task_vars, note.seconds))}
-        result = self._ask(arguments)
-        if "lock" not in result:
-            self.warn([f"{name}: The lock stays as it is, until it expires: {result.get('msg')}"])
-            return {}
-        answer = decode(Answer, result["lock"])
-        lock.remember(name, answer, note.seconds)
-        self.warn([f"{name}: {caution}" for caution in answer.cautions])
-        if step == "renew":
+        results = delegates.side_by_side(self, name, lambda: self._ask(arguments))
+        for host, result in results.items():
+            if "lock" in result:
+                answer = decode(Answer, result["lock"])
+                lock.remember(host, answer, lock.notes()[host].seconds)
+                self.warn([f"{host}: {caution}" for caution in answer.cautions])
+            else:
+                self.warn([f"{host}: The lock stays as it is, until it expires: {result.get('msg')}"])
+        if results and step == "renew":
             lock.stop_if_lost(lock.answers())
         return {}
 
@@ -44,13 +43,11 @@ class ActionModule(Action):
         def give_up(*_: object) -> None:
             raise Silence(f"It has not answered in {PATIENCE} s.")
 
-        before = signal.signal(signal.SIGALRM, give_up)
+        signal.signal(signal.SIGALRM, give_up)
         signal.alarm(PATIENCE)
         try:
-            result: Result = self.call("_lock", arguments)
-        except (AnsibleConnectionFailure, Silence) as error:
-            result = {"msg": str(error)}
+            return self.call("_lock", arguments)
+        except Silence as error:
+            return {"msg": str(error)}
         finally:
             signal.alarm(0)
-            signal.signal(signal.SIGALRM, before)
-        return result

@@ -9,7 +9,7 @@ from typing import Any
 from ..module_utils import sealing
 from ..module_utils.decoder import decode
 from ..module_utils.host.lock import REFUSED, Answer
-from ..plugin_utils import lock
+from ..plugin_utils import delegates, lock
 from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.adoption import secret_files
 from ..plugin_utils.cluster import survey
@@ -22,16 +22,25 @@ from ..plugin_utils.settings.declaration import declarations, filled
 from ..plugin_utils.settings.operations import LockSettings
 from ..plugin_utils.variables import Variables
 
-# They are read one after another, so of a large cluster's only some are.
+# A run that adds one host to a large cluster is not to contact them all.
 MOST_WORKERS_OUTSIDE = 20
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        task_vars = self.task_vars
-        name = self._task.args.get("host") or task_vars["inventory_hostname"]
-        if name == "localhost" and name not in survey.members(task_vars):
+        if name := self._task.args.get("host"):
+            results = delegates.side_by_side(self, name, lambda: self._observe(name))
+            return {"hosts": {name: self._told(name, result) for name, result in results.items()}}
+        if self.host == "localhost" and self.host not in survey.members(self.task_vars):
             return {"outside": []}
+        return {**self._told(self.host, self._observe(self.host)), "outside": outside(self.task_vars)}
+
+    def _told(self, name: str, result: Result) -> Result:
+        self.warn([f"{name}: {caution}" for caution in result.pop("cautions", ())])
+        return result
+
+    def _observe(self, name: str) -> Result:
+        task_vars = self.task_vars
         # The decision reports a bad value.
         known = declarations(Settings)
         needed = ("etcd_data_dir", "etcd_backup_directory", *declarations(LockSettings), *host_files.SETTINGS)
@@ -50,8 +59,6 @@ class ActionModule(Action):
             result["observation"]["clock_offset"] -= time.time()
             if "keelson_adopting" in task_vars:
                 result |= self._inspect(result["observation"])
-        if "host" not in self._task.args:
-            result["outside"] = outside(task_vars)
         return result
 
     def _inspect(self, seen: dict[str, Any]) -> Result:
@@ -79,7 +86,7 @@ class ActionModule(Action):
                 answer = replace(answer, other=None)
         if answer:
             lock.remember(name, answer, claim.seconds)
-            self.warn([f"{name}: {caution}" for caution in answer.cautions])
+            result["cautions"] = answer.cautions
         return result
 
 

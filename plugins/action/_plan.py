@@ -8,7 +8,7 @@ from ..plugin_utils.actions import Action, Result
 from ..plugin_utils.operations import cluster, etcd, kubeconfig, maintain, remove_node, reset, rotate, smoke
 from ..plugin_utils.operations.adopt import stages as adoption
 from ..plugin_utils.operations.restore import stages
-from ..plugin_utils.phases.plan import CONCLUDE, Plan
+from ..plugin_utils.phases.plan import CONCLUDE, Plan, packed
 
 OPERATIONS: dict[str, Callable[[Action], Plan]] = {
     "adopt": adoption.decide,
@@ -38,7 +38,7 @@ class ActionModule(Action):
         # The report sees from its play's hosts which of them have failed.
         involved = dict.fromkeys([self.host, *(host for orders in plan.steps.values() for host in orders)])
         return {
-            "steps": plan.calls(),
+            "steps": packed(plan.calls()),
             "plays": {CONCLUDE: list(involved) if plan.summary else [], **plan.hosts_of_plays()},
             "api": plan.api or self.host,
             "summary": plan.summary,

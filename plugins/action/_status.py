@@ -35,7 +35,7 @@ class ActionModule(Action):
         path = variables[asked[0]].given("status_file", kinds.local_path, "", problems)
         offsite = all(variables[name].given("etcd_backup_offsite", kinds.boolean, True, problems) for name in asked)
         problems.stop_if_any()
-        readings = {name: _reading(variables[name].value("keelson_reading")) for name in asked}
+        readings = {name: _reading(variables[name].result("keelson_reading")) for name in asked}
         names = {
             n: each.given("kube_override_hostname", kinds.dns_name, n.lower(), problems)
             for n, each in variables.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from ..module_utils.errors import Failure
@@ -30,7 +31,7 @@ class ActionModule(Action):
         if planned is None:
             return {"skipped": True}
         module, function = step.runs.split(".")
-        order = {name: self._resolved(value) for name, value in planned.items()}
+        order = {name: self._resolved(value) for name, value in json.loads(planned).items()}
         with progress.watched(self) as progress_file:
 
             def call(order: dict[str, Any]) -> Result:

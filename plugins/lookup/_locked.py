@@ -8,7 +8,6 @@ name: _locked
 short_description: (Internal) Name the servers that this run has locked
 description:
   - Internal to this collection's playbooks. Its options may change in any release.
-  - The hosts of a batch share the servers out, so that each is named once.
 author: The keelson.k8s maintainers (!UNKNOWN)
 options:
   _terms:
@@ -26,4 +25,4 @@ from ..plugin_utils import lock
 
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
-        return lock.share(variables["inventory_hostname"], list(variables["ansible_play_batch"]), "due" in terms)
+        return lock.held("due" in terms)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,8 @@ OUR_PLAYBOOKS = Path(__file__).parents[2] / "playbooks"
 
 class Action(ActionBase):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        # This is a fork that ends with its task. A collection of garbage would copy every page of its parent.
+        gc.disable()
         super().run(tmp, task_vars)
         self.task_vars = task_vars or {}
         kinds.search_in(operators_directories(self.task_vars))
@@ -92,7 +95,7 @@ class Action(ActionBase):
     def result_of(self, step: Step, host: str) -> Result:
         """Empty if the host has dropped out before the step."""
         variables, name = Variables(self, host), f"keelson_{step.name}"
-        return dict(variables.value(name)) if name in variables.raw else {}
+        return dict(variables.result(name)) if name in variables.raw else {}
 
     def say(self, *lines: str) -> None:
         if lines:

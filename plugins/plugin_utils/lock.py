@@ -10,7 +10,7 @@ import multiprocessing
 import os
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -108,10 +108,8 @@ def answers() -> dict[str, Answer]:
     return {host: note.answer for host, note in notes().items()}
 
 
-def share(host: str, batch: Sequence[str], only_due: bool) -> list[str]:
-    """The locked servers that `host` calls on: itself and, if it is the first of its batch, those outside the batch."""
-    held = [note for note in notes().values() if note.answer.state in (HELD, LOST) and (note.due or not only_due)]
-    return [note.host for note in held if host == (note.host if note.host in batch else next(iter(batch), host))]
+def held(only_due: bool) -> list[str]:
+    return [note.host for note in notes().values() if note.answer.state in (HELD, LOST) and (note.due or not only_due)]
 
 
 def _directory() -> Path:

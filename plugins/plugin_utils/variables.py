@@ -38,6 +38,10 @@ class Variables:
         """Plain data, without Ansible's tags, so that nothing in it is ever templated again."""
         return _plain(self._templar.evaluate_expression(trust_as_template(name)))
 
+    def result(self, name: str) -> Any:
+        """What a task has registered, in which there is nothing to template."""
+        return _plain(self.raw[name])
+
     def given(self, name: str, kind: Kind[T], default: T, problems: Problems) -> T:
         """An argument of a playbook, which is no setting."""
         value = self.value(name) if name in self.raw else None

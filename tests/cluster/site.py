@@ -37,6 +37,12 @@ class Run:
         return {host: int(count) for host, count in re.findall(r"^(\S+) +: ok=\d+ +changed=(\d+)", self.output, re.M)}
 
     @property
+    def tasks(self):
+        """By host, those that it has run or skipped."""
+        recap = re.findall(r"^(\S+) +: ok=(\d+) .* skipped=(\d+)", self.output, re.M)
+        return {host: int(run) + int(skipped) for host, run, skipped in recap}
+
+    @property
     def changed_hosts(self):
         assert self.changed, self.output
         return {host for host, count in self.changed.items() if count}

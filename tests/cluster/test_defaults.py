@@ -14,6 +14,8 @@ from tests.cluster.traffic import Traffic
 KUBERNETES = catalogue.DEFAULT_KUBERNETES
 COMPANIONS = catalogue.COMPANIONS[catalogue.minor(KUBERNETES)]
 NEXT_MINOR = "1.37.2"
+# What a large fleet pays for each host.
+TASKS_OF_A_NEW_WORKER, TASKS_OF_AN_UNCHANGED_WORKER = 10, 2
 
 
 def given():
@@ -25,7 +27,7 @@ def test_the_defaults_build_a_cluster_that_a_rerun_leaves_alone_and_that_passes_
     assert not {"kube_version", "containerd_version"} & given().keys()
     for name in ("etcd", "coredns"):
         assert catalogue.minor(given()[f"{name}_version"]) == catalogue.minor(COMPANIONS[name])
-    site.play()
+    assert site.play().tasks["w2"] <= TASKS_OF_A_NEW_WORKER
 
     assert site.ready_nodes() == set(ALL)
     assert_runs(site, KUBERNETES, given()["etcd_version"])
@@ -33,7 +35,9 @@ def test_the_defaults_build_a_cluster_that_a_rerun_leaves_alone_and_that_passes_
     runtimes = {node["status"]["nodeInfo"]["containerRuntimeVersion"] for node in site.get("nodes")["items"]}
     assert runtimes == {f"containerd://{COMPANIONS['containerd']}"}
     before = site.processes(*ALL)
-    assert not site.play().changed_hosts and site.processes(*ALL) == before
+    rerun = site.play()
+    assert not rerun.changed_hosts and site.processes(*ALL) == before
+    assert rerun.tasks["w2"] <= TASKS_OF_AN_UNCHANGED_WORKER
     assert site.smoke() == dict.fromkeys(("nodes", "pods", "exec", "logs", "traffic", "service", "dns"), "ok")
     site.on("cp1", "keelson backup --drill")
     assert not site.troubles("cp1")

@@ -221,16 +221,15 @@ def test_only_a_process_of_this_controller_is_known_to_be_dead():
     assert not this_run.is_dead(replace(living, controller="another"))
 
 
-def test_a_batch_shares_the_held_servers_out_and_renews_after_a_third_of_the_time(blank, tmp_path, monkeypatch):
+def test_the_held_servers_are_due_after_a_third_of_the_time(blank, tmp_path, monkeypatch):
     monkeypatch.setattr(this_run.constants, "DEFAULT_LOCAL_TMP", str(tmp_path))
     for name, state in {"cp1": HELD, "cp2": HELD, "cp3": REFUSED}.items():
         this_run.remember(name, Answer(state), 900)
-    batch = ["w1", "cp2", "cp3"]
-    assert [this_run.share(name, batch, False) for name in batch] == [["cp1"], ["cp2"], []]
+    assert this_run.held(False) == ["cp1", "cp2"]
     blank.now += 299
-    assert this_run.share("w1", ["w1"], True) == []
+    assert this_run.held(True) == []
     blank.now += 1
-    assert this_run.share("w1", ["w1"], True) == ["cp1", "cp2"]
+    assert this_run.held(True) == ["cp1", "cp2"]
 
 
 def test_the_release_of_an_installed_collection(tmp_path):

@@ -1,9 +1,10 @@
 ---
-- name: Renew the lock on the cluster
+- name: Renew the lock on the cluster  # noqa: run-once[task]
   keelson.k8s._lock:
     step: renew
     host: "{{ item }}"
   become: true
   delegate_to: "{{ item }}"
   loop: "{{ query('keelson.k8s._locked', 'due') }}"
-  any_errors_fatal: true
+  loop_control: {extended: true}
+  run_once: true

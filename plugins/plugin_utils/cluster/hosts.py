@@ -15,10 +15,10 @@ from ..settings import kinds, parser
 from ..settings.core import Settings
 from ..settings.declaration import Declaration, declarations, filled
 from ..settings.kubespray import reading
-from . import lost_records
+from . import lost_records, regrouping
 from .spec import Host
 
-CONTROL_PLANE, WORKERS, ETCD = GROUPS = ("kube_control_plane", "kube_node", "etcd")
+CONTROL_PLANE, WORKERS, ETCD = GROUPS = regrouping.GROUPS
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..problems import Problems
-from .hosts import CONTROL_PLANE, ETCD, WORKERS
 
+# Not taken from hosts.py, whose imports would cost every playbook half a second here.
+CONTROL_PLANE, WORKERS, ETCD = GROUPS = ("kube_control_plane", "kube_node", "etcd")
 LEGACY = {"kube-master": CONTROL_PLANE, "kube-node": WORKERS}
 ALL_NODES, BASTION, SSH_OPTIONS = "k8s_cluster", "bastion", "ansible_ssh_common_args"
 LEGACY_NODES = "k8s-cluster"

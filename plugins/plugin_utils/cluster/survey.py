@@ -103,10 +103,10 @@ def _observations(
     task_vars: Mapping[str, Any], variables: Mapping[str, Variables]
 ) -> dict[str, observation.Observation]:
     results = {
-        name: variables[name].value("keelson_seen") for name in task_vars["ansible_play_hosts"] if name in variables
+        name: variables[name].result("keelson_seen") for name in task_vars["ansible_play_hosts"] if name in variables
     }
-    outside = json.loads(json.dumps(task_vars["keelson_seen_outside"].get("results", []), default=str))
-    results.update({result["item"]: result for result in outside})
+    for item in task_vars["keelson_seen_outside"].get("results", ()):
+        results.update(json.loads(json.dumps(item.get("hosts", {}), default=str)))
     return {
         name: decode(observation.Observation, result["observation"])
         for name, result in results.items()

@@ -22,6 +22,7 @@ from .. import lock, outputs
 from ..actions import Action
 from ..cluster import hosts, survey
 from ..phases import report, steps
+from ..phases.plan import packed
 from ..problems import Problems
 from ..settings import kinds, secret_values
 from ..variables import Variables
@@ -34,7 +35,7 @@ FORMATS = {".zip": "zip", ".tar": "tar", ".xz": "xztar", ".bz2": "bztar"}
 def trials(action: Action) -> dict[str, Any]:
     """A plan with only the step in which cluster.yml tries the way to hosts and downloads."""
     try:
-        return {"steps": {steps.REACH.name: cluster.decide(action)[steps.REACH]}}
+        return {"steps": packed({steps.REACH.name: cluster.decide(action)[steps.REACH]})}
     except Exception:
         # plan.txt tells of it.
         return {"steps": {}}

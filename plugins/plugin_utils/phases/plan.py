@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+import json
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -62,6 +63,11 @@ class Plan:
                 parts = {key: earlier[key] + order[key] for key in earlier.keys() & order.keys() & {"staged", "parts"}}
                 call[host] = {**earlier, **order, **parts}
         return calls
+
+
+def packed(calls: Mapping[str, Orders]) -> dict[str, dict[str, str]]:
+    """Each order as JSON, since Ansible walks through every value of a result several times."""
+    return {name: {host: json.dumps(order) for host, order in orders.items()} for name, orders in calls.items()}
 
 
 @dataclass(kw_only=True)

@@ -43,7 +43,7 @@ def decide(action: Action) -> Plan:
     asking = replace(found, problems=Problems())
     given = asking.arguments(AdoptionArguments)
     asking.problems.stop_if_any()
-    results = {name: Variables(action, name).value("keelson_seen") for name in action.task_vars["ansible_play_hosts"]}
+    results = {name: Variables(action, name).result("keelson_seen") for name in action.task_vars["ansible_play_hosts"]}
     old = OldCluster({name: decode(Findings, each["findings"]) for name, each in results.items() if "findings" in each})
     dropped = [each.strip().replace(":--", ":") for each in given.adopt_drop]
     if given.adopt_step == "survey":
