@@ -13,18 +13,30 @@ from tests.unit.fleet import Fleet
 
 PLAYBOOK = Path(__file__).with_name("deciding.yml")
 SIZES = (20, 200, 2000)
+# With `bridge`, every node has a route to every other.
+BRIDGED = (200, 1000)
 
 
 def table() -> Iterator[str]:
     yield f"{'hosts':>6}{'run':>18}{'seconds':>9}{'MiB':>7}"
     for size in SIZES:
-        fleet = Fleet("cp1", "cp2", "cp3", kube_pods_subnet="10.128.0.0/12", kubeconfig_localhost=False)
-        for number in range(1, size - 2):
-            fleet.add(f"w{number}", address=str(ip_address("10.1.0.0") + number))
-        fleet.with_transport_keys()
-        yield _row(fleet, "empty task", "empty")
+        fleet = _fleet(size, "flannel")
+        # It only grows with the hosts, and would take minutes.
+        if size != SIZES[-1]:
+            yield _row(fleet, "empty task", "empty")
         yield _row(fleet, "decide, blank", "decide")
         yield _row(fleet.converge(), "decide, running", "decide")
+    for size in BRIDGED:
+        yield _row(_fleet(size, "bridge"), "blank, bridge", "decide")
+
+
+def _fleet(size: int, network: str) -> Fleet:
+    fleet = Fleet("cp1", kube_pods_subnet="10.128.0.0/12", kube_network_plugin=network, kubeconfig_localhost=False)
+    for number, name in enumerate(["cp1", "cp2", "cp3", *(f"w{each}" for each in range(1, size - 2))], 1):
+        address = str(ip_address("10.1.0.0") + number)
+        fleet.add(name, address=address).finds(name, addresses={f"{address}/16": "eth0"})
+    fleet.with_transport_keys()
+    return fleet
 
 
 def _row(fleet: Fleet, name: str, tag: str) -> str:

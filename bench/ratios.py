@@ -2,32 +2,40 @@
 
 from statistics import median
 
-from bench import baseline, rig
+from bench import baseline, link, rig
 from lab import hosts
 from lab.layout import STATE, Topology
 
 FIVE, SIX = Topology(), Topology(workers=3)
+Round = dict[str, float]
 # By key: its baseline, and the ratio that it must not pass.
-TARGETS = {
-    "install": ("script", 1.0),
-    "rerun": ("floor", 1.0),
-    "add_worker": ("floor", 1.5),
-    "status": ("floor", 0.5),
+Targets = dict[str, tuple[str, float | None]]
+TARGETS: Targets = {
+    "install": ("script", 0.8),
+    "install_shared_link": ("script_shared_link", 0.6),
+    "rerun": ("floor", 0.45),
+    "add_worker": ("floor", 0.9),
+    "status": ("floor", 0.3),
     "recover": ("install", 1.0),
 }
-Round = dict[str, float]
+BEHIND_THE_LINK = f"download_mirror={link.MIRROR} registry_mirror={link.REGISTRY} download_run_once=true"
 
 
 def one_round() -> Round:
-    with rig.fresh(FIVE):
-        seconds = {"script": rig.timed("script", *baseline.offer(FIVE)).seconds}
+    seconds: Round = {}
+
+    def script(name: str, **servers: str) -> None:
+        seconds[name] = rig.timed(name, *baseline.offer(baseline.INSTALL, FIVE, **servers)).seconds
 
     def play(name: str, playbook: str, *options: str) -> None:
         seconds[name] = rig.play(name, playbook, *options).seconds
 
-    # No target is held against it. It shows how much of the floor is the running cluster's share of the processor.
+    with rig.fresh(FIVE), link.shared():
+        script("script_shared_link", files=link.MIRROR, registry=link.REGISTRY)
+    with rig.fresh(FIVE), link.shared():
+        play("install_shared_link", "keelson.k8s.cluster", "-e", BEHIND_THE_LINK)
     with rig.fresh(FIVE):
-        play("idle_floor", rig.FLOOR)
+        script("script")
     with rig.fresh(FIVE):
         play("install", "keelson.k8s.cluster")
         rig.play("backup", "keelson.k8s.etcd_backup")
@@ -47,18 +55,19 @@ def one_round() -> Round:
     return seconds
 
 
-def ratios(rounds: list[Round]) -> dict[str, float]:
+def ratios(rounds: list[Round], targets: Targets) -> dict[str, float]:
     medians = {name: median(each[name] for each in rounds) for name in rounds[0]}
-    return {key: round(medians[key] / medians[base], 2) for key, (base, _) in TARGETS.items()}
+    return {key: round(medians[key] / medians[base], 2) for key, (base, _) in targets.items()}
 
 
-def table(rounds: list[Round]) -> list[str]:
-    lines, found = [f"{'':12}{'median':>8}{'least':>8}{'most':>8}"], ratios(rounds)
-    for name in ("script", "floor", "idle_floor", *TARGETS):
+def table(rounds: list[Round], targets: Targets) -> list[str]:
+    lines, found = [f"{'':20}{'median':>8}{'least':>8}{'most':>8}"], ratios(rounds, targets)
+    for name in dict.fromkeys((*(name for name in rounds[0] if name not in targets), *targets)):
         times = [each[name] for each in rounds]
-        line = f"{name:12}{median(times):8.1f}{min(times):8.1f}{max(times):8.1f}"
-        if name in TARGETS:
-            base, most = TARGETS[name]
-            line += f"  {found[name]:.2f} of {base}, {'within' if found[name] <= most else 'OVER'} the target of {most}"
+        line = f"{name:20}{median(times):8.1f}{min(times):8.1f}{max(times):8.1f}"
+        if name in targets:
+            base, most = targets[name]
+            line += f"  {found[name]:.2f} of {base}"
+            line += f", {'within' if found[name] <= most else 'OVER'} the target of {most}" if most else ""
         lines.append(line)
     return lines

@@ -1,0 +1,44 @@
+#!/bin/bash
+# The baseline of an upgrade: kubeadm's guide, on the cluster of kubeadm.sh, with all downloads first, in parallel.
+# Like cluster.yml it drains one node at a time. It leaves etcd's version, and makes no backup.
+set -eEuo pipefail
+read -ra servers <<<"$SERVERS"
+read -ra nodes <<<"$SERVERS $WORKERS"
+read -ra ssh_options <<<"$SSH_OPTIONS"
+first=${servers[0]}
+on() { ssh "${ssh_options[@]}" "$1" sudo bash -es; }
+kubectl="kubectl --kubeconfig /etc/kubernetes/admin.conf"
+lenient="--ignore-preflight-errors all --etcd-upgrade=false"
+
+jobs=()
+for node in "${nodes[@]}"; do
+    on "$node" <<EOF &
+get() { curl -fsS "$KUBERNETES/\$1" -o "/usr/local/bin/\$2" && chmod +x "/usr/local/bin/\$2"; }
+get kubelet kubelet.new & get kubeadm kubeadm
+[ $node != $first ] || get kubectl kubectl
+[[ " $SERVERS " != *" $node "* ]] || for name in apiserver controller-manager scheduler; do
+    ctr --namespace k8s.io images pull --hosts-dir /etc/containerd/certs.d registry.k8s.io/kube-\$name:$VERSION >/dev/null
+done
+wait
+EOF
+    jobs+=($!)
+done
+for job in "${jobs[@]}"; do wait "$job"; done
+
+on "$first" <<<"kubeadm upgrade apply $VERSION --yes $lenient"
+for server in "${servers[@]:1}"; do
+    on "$server" <<<"kubeadm upgrade node $lenient"
+done
+
+for node in "${nodes[@]}"; do
+    name=$(on "$node" <<<hostname)
+    [[ " $SERVERS " == *" $node "* ]] || on "$node" <<<"kubeadm upgrade node $lenient"
+    on "$first" <<<"$kubectl drain $name --ignore-daemonsets --delete-emptydir-data --timeout 300s"
+    on "$node" <<<"mv /usr/local/bin/kubelet.new /usr/local/bin/kubelet; systemctl restart kubelet"
+    on "$first" <<EOF
+$kubectl wait node/$name --for jsonpath={.status.nodeInfo.kubeletVersion}=$VERSION --timeout 300s
+$kubectl wait node/$name --for condition=Ready --timeout 300s
+$kubectl uncordon $name
+EOF
+done
+on "$first" <<<"$kubectl --namespace kube-system rollout status daemonset/kube-proxy deployment/coredns --timeout 300s"
