@@ -45,7 +45,8 @@ STEERING = """
     minimal_master_memory_mb minimal_node_memory_mb render_dir smoke_image download_mirror kubespray_ignore
     kube_upgrade_batch kube_drain_timeout kube_maintenance_tasks kube_maintenance_check kube_maintenance_reboot
     kube_maintenance_reboot_timeout kube_allow_downgrade kube_migrate_storage kube_upgrade_rehearsal kube_ca_lifetime
-    download_servers dl_k8s_io_url github_url bundle_architectures bundle_static_containerd bundle_images
+    download_servers download_run_once dl_k8s_io_url github_url bundle_architectures bundle_static_containerd
+    bundle_images
 """.split()  # noqa: SIM905
 
 # They need hosts or files of a special kind, and are changed in test_sites.py, test_bundle.py and test_adoption.py.
