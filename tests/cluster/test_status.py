@@ -48,10 +48,9 @@ def test_status_names_a_stopped_member_a_certificate_near_its_end_and_a_stale_ba
     assert {round(each["days_left"]) for each in report["certificates"]} == {365, 3650}
 
     member = site.processes("cp2")
-    site.on(
-        "cp2",
-        f"systemctl stop keelson-renew.timer; printf %s {shlex.quote(near_its_end(site, 'cp2'))} >{PKI}/server.crt",
-    )
+    # The start waits for a renewal that the timer has already begun, which would replace the certificate.
+    site.on("cp2", "systemctl stop keelson-renew.timer; systemctl start keelson-renew.service")
+    site.on("cp2", f"printf %s {shlex.quote(near_its_end(site, 'cp2'))} >{PKI}/server.crt")
     earlier = f"-{datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=3):%Y%m%d}T"
     ageing = f"s/-[0-9]\\{{8\\}}T/{earlier}/"
     site.on(
