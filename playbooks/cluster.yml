@@ -49,12 +49,36 @@
     - name: Images
       ansible.builtin.import_role: {name: keelson.k8s.containerd, tasks_from: images}
       tags: [containerd]
+
+- name: Make an upgrade safe
+  hosts: "{{ hostvars.localhost.keelson_plays.before_upgrade | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
     - name: Before an upgrade
       ansible.builtin.import_role: {name: keelson.k8s.control_plane, tasks_from: before_upgrade}
       tags: [pki, etcd, control_plane]
+
+- name: Hand out the record and the keys
+  hosts: "{{ hostvars.localhost.keelson_plays.pki | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
     - name: Keys
       ansible.builtin.import_role: {name: keelson.k8s.pki, tasks_from: prepare}
       tags: [pki]
+
+- name: Bootstrap etcd
+  hosts: "{{ hostvars.localhost.keelson_plays.etcd_bootstrap | default('!all', true) }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Bootstrap
+      ansible.builtin.import_role: {name: keelson.k8s.etcd, tasks_from: bootstrap}
+      tags: [etcd]
 
 - name: Start etcd
   hosts: "{{ hostvars.localhost.keelson_plays.etcd | default('!all', true) }}"

@@ -78,7 +78,7 @@ DOWNLOAD = Step("download", "prepare", PREPARE, "download binaries")
 IMAGES = Step("images", "prepare", "_converge.load", "load the bundle's images", ("load", "the bundle's images", ""))
 UPGRADE_BACKUP = Step(
     "upgrade_backup",
-    "prepare",
+    "before_upgrade",
     BACK_UP,
     "back up before the upgrade",
     ("back up", "etcd and the keys", "an upgrade begins"),
@@ -86,20 +86,20 @@ UPGRADE_BACKUP = Step(
 )
 UPGRADE_REHEARSAL = Step(
     "upgrade_rehearsal",
-    "prepare",
+    "before_upgrade",
     UPGRADE_BACKUP,
     "rehearse the upgrade",
     ("rehearse", "the upgrade", "a minor version changes"),
 )
-UPGRADE_NOTICE = Step("upgrade_notice", "prepare", "_upgrade.notice")
-RECORD = Step("record", "prepare", RECORD_ON_HOST, change=("update", "the cluster's record", ""))
-KEYS_OFFER = Step("keys_offer", "prepare", "_keys.hand_over", registers=True)
-PKI_START = Step("pki_start", "prepare", CONVERGE)
-KEYS_ACCEPT = Step("keys_accept", "prepare", PKI_START, "copy the cluster's keys", ("copy", "the cluster's keys", ""))
+UPGRADE_NOTICE = Step("upgrade_notice", "before_upgrade", "_upgrade.notice")
+RECORD = Step("record", "pki", RECORD_ON_HOST, change=("update", "the cluster's record", ""))
+KEYS_OFFER = Step("keys_offer", "pki", "_keys.hand_over", registers=True)
+PKI_START = Step("pki_start", "pki", CONVERGE)
+KEYS_ACCEPT = Step("keys_accept", "pki", PKI_START, "copy the cluster's keys", ("copy", "the cluster's keys", ""))
 
-ETCD_BOOTSTRAP = Step("etcd_bootstrap", "etcd", "_etcd.bootstrap", "bootstrap etcd")
-ETCD_QUORUM = Step("etcd_quorum", "etcd", "_etcd.await_quorum")
-EXTERNAL_CLAIM = Step("external_claim", "etcd", "_etcd.admit", "claim the external etcd")
+ETCD_BOOTSTRAP = Step("etcd_bootstrap", "etcd_bootstrap", "_etcd.bootstrap", "bootstrap etcd")
+ETCD_QUORUM = Step("etcd_quorum", "etcd_bootstrap", "_etcd.await_quorum")
+EXTERNAL_CLAIM = Step("external_claim", "etcd_bootstrap", "_etcd.admit", "claim the external etcd")
 FORMED = Step("formed", "etcd", RECORD_ON_HOST)
 ETCD_START = Step("etcd_start", "etcd", CONVERGE, "start or update etcd")
 ETCD_TOKEN = Step(

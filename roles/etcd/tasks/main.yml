@@ -9,6 +9,8 @@
       vars: {keelson_operation: cluster, keelson_role_alone: etcd}
     - name: Prepare
       ansible.builtin.import_tasks: ../../host/tasks/prepare.yml
+    - name: Bootstrap
+      ansible.builtin.import_tasks: bootstrap.yml
     - name: Start
       ansible.builtin.import_tasks: start.yml
     - name: Release
