@@ -52,7 +52,7 @@ def test_a_step_says_what_it_sees_while_it_waits_and_its_error_is_told_once(tmp_
     order = {"url": "https://127.0.0.1:9", "nodes": ["w1"], "dns": {}, "timeout": 20}
     variables = {
         "ansible_python_interpreter": sys.executable,
-        "keelson_plan": {"steps": {"verify": {"cp1": order, "cp2": order}}},
+        "keelson_plan": {"steps": {"verify": dict.fromkeys(("cp1", "cp2"), json.dumps(order))}},
     }
     tasks = [{"name": "Verify", "keelson.k8s._step": {"name": "verify"}}]
     play = {"hosts": "all", "gather_facts": False, "connection": "local", "vars": variables, "tasks": tasks}
