@@ -7,7 +7,8 @@ read -ra nodes <<<"$SERVERS $WORKERS"
 read -ra ssh_options <<<"$SSH_OPTIONS"
 first=${servers[0]}
 on() { ssh "${ssh_options[@]}" "$1" sudo bash -es; }
-kubectl="kubectl --kubeconfig /etc/kubernetes/admin.conf"
+# A kubelet of the new minor restarts its static pods, the API server among them.
+kubectl='k() { for _ in {1..90}; do kubectl --kubeconfig /etc/kubernetes/admin.conf "$@" && return; sleep 1; done; false; }; k'
 lenient="--ignore-preflight-errors all --etcd-upgrade=false"
 
 jobs=()
