@@ -53,8 +53,12 @@ def borrowed(wanted: Download) -> Iterator[str]:
         yield wanted.paths[0]
 
 
+def expected_digest(wanted: Download) -> str:
+    return wanted.sha256 or download.published_checksum(wanted.checksum_url, os.path.basename(wanted.upstream))
+
+
 def _stage(wanted: Download) -> None:
-    digest = wanted.sha256 or download.published_checksum(wanted.checksum_url, os.path.basename(wanted.upstream))
+    digest = expected_digest(wanted)
     if not wanted.archive:
         with files.replacing(wanted.paths[0], 0o755) as program:
             download.save(wanted.url, program, digest)

@@ -162,7 +162,7 @@ def versions_named(pattern: str) -> dict[str, list[str]]:
 
 
 def _logins(config: str) -> list[str]:
-    text = Path(config).read_text(errors="replace") if os.path.isfile(config) else ""
+    text = files.text_or_nothing(config)
     return re.findall(r"""(?m)^[^#\n]*registry\.configs\.["']?([^"'\]]+?)["']?\.auth\]""", text)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import hashlib
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ansible import constants
 
 from ...module_utils import download, files
 from ...module_utils.errors import Failure
+from ...module_utils.host import binaries
 from ...module_utils.host.part import Download
 from .index import Entry
 
@@ -32,9 +32,7 @@ def fetch(wanted: Download, warn: Callable[[list[str]], None]) -> Entry | None:
         if (directory / GIVEN_UP).exists():
             return None
         try:
-            digest = wanted.sha256 or download.published_checksum(
-                wanted.checksum_url, os.path.basename(wanted.upstream)
-            )
+            digest = binaries.expected_digest(wanted)
             with files.replacing(path, 0o600) as stream:
                 download.save(wanted.url, stream, digest)
         except (Failure, OSError) as error:

@@ -65,8 +65,7 @@ class Gatherer:
 
     def _program(self, wanted: Download) -> None:
         def fetch(scratch: Path) -> Path:
-            name = os.path.basename(wanted.upstream)
-            return _saved(wanted.url, wanted.sha256 or download.published_checksum(wanted.checksum_url, name), scratch)
+            return _saved(wanted.url, binaries.expected_digest(wanted), scratch)
 
         self._file(wanted.upstream, os.path.basename(wanted.upstream), wanted.sha256, fetch)
 
