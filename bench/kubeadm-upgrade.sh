@@ -1,12 +1,7 @@
 #!/bin/bash
 # The baseline of an upgrade: kubeadm's guide, on the cluster of kubeadm.sh, with all downloads first, in parallel.
 # Like cluster.yml it drains one node at a time. It leaves etcd's version, and makes no backup.
-set -eEuo pipefail
-read -ra servers <<<"$SERVERS"
-read -ra nodes <<<"$SERVERS $WORKERS"
-read -ra ssh_options <<<"$SSH_OPTIONS"
-first=${servers[0]}
-on() { ssh "${ssh_options[@]}" "$1" sudo bash -es; }
+. "$(dirname "$0")/ssh.sh"
 # A kubelet of the new minor restarts its static pods, the API server among them.
 kubectl='k() { for _ in {1..90}; do kubectl --kubeconfig /etc/kubernetes/admin.conf "$@" && return; sleep 1; done; false; }; k'
 lenient="--ignore-preflight-errors all --etcd-upgrade=false"
@@ -24,7 +19,7 @@ wait
 EOF
     jobs+=($!)
 done
-for job in "${jobs[@]}"; do wait "$job"; done
+all_of "${jobs[@]}"
 
 on "$first" <<<"kubeadm upgrade apply $VERSION --yes $lenient"
 for server in "${servers[@]:1}"; do

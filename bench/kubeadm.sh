@@ -1,13 +1,7 @@
 #!/bin/bash
 # The baseline: the least that a person would do with kubeadm over SSH, until all nodes are Ready and DNS answers.
 # It has no balancer, verifies no download, and cannot be run twice. bench/baseline.py sets the upper-case variables.
-set -eEuo pipefail
-read -ra servers <<<"$SERVERS"
-read -ra nodes <<<"$SERVERS $WORKERS"
-read -ra ssh_options <<<"$SSH_OPTIONS"
-first=${servers[0]}
-on() { ssh "${ssh_options[@]}" "$1" sudo bash -es; }
-all_of() { for job in "$@"; do wait "$job"; done; }
+. "$(dirname "$0")/ssh.sh"
 kubectl="kubectl --kubeconfig /etc/kubernetes/admin.conf"
 
 prepare() {
