@@ -39,7 +39,7 @@ class ActionModule(Action):
         # A new cluster has nothing that they could have taken away.
         is_brief = plan["is_first_run"] and not self.check and objects and not self._display.verbosity
         shown = [f"{len(objects)} changes, which -v lists"] if is_brief else objects
-        paths = [each["path"] for each in self._results(plan, steps.KUBECONFIG).values() if "path" in each]
+        paths = [each["path"] for each in self._results(plan, steps.VERIFY).values() if "path" in each]
         addresses = [
             each for found in self._results(plan, steps.INGRESS).values() for each in found.get("addresses", ())
         ]

@@ -17,6 +17,7 @@ from ..plugin_utils.phases import steps
 CONTROLLER_HALVES = {
     steps.BACK_UP: backup.back_up,
     steps.HAND_OUT_KUBECONFIG: kubeconfig.write,
+    steps.VERIFY.runs: kubeconfig.write_if_verified,
     steps.SEND_BACKUP: transfer.collect,
     steps.OPEN_BACKUP: transfer.upload_and_open,
 }

@@ -174,7 +174,7 @@ def test_any_ready_api_server_serves_for_the_cluster():
         .plan
     )
     assert plan.api == "cp3"
-    assert plan.steps["kubeconfig"]["cp3"]["servers"]["shop"] == "https://192.0.2.13:6443"
+    assert plan.steps["kubeconfig"]["cp3"]["kubeconfig"]["servers"]["shop"] == "https://192.0.2.13:6443"
 
 
 def test_a_node_that_the_inventory_lacks_is_reported():

@@ -160,7 +160,9 @@ def test_the_holder_of_the_virtual_address_is_as_settled_as_the_others():
     fleet.finds("cp2", addresses={"192.0.2.200/32": "eth0", **fleet.seen["cp2"].addresses})
     outcome = fleet.plan()
     assert not outcome.work
-    assert "https://192.0.2.200:6443" in next(iter(outcome.steps["kubeconfig"].values()))["servers"].values()
+    assert (
+        "https://192.0.2.200:6443" in next(iter(outcome.steps["kubeconfig"].values()))["kubeconfig"]["servers"].values()
+    )
 
 
 def test_dual_stack_reaches_the_nodes_the_routes_and_the_approval():

@@ -6,19 +6,17 @@ import json
 import os
 import re
 import time
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from .. import commands, files, layout, proxy
 from ..errors import Failure
 from ..etcd import peers, restarts
 from ..etcd.restarts import OneWay
-from ..kube import approval
 from ..kube.own_node import OwnNode
 from ..pki import certificate, keys, kubeconfig
+from ..record import ClusterRecord, claim
 from ..waiting import NotYet, wait_for
 from . import binaries, firewall, health, ledger, staging, systemd
 from .changes import Changes
@@ -67,11 +65,10 @@ class Convergence:
     recertify: bool = False
     # Sealed: the variables that name a proxy, and the site's servers.
     proxy: str = ""
-    # The API's url, and the applicants whose kubelets start beside this one.
-    admits: dict[str, Any] | None = None
     # For an etcd member that has lost the note of its data's token.
     data_token: str = ""
-    # Sealed: the cluster's keys, which the host takes first.
+    # The cluster's record and, sealed, its keys. The host takes them first.
+    record: ClusterRecord | None = None
     keys: str | None = None
     # The configurations in which the operator has had a hand.
     trials: list[Trial] = field(default_factory=list)
@@ -79,6 +76,8 @@ class Convergence:
 
 def converge(order: Convergence, changes: Changes) -> None:
     proxy.take(order.proxy)
+    if order.record:
+        claim(order.record, changes)
     if order.keys is not None:
         keys.accept(order.keys, changes)
     if order.data_token and changes.make(f"write {layout.ETCD_DATA_RECORD} again"):
@@ -90,10 +89,9 @@ def converge(order: Convergence, changes: Changes) -> None:
         if changes.make(f"write {file.path}"):
             write(file)
     dependants = [probe for probe in order.dependants if health.passes(probe)]
-    with approval.admitting(**order.admits, changes=changes) if order.admits and not changes.check else nullcontext():
-        for part in order.parts:
-            _converge_part(part, order, changes)
-        systemd.catch_up([part.service.unit for part in order.parts if part.service and not changes.check])
+    for part in order.parts:
+        _converge_part(part, order, changes)
+    systemd.catch_up([part.service.unit for part in order.parts if part.service and not changes.check])
     for probe in dependants:
         wait_for(f"{probe.url} to be healthy again", partial(health.check, probe), order.timeout)
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import base64
 import ipaddress
+import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from threading import Event
-from typing import Any
 
 from .. import https, layout
 from ..errors import Failure
 from ..host.changes import Changes
-from ..waiting import NotYet, wait_for
+from ..waiting import Deadline, NotYet, wait_for
 from . import access, kept_token, nodes, roster
 from .api import Api, Object, checked
 
@@ -26,7 +25,7 @@ CLIENT_SIGNER = "kubernetes.io/kube-apiserver-client-kubelet"
 SERVING_SIGNER = "kubernetes.io/kubelet-serving"
 NODE = "system:node:"
 JOINER = "system:bootstrap:"
-HEAD_START_SECONDS = 3
+HEAD_START_SECONDS = 60
 # A wildcard, or the name of a Service.
 NO_HOSTS_NAME = re.compile(r"\*|\.svc(\.|$)", re.IGNORECASE)
 
@@ -141,32 +140,33 @@ def approve(api: Api, applicants: Mapping[str, Applicant], timeout: float, chang
     return refusals
 
 
-@contextmanager
-def admitting(url: str, applicants: Mapping[str, dict[str, Any]], changes: Changes) -> Iterator[None]:
-    """Approves while the body runs: a head start for `approve`, which waits and reports.
+def admit_in_background(api: Api, joining: Mapping[str, Applicant]) -> None:
+    """A head start for `approve`, which waits and reports. It outlives the step, as other hosts start the kubelets.
 
-    The longer a kubelet has to wait for its first certificate, the more it backs off before it asks for the second.
+    A kubelet that has no certificate within a second of its start backs off, and is seconds later with all else.
     """
-    api, joining = Api(url), {name: Applicant(**applicant) for name, applicant in applicants.items()}
-    ended = Event()
-
-    def admit() -> None:
-        asking = {JOINER + applicant.token_id for applicant in joining.values()}
-        while asking and not ended.wait(0.3):
-            with suppress(Failure):
-                requests = api.items(REQUESTS)
-                asking -= {each["spec"]["username"] for each in requests if each["status"].get("conditions")}
-                if any(each["spec"]["username"] in asking for each in requests):
-                    _decide_pending(api, {**_recorded(api), **joining}, changes)
-
-    with ThreadPoolExecutor(1) as pool:
-        admitted = pool.submit(admit)
+    if not os.fork():
         try:
-            yield
-            wait([admitted], HEAD_START_SECONDS)
+            os.setsid()
+            # SSH waits for every process that holds its streams.
+            for stream in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            admit(api, joining)
         finally:
-            ended.set()
-        admitted.result()
+            os._exit(0)
+
+
+def admit(api: Api, joining: Mapping[str, Applicant]) -> None:
+    """Ends when all have been admitted, or none has been for a while."""
+    asking, deadline = {JOINER + applicant.token_id for applicant in joining.values()}, Deadline(HEAD_START_SECONDS)
+    while asking and deadline.left:
+        time.sleep(0.3)
+        with suppress(Failure):
+            requests = [each for each in api.items(REQUESTS) if each["spec"]["username"] in asking]
+            if admitted := {each["spec"]["username"] for each in requests if each["status"].get("conditions")}:
+                asking, deadline = asking - admitted, Deadline(HEAD_START_SECONDS)
+            if any(each["spec"]["username"] in asking for each in requests):
+                _decide_pending(api, {**_recorded(api), **joining}, Changes(False))
 
 
 def approve_recorded(api: Api, changes: Changes) -> list[str]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import sealing
 from ..apply.objects import condition
 from ..host.changes import Changes
+from ..pki.people import hand_out
 from ..waiting import NotYet, wait_for
 from . import access, approval, kept_token, nodes, roster, traffic, users
 from .api import Api, Object
@@ -29,9 +30,14 @@ def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
         if changes.make(f"issue a token for {node}"):
             access.issue_token(api, node, token)
     people = users.converge(api, order["users"], changes)
+    cautions += people.cautions
+    if order["joining"] and not changes.check:
+        approval.admit_in_background(api, _applicants(order["joining"]))
+    if "approve" in order:
+        cautions += approve(order["approve"], changes)["cautions"]
     if order["addons_follow"]:
-        return {"cautions": [*cautions, *people.cautions], "lacking": people.lacking, "waiting": people.waiting}
-    return {"cautions": [*cautions, *people.cautions, *people.lacking]}
+        return {"cautions": cautions, "lacking": people.lacking, "waiting": people.waiting}
+    return {"cautions": [*cautions, *people.lacking]}
 
 
 def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -40,8 +46,13 @@ def approve(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     if order.get("tokens") and not changes.check:
         for node, token in json.loads(sealing.received(order["tokens"])).items():
             access.issue_token(Api(order["url"]), node, token)
-    applicants = {name: approval.Applicant(**applicant) for name, applicant in order["applicants"].items()}
-    return {"cautions": approval.approve(Api(order["url"]), applicants, order["timeout"], changes)}
+    return {
+        "cautions": approval.approve(Api(order["url"]), _applicants(order["applicants"]), order["timeout"], changes)
+    }
+
+
+def _applicants(given: Mapping[str, dict[str, Any]]) -> dict[str, approval.Applicant]:
+    return {name: approval.Applicant(**applicant) for name, applicant in given.items()}
 
 
 def verify(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
@@ -59,7 +70,7 @@ def verify(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
             if order.get("traffic_from"):
                 traffic.await_pods(api, order["traffic_from"], order["nodes"], order["dns"]["name"], timeout)
             traffic.await_dns(**order["dns"], timeout=timeout)
-    return {"cautions": cautions}
+    return {"cautions": cautions, **(hand_out(order["kubeconfig"], changes) if "kubeconfig" in order else {})}
 
 
 def _grant_the_rest(order: dict[str, Any], changes: Changes) -> list[str]:

@@ -46,21 +46,22 @@ class OwnNode:
 
     def await_return(self, since: float, pods: set[str], timeout: float) -> None:
         wait_for(f"the Node {self.name} to be Ready again", lambda: self._check_ready(since), timeout)
-        self._await_pods(pods)
+        self._await_pods(pods, time.time())
 
     def await_this_boot(self, timeout: float) -> None:
         """After a quick reboot the Node still says Ready, from the boot before."""
 
-        def back() -> set[str]:
+        def back() -> tuple[set[str], float]:
             if self._get(f"nodes/{self.name}")["status"]["nodeInfo"]["bootID"] != Path(BOOT_ID).read_text().strip():
                 raise NotYet("its kubelet has not reported since the host booted")
-            self._check_ready(0)
-            return set(self._pods())
+            # The API drops the fraction of its second.
+            reported = min(self._check_ready(0) + 1, time.time())
+            return set(self._pods()), reported
 
-        self._await_pods(wait_for(f"the Node {self.name} to be Ready", back, timeout))
+        self._await_pods(*wait_for(f"the Node {self.name} to be Ready", back, timeout))
 
-    def _await_pods(self, pods: set[str]) -> None:
-        reported = time.monotonic() + REPORT_SECONDS
+    def _await_pods(self, pods: set[str], ready_since: float) -> None:
+        reported = time.monotonic() + REPORT_SECONDS - (time.time() - ready_since)
 
         def serving() -> None:
             if time.monotonic() < reported or not all(self._pods().get(uid, True) for uid in pods):
@@ -70,12 +71,15 @@ class OwnNode:
         with suppress(Failure):
             wait_for("its pods to be ready again", serving, POD_SECONDS if pods else 0)
 
-    def _check_ready(self, since: float) -> None:
+    def _check_ready(self, since: float) -> float:
+        """Returns when the kubelet last said so."""
         ready = condition(self._get(f"nodes/{self.name}"), "Ready")
-        if not ready or datetime.strptime(ready["lastHeartbeatTime"], "%Y-%m-%dT%H:%M:%S%z").timestamp() < int(since):
+        said = datetime.strptime(ready["lastHeartbeatTime"], "%Y-%m-%dT%H:%M:%S%z").timestamp() if ready else -1
+        if said < int(since):
             raise NotYet("its kubelet has not reported")
         if ready["status"] != "True":
             raise NotYet(ready.get("message", ""))
+        return said
 
     def _pods(self) -> dict[str, bool]:
         pods = self._get(f"pods?fieldSelector=spec.nodeName={self.name},status.phase=Running&resourceVersion=0")

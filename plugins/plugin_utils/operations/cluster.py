@@ -77,6 +77,8 @@ def make_plan(
     if api and "node" in roles:
         nodes.add_to(plan, api, ranges)
         maintenance.add_upgrade_to(plan)
+        if {steps.NODE_START.play, steps.NODE_ROLL.play}.isdisjoint(plan.hosts_of_plays()):
+            plan.join(steps.APPROVE, steps.REGISTER, api.runner)
     elif plan[steps.RUNTIME_TAKEOVER]:
         problems.refuse(
             "Its containerd is to be replaced, after a drain. Add node to the tags.", *plan[steps.RUNTIME_TAKEOVER]

@@ -86,6 +86,21 @@ def write(action: Action, order: dict[str, Any], call: Call) -> Result:
     return {"changed": after != before, "path": str(paths[0]), "lines": lines if order.get("announces") else []}
 
 
+def write_if_verified(action: Action, order: dict[str, Any], call: Call) -> Result:
+    """The admin's comes with the answer of the last check."""
+    if "kubeconfig" not in order:
+        return call(order)
+    verified: Result = {}
+
+    def verify(asked: dict[str, Any]) -> Result:
+        verified.update(call({**order, "kubeconfig": asked}))
+        return verified
+
+    written = write(action, order["kubeconfig"], verify)
+    verified.pop("sealed", None)
+    return {**verified, **written, "changed": bool(verified.get("changed") or written.get("changed"))}
+
+
 def _content(ours: kubeconfig_files.Config, before: bytes, path: str, order: dict[str, Any]) -> bytes:
     is_personal = bool(order.get("people"))
     held = kubeconfig_files.loads(before, path) if is_personal or order.get("path") else {}

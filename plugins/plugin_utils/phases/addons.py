@@ -57,7 +57,7 @@ def add_to(plan: ClusterPlan, api: ApiHost, template: Callable[[str], str]) -> N
             "addons_change": steps.ADDONS.result(api.runner, "changed"),
         }
     if cluster.settings.kubeconfig_localhost:
-        plan[steps.KUBECONFIG][api.runner] = kubeconfig(cluster, api.host, live)
+        plan[steps.KUBECONFIG][api.runner] = {"kubeconfig": kubeconfig(cluster, api.host, live)}
 
 
 def _with_addon_versions(cluster: Cluster) -> ClusterRecord | None:

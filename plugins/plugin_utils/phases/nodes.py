@@ -53,8 +53,12 @@ def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> 
     pods = {name: pod_ranges(cluster.settings, own) for name, own in ranges.items()}
     annotations = registry.node_annotations(cluster)
     kept = cluster.settings.kube_bootstrap_token or ""
+    applicants = {
+        host.node_name: applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
+    }
     plan[steps.REGISTER][api.runner] = {
         **api.common,
+        "joining": {name: applicants[name] for name in tokens},
         "nodes": [asdict(node.node_object(h, pods.get(h.node_name, []), annotations[h.name])) for h in nodes],
         "blank": [host.node_name for host in nodes if host.node_name in tokens and not host.part("kubelet").digest],
         "roster": {
@@ -65,16 +69,10 @@ def add_to(plan: ClusterPlan, api: ApiHost, ranges: Mapping[str, NodeRange]) -> 
         "tokens": work.seal(api.host, json.dumps({"by_node": tokens, "kept": kept}).encode()),
         "server": next(iter(servers(cluster, cluster.control_plane[0]).values())),
     }
-    applicants = {
-        host.node_name: applicant(host, tokens) for host in cluster.nodes if host.observation or _presumed(host)
-    }
     plan[steps.APPROVE][api.runner] = {**api.common, "applicants": applicants}
     if tokens and any(plan[step] for step in ROLLING):
         # The restarts come between, and may outlast the tokens.
         plan[steps.APPROVE][api.runner]["tokens"] = work.seal(api.host, json.dumps(tokens).encode())
-    if tokens and api.host.name in plan[steps.NODE_START]:
-        joining = {name: applicants[name] for name in tokens}
-        plan[steps.NODE_START][api.host.name]["admits"] = {"url": cluster.local_api_url, "applicants": joining}
 
 
 def _presumed(host: Host) -> str:

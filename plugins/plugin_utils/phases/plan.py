@@ -34,12 +34,19 @@ class Plan:
     # What else the playbook reads.
     facts: dict[str, Any] = field(default_factory=dict)
     _orders: dict[str, Orders] = field(default_factory=dict, init=False)
+    # By the name of the step and the host, the step in whose call it goes.
+    _joined: dict[tuple[str, str], Step] = field(default_factory=dict, init=False)
 
     def __getitem__(self, step: Step) -> Orders:
         return self._orders.setdefault(step.name, {})
 
     def __setitem__(self, step: Step, orders: Orders) -> None:
         self._orders[step.name] = orders
+
+    def join(self, step: Step, carrier: Step, host: str) -> None:
+        """Spare a call, where nothing comes between the two. The carrier's order has the other under its name."""
+        if host in self[step] and host in self[carrier]:
+            self._joined[step.name, host] = carrier
 
     @property
     def steps(self) -> dict[str, Orders]:
@@ -56,9 +63,10 @@ class Plan:
         """The steps as the tasks find them: one that is a part of another is added to that."""
         calls: dict[str, Orders] = {}
         for name, orders in self.steps.items():
-            carrier = STEPS[name].runs
-            call = calls.setdefault(carrier.name if isinstance(carrier, Step) else name, {})
-            for host, order in orders.items():
+            for host, own in orders.items():
+                joined = self._joined.get((name, host))
+                carrier, order = (joined, {name: own}) if joined else (STEPS[name].runs, own)
+                call = calls.setdefault(carrier.name if isinstance(carrier, Step) else name, {})
                 earlier = call.get(host, {})
                 parts = {key: earlier[key] + order[key] for key in earlier.keys() & order.keys() & {"staged", "parts"}}
                 call[host] = {**earlier, **order, **parts}

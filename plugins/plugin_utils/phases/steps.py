@@ -157,7 +157,7 @@ ADDONS = Step("addons", "api", "_addons.apply", reports=True, registers=True)
 INGRESS = Step("ingress", "api", "_nodes.publish", reports=True, registers=True)
 VERIFY = Step("verify", "api", "_nodes.verify", reports=True, registers=True)
 GRANT = Step("grant", "api", VERIFY)
-KUBECONFIG = Step("kubeconfig", "api", HAND_OUT_KUBECONFIG, registers=True)
+KUBECONFIG = Step("kubeconfig", "api", VERIFY)
 
 POLICY_RULES = Step(
     "policy_rules",

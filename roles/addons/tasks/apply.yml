@@ -20,12 +20,7 @@
   delegate_to: "{{ keelson_plan.api }}"
   register: keelson_ingress
 
-- name: Grant roles in the add-ons' namespaces, and verify the nodes, the pod network and DNS
+- name: Grant the remaining roles, verify the nodes, the pod network and DNS, and write the admin kubeconfig
   keelson.k8s._step: {name: verify}
   delegate_to: "{{ keelson_plan.api }}"
   register: keelson_verify
-
-- name: Write the admin kubeconfig
-  keelson.k8s._step: {name: kubeconfig}
-  delegate_to: "{{ keelson_plan.api }}"
-  register: keelson_kubeconfig
