@@ -1,5 +1,4 @@
 import base64
-from dataclasses import asdict
 from ipaddress import ip_address
 
 import pytest
@@ -99,17 +98,13 @@ def test_the_head_start_outlasts_an_error_and_admits_only_what_matches(monkeypat
         return errors.pop() if errors else (200, {"items": items})
 
     monkeypatch.setattr(approval.Api, "ask", ask)
-    monkeypatch.setattr(approval, "HEAD_START_SECONDS", 60)
-    with approval.admitting("https://127.0.0.1", {"w1": asdict(APPLICANTS["w1"])}, Changes(False)):
-        pass
+    approval.admit(approval.Api("https://127.0.0.1"), {"w1": APPLICANTS["w1"]})
     assert requests["own"]["status"]["conditions"][0]["type"] == "Approved" and not requests["other"]["status"]
 
-    # Nobody asks for w2, and yet the body's error does not wait for that.
-    with (
-        pytest.raises(OSError),
-        approval.admitting("https://127.0.0.1", {"w2": asdict(APPLICANTS["w2"])}, Changes(False)),
-    ):
-        raise OSError
+    # Nobody asks with the token of w2, and yet it ends.
+    monkeypatch.setattr(approval, "HEAD_START_SECONDS", 0.1)
+    approval.admit(approval.Api("https://127.0.0.1"), {"w2": APPLICANTS["w2"]})
+    assert not requests["other"]["status"]
 
 
 def test_a_request_that_another_host_approves_first_fails_no_timer(monkeypatch):

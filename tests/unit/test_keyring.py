@@ -1,4 +1,8 @@
-from ansible_collections.keelson.k8s.plugins.module_utils import layout
+import hashlib
+import json
+
+from ansible_collections.keelson.k8s.plugins.module_utils import layout, sealing
+from ansible_collections.keelson.k8s.plugins.module_utils.pki import rings
 from tests.unit.fleet import EVERYONE, SERVERS, Fleet, running
 
 
@@ -37,6 +41,20 @@ def test_a_new_control_plane_host_gets_the_clusters_own_keys():
     assert offer(outcome) == ("cp1", False)
     assert list(outcome.steps["keys_accept"]) == ["cp0"]
     assert outcome.steps["keys_offer"]["cp0"]["recipe"] is None
+
+
+def test_a_new_worker_gets_the_ca_without_a_call_only_if_the_observation_has_all_of_its_file():
+    fleet = running().add("w3")
+    keys, (text, marks) = fleet.with_transport_keys(), ("a certificate\n", fleet.seen["cp1"].rings)
+    for name in fleet.seen.keys() - {"w3"}:
+        digests = {**fleet.seen[name].keys, "pki/ca.crt": hashlib.sha256(text.encode()).hexdigest()}
+        fleet.finds(name, keys=digests, rings={**marks, rings.KUBERNETES: [rings.Key("mark", text)]})
+    steps = fleet.plan().steps
+    assert "keys_offer" not in steps
+    assert json.loads(sealing.unseal(steps["keys_accept"]["w3"]["keys"], keys["w3"])) == {"pki/ca.crt": text}
+
+    fleet.finds("cp1", rings={**marks, rings.KUBERNETES: [rings.Key("mark", text[:-1])]})
+    assert received(fleet.plan()) == {"w3": ["pki/ca.crt"]}
 
 
 def test_a_lost_key_is_copied_and_never_made_again():

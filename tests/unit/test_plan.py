@@ -116,6 +116,24 @@ def test_a_new_worker_gives_no_other_host_work():
     assert "node_start" in work
 
 
+def test_a_new_worker_takes_its_record_with_its_keys_and_a_server_before_them():
+    outcome = running().add("w3").add("cp4").plan()
+    calls = outcome.plan.calls()
+    assert calls["pki_start"]["w3"]["record"] == outcome.steps["record"]["w3"] and "w3" not in calls["record"]
+    assert "cp4" in calls["record"] and calls["pki_start"]["cp4"]["record"] is None
+    # No key is made until every host has the record.
+    assert list(Fleet().plan().plan.calls()["record"]) == list(Fleet().seen)
+
+
+def test_approval_goes_with_the_registration_only_if_no_kubelet_starts_between():
+    quiet = running().plan()
+    calls = quiet.plan.calls()
+    assert "approve" not in calls and calls["register"]["cp1"]["approve"] == quiet.steps["approve"]["cp1"]
+    for outcome in (running().add("w3").plan(), running().plan(kubelet_max_pods=50)):
+        calls = outcome.plan.calls()
+        assert "approve" in calls and "approve" not in calls["register"]["cp1"]
+
+
 def test_joined_steps_lose_no_part_and_leave_the_rolling_ones_apart():
     def named(steps, host):
         orders = (each[host] for each in steps.values() if isinstance(each.get(host), dict))

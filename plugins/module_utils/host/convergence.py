@@ -125,11 +125,10 @@ def place(placement: Placement, changes: Changes) -> None:
         systemd.control("enable", "--no-reload", part.service.unit)
 
 
-def restart(service: Service, is_new: bool = False) -> float:
+def restart(service: Service, is_read: bool = False) -> float:
     """Returns when it began. The caller's wait tells of a failure, with the journal."""
     began = time.time()
-    # systemd reads a new unit when it is first named.
-    if not is_new:
+    if not is_read:
         systemd.control("daemon-reload")
     commands.attempt(["systemctl", "restart", service.unit], timeout=300)
     return began
@@ -168,10 +167,13 @@ def _converge_service(placement: Placement, service: Service, order: Convergence
             _drop_kubelet_certificates(has_token=bool(order.passes))
         began = None
         if restarting and changes.make(f"{'reload' if reloads else 'restart' if running else 'start'} {service.unit}"):
+            # systemd reads a new unit when it is first named.
+            is_read = found.unknown or (same_unit and not systemd.is_behind(service.unit))
             if order.member and order.dependants and healthy:
                 systemd.control("daemon-reload")
                 restarts.stop_promptly(service.unit)
-            began = _reload(service) if reloads else restart(service, is_new=found.unknown)
+                is_read = True
+            began = _reload(service) if reloads else restart(service, is_read)
         if not changes.check and (restarting or placement.certificates):
             health.await_healthy(service, timeout, began)
         if order.node and began and pods is not None:

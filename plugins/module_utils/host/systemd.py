@@ -70,6 +70,11 @@ def halt(names: Sequence[str]) -> None:
     commands.attempt(["systemctl", "reset-failed", *present])
 
 
+def is_behind(name: str) -> bool:
+    """Whether the unit's files have changed since systemd read them."""
+    return commands.run(["systemctl", "show", "--value", "--property=NeedDaemonReload", name]).strip() != "no"
+
+
 def catch_up(names: Sequence[str]) -> None:
     """One reload for all units that were enabled without one."""
     asking = ["systemctl", "show", "--value", "--property=NeedDaemonReload,UnitFileState", *names]

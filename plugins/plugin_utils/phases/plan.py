@@ -63,13 +63,16 @@ class Plan:
         """The steps as the tasks find them: one that is a part of another is added to that."""
         calls: dict[str, Orders] = {}
         for name, orders in self.steps.items():
-            for host, own in orders.items():
-                joined = self._joined.get((name, host))
-                carrier, order = (joined, {name: own}) if joined else (STEPS[name].runs, own)
+            carrier = STEPS[name].runs
+            for host, order in orders.items():
+                if (name, host) in self._joined:
+                    continue
                 call = calls.setdefault(carrier.name if isinstance(carrier, Step) else name, {})
                 earlier = call.get(host, {})
                 parts = {key: earlier[key] + order[key] for key in earlier.keys() & order.keys() & {"staged", "parts"}}
                 call[host] = {**earlier, **order, **parts}
+        for (name, host), carrier in self._joined.items():
+            calls[carrier.name][host][name] = self._orders[name][host]
         return calls
 
 
