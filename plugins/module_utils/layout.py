@@ -29,6 +29,7 @@ POLICY_MARK = f"{RUNTIME}/network-policy"
 ETCD_FIRST_START = f"{RUNTIME}/etcd-first-start.env"
 
 CONTAINERD_CONFIG = "/etc/containerd/config.toml"
+CONTAINERD_REGISTRIES = "/etc/containerd/certs.d"
 CONTAINERD_DROP_INS = "/etc/containerd/conf.d/*.toml"
 
 KUBERNETES = "/etc/kubernetes"

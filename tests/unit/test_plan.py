@@ -134,6 +134,33 @@ def test_approval_goes_with_the_registration_only_if_no_kubelet_starts_between()
         assert "approve" in calls and "approve" not in calls["register"]["cp1"]
 
 
+def test_a_node_that_downloads_a_kubelet_pulls_early_what_every_node_runs():
+    def pulled(fleet, **settings):
+        orders = fleet.plan(**settings).plan.calls().get("prepare", {})
+        return {host: [name.split(":")[0] for name in order["early_pulls"]] for host, order in orders.items()}
+
+    usual = ["registry.k8s.io/pause", "registry.k8s.io/kube-proxy"]
+    bridge = {"kube_network_plugin": "bridge", "kube_network_policy": False}
+    assert pulled(Fleet("cp1", "etcd1", "w1"), **bridge) == {"cp1": usual, "etcd1": [], "w1": usual}
+    assert "ghcr.io/flannel-io/flannel" in pulled(running().add("w3"))["w3"]
+    assert pulled(running(), kubelet_max_pods=50) == {}
+
+    # ctr would go another way than the kubelet.
+    for given in (
+        {"containerd_registry_auth": [{"registry": "ghcr.io", "username": "shop", "password": "secret"}]},
+        {"containerd_extra_config": {"plugins": {"io.containerd.cri.v1.images": {"registry": {"config_path": "/x"}}}}},
+        {"containerd_extra_config": {"imports": ["/etc/other.toml"]}},
+    ):
+        assert pulled(Fleet("cp1"), **given) == {"cp1": []}
+    with_drop_in = running().add("w3").finds("w3", drop_in_versions={"/etc/containerd/conf.d/own.toml": []})
+    assert pulled(with_drop_in)["w3"] == []
+
+
+@pytest.mark.parametrize("plugins", [None, "cri", ["cri"]])
+def test_containerds_plugins_have_to_be_a_mapping(plugins):
+    assert "At 'plugins': Give a mapping" in Fleet("cp1").refusal(containerd_extra_config={"plugins": plugins})
+
+
 def test_joined_steps_lose_no_part_and_leave_the_rolling_ones_apart():
     def named(steps, host):
         orders = (each[host] for each in steps.values() if isinstance(each.get(host), dict))

@@ -18,7 +18,7 @@ from ..kube.own_node import OwnNode
 from ..pki import certificate, keys, kubeconfig
 from ..record import ClusterRecord, claim
 from ..waiting import NotYet, wait_for
-from . import binaries, firewall, health, ledger, staging, systemd
+from . import binaries, firewall, health, images, ledger, staging, systemd
 from .changes import Changes
 from .part import File, Part, Probe, Service, recorded, remember
 from .placement import Placement, write
@@ -72,6 +72,8 @@ class Convergence:
     keys: str | None = None
     # The configurations in which the operator has had a hand.
     trials: list[Trial] = field(default_factory=list)
+    # Images that the node will soon run.
+    early_pulls: list[str] = field(default_factory=list)
 
 
 def converge(order: Convergence, changes: Changes) -> None:
@@ -92,6 +94,8 @@ def converge(order: Convergence, changes: Changes) -> None:
     for part in order.parts:
         _converge_part(part, order, changes)
     systemd.catch_up([part.service.unit for part in order.parts if part.service and not changes.check])
+    if not changes.check:
+        images.pull_early(order.early_pulls)
     for probe in dependants:
         wait_for(f"{probe.url} to be healthy again", partial(health.check, probe), order.timeout)
 

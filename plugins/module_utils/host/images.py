@@ -1,10 +1,11 @@
-"""Images from a bundle: loaded into containerd, and pinned so that the kubelet does not collect them."""
+"""Images ahead of the kubelet: pulled early, or loaded from a bundle and pinned so that it does not collect them."""
 
 from __future__ import annotations
 
 import os
 import re
 import urllib.parse
+from collections.abc import Sequence
 from typing import Any
 
 from .. import commands, files, layout, record
@@ -16,6 +17,8 @@ LABEL, PIN = "keelson.k8s/bundle", "io.cri-containerd.pinned"
 # Without it, no run has to ask containerd.
 USED = f"{layout.STATE}/bundle.json"
 LOAD_SECONDS = 1800
+# ctr would never give up a layer that has stalled, and the kubelet's pull waits for that layer.
+EARLY_PULL_SECONDS = 120
 
 
 def mark(sha256: str) -> str:
@@ -43,6 +46,15 @@ def load(order: dict[str, Any], changes: Changes) -> None:
     for name in order["released"]:
         if changes.make(f"unpin the image {name}"):
             commands.run(_ctr("label", name, f"{PIN}=", f"{LABEL}="))
+
+
+def pull_early(names: Sequence[str]) -> None:
+    """While the run goes on. Nothing depends on it: the kubelet pulls what it lacks, and reports what fails."""
+    properties = ("PartOf=containerd.service", f"RuntimeMaxSec={EARLY_PULL_SECONDS}", "StandardOutput=null")
+    start = ["systemd-run", "--no-block", "--collect", *(f"--property={each}" for each in properties)]
+    for number, name in enumerate(names):
+        pull = _ctr("pull", f"--hosts-dir={layout.CONTAINERD_REGISTRIES}", name)
+        commands.attempt([*start, f"--unit=keelson-pull-{number}", *pull])
 
 
 def _ctr(*words: str) -> list[str]:

@@ -91,6 +91,13 @@ def sandbox_image(cluster: Cluster, host: Host) -> str:
     return str(_config(cluster, host)["plugins"][IMAGES].get("pinned_images", {}).get("sandbox", ""))
 
 
+def pulls_like_ctr(host: Host) -> bool:
+    """ctr knows the registries' mirrors, but nothing of containerd's own configuration, such as logins."""
+    extra = host.settings.containerd_extra_config
+    is_changed = {IMAGES, CRI} & extra.get("plugins", {}).keys() or extra.get("imports") or host.seen.drop_in_versions
+    return not (is_changed or host.has_foreign_runtime or host.settings.containerd_registry_auth)
+
+
 def _config(cluster: Cluster, host: Host) -> dict[str, Any]:
     pause = catalogue.PAUSE[catalogue.minor(cluster.versions["kubernetes"])]
     logins = registries.logins(host.settings)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import hashlib
 from typing import Any
 
+from ...module_utils import layout
 from ...module_utils.host.part import File
 from ..settings.downloads import IMAGE_REPOSITORIES, RegistrySettings
 from . import formats
 
-DIRECTORY = "/etc/containerd/certs.d"
+DIRECTORY = layout.CONTAINERD_REGISTRIES
 DEFAULT = "_default"
 HUB = {"docker.io": "registry-1.docker.io"}
 Mirror = dict[str, Any]

@@ -85,6 +85,7 @@ def make_plan(
         )
     if api and "addons" in roles:
         addons.add_to(plan, api, template)
+        downloads.add_early_pulls_to(plan, template)
     problems.stop_if_any()
 
     maintenance.add_batches_to(plan)

@@ -1,9 +1,11 @@
-"""Whether all that hosts lack can be had from a mirror or a bundle, and which of a bundle's images they load."""
+"""Whether all that hosts lack can be had from a mirror or a bundle, and which images they load or pull early."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
+from ...module_utils.addons.order import Step
+from ...module_utils.apply.objects import Object, dig
 from ...module_utils.errors import Failure
 from ...module_utils.host import images
 from ..addons import registry
@@ -29,8 +31,7 @@ def add_to(plan: ClusterPlan, template: Callable[[str], str], restoring: bool) -
         addons = registry.steps(plan.cluster, template) if "addons" in plan.roles else []
         lacking += [key for step in addons for key in inline.keys(step) if not bundle.file(key)]
         # Those of other manifests were gathered with the manifests.
-        plain = (step for step in addons if not (step.images or "image" in as_json(step.patches)))
-        wanted = [name for step in plain for name in image_names.named_in(step.definitions)]
+        wanted = image_names.named_in(_as_defined(addons))
         wanted += [*plan.cluster.settings.bundle_images, *(registry.more_images(plan.cluster) if addons else ())]
     for host in plan.hosts:
         due = [part for parts in plan.parts_in_roles(host).values() for part in parts if work.need(host, [part])]
@@ -52,6 +53,31 @@ def add_to(plan: ClusterPlan, template: Callable[[str], str], restoring: bool) -
         (plan.problems.warn if restoring else plan.problems.refuse)(
             f"The bundle in {directory} lacks {listed(lacking)}. Run the playbook bundle with this inventory."
         )
+
+
+def add_early_pulls_to(plan: ClusterPlan, template: Callable[[str], str]) -> None:
+    """What every node runs, for those that download a kubelet. The site's link is idle while the servers start."""
+    cluster = plan.cluster
+    hosts = [
+        host
+        for host in plan.hosts
+        if any(not work.is_staged(host, part) for part in plan.parts_in_roles(host).get("node", ()))
+        and containerd.pulls_like_ctr(host)
+    ]
+    if hosts and not cluster.settings.bundle_dir:
+        objects = _as_defined(step for step in registry.steps(cluster, template) if not step.is_foreign)
+        pods = [dig(each, "spec", "template", "spec") for each in objects if each["kind"] == "DaemonSet"]
+        names = image_names.named_in([pod for pod in pods if pod.get("priorityClassName") == "system-node-critical"])
+        for host in hosts:
+            own = map(image_names.full_name, (containerd.sandbox_image(cluster, host), *names))
+            plan[steps.EARLY_PULL][host.name] = {"early_pulls": list(dict.fromkeys(own))}
+
+
+def _as_defined(addons: Iterable[Step]) -> list[Object]:
+    """The objects that the add-ons define themselves, where no setting replaces an image."""
+    return [
+        each for step in addons if not (step.images or "image" in as_json(step.patches)) for each in step.definitions
+    ]
 
 
 def _plan_images(plan: ClusterPlan, host: Host, bundle: index.Index, wanted: list[str]) -> list[str]:

@@ -75,6 +75,7 @@ PREPARE = Step("prepare", "prepare", CONVERGE)
 HOST_START = Step("host_start", "prepare", PREPARE, "prepare the system")
 CONTAINERD_START = Step("containerd_start", "prepare", PREPARE, "install or update containerd")
 DOWNLOAD = Step("download", "prepare", PREPARE, "download binaries")
+EARLY_PULL = Step("early_pull", "prepare", PREPARE)
 IMAGES = Step("images", "prepare", "_converge.load", "load the bundle's images", ("load", "the bundle's images", ""))
 UPGRADE_BACKUP = Step(
     "upgrade_backup",

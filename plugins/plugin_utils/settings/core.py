@@ -28,6 +28,14 @@ sysctl_key = matching("key", r"\w[\w-]*(\.[\w-]+(/[\w-]+)*)+", "Give a key such 
 sysctl_value = matching("value", r"[^\n\r\\]+", "Give a value on one line.")
 
 
+@kinds.kind("mapping")
+def containerd_config(value: Any) -> dict[str, Any]:
+    config = kinds.mapping.parse(value)
+    if not isinstance(config.get("plugins", {}), dict):
+        raise ValueError("At 'plugins': Give a mapping from each plugin's name to its settings, or leave it out.")
+    return config
+
+
 @dataclass(frozen=True)
 class ClusterSettings(DownloadSettings, LockSettings, UpgradeSettings):
     kube_cluster_name: str | None = setting(
@@ -159,7 +167,7 @@ class ContainerdSettings(RegistrySettings):
         kinds.host_path, "/var/lib/containerd", "containerd's data root.", per_host=True
     )
     containerd_extra_config: dict[str, Any] = setting(
-        kinds.mapping,
+        containerd_config,
         {},
         "Merged into containerd's configuration (version 3): another runtime, say.",
         per_host=True,
