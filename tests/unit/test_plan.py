@@ -146,12 +146,12 @@ def test_a_node_that_downloads_a_kubelet_pulls_early_what_every_node_runs():
     assert pulled(running(), kubelet_max_pods=50) == {}
 
     # ctr would go another way than the kubelet.
-    for given in (
+    for other in (
         {"containerd_registry_auth": [{"registry": "ghcr.io", "username": "shop", "password": "secret"}]},
         {"containerd_extra_config": {"plugins": {"io.containerd.cri.v1.images": {"registry": {"config_path": "/x"}}}}},
         {"containerd_extra_config": {"imports": ["/etc/other.toml"]}},
     ):
-        assert pulled(Fleet("cp1"), **given) == {"cp1": []}
+        assert pulled(Fleet("cp1"), **other) == {"cp1": []}
     with_drop_in = running().add("w3").finds("w3", drop_in_versions={"/etc/containerd/conf.d/own.toml": []})
     assert pulled(with_drop_in)["w3"] == []
 
