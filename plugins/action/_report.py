@@ -39,7 +39,13 @@ class ActionModule(Action):
         # A new cluster has nothing that they could have taken away.
         is_brief = plan["is_first_run"] and not self.check and objects and not self._display.verbosity
         shown = [f"{len(objects)} changes, which -v lists"] if is_brief else objects
-        paths = [each["path"] for each in self._results(plan, steps.VERIFY).values() if "path" in each]
+        # Told apart from the changes, as the controller's copy is no drift of the cluster.
+        anew = " (a real run would write it)" if self.check else " (written by this run)"
+        paths = [
+            each["path"] + anew * (each["kubeconfig_is_new"] and not plan["is_first_run"])
+            for each in self._results(plan, steps.VERIFY).values()
+            if "path" in each
+        ]
         addresses = [
             each for found in self._results(plan, steps.INGRESS).values() for each in found.get("addresses", ())
         ]

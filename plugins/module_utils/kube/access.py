@@ -13,6 +13,9 @@ ADMINS = "keelson:cluster-admins"
 JOINERS = "system:bootstrappers:keelson"
 KUBELET_CLIENT = "kube-apiserver-kubelet-client"
 CANARY = "keelson-canary"
+TOKEN_TYPE = "bootstrap.kubernetes.io/token"
+# Begins the description of a token that is made for one node.
+JOINS = "Joins "
 TOKEN_LIFE = datetime.timedelta(minutes=30)
 SECRETS = "/api/v1/namespaces/kube-system/secrets"
 BINDINGS = "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings"
@@ -42,7 +45,7 @@ def grant(api: Api, changes: Changes) -> None:
 
 def issue_token(api: Api, node: str, token: str) -> None:
     expiry = (datetime.datetime.now(datetime.timezone.utc) + TOKEN_LIFE).strftime("%Y-%m-%dT%H:%M:%SZ")
-    name, body = token_secret(token, {"description": f"Joins {node}", "expiration": expiry})
+    name, body = token_secret(token, {"description": JOINS + node, "expiration": expiry})
     api.store(f"{SECRETS}/{name}", body)
 
 
@@ -52,15 +55,23 @@ def token_secret(token: str, more: dict[str, str]) -> tuple[str, Object]:
     use = {"usage-bootstrap-authentication": "true", "auth-extra-groups": JOINERS}
     fields = {"token-id": token_id, "token-secret": secret, **use, **more}
     data = {name: base64.b64encode(value.encode()).decode() for name, value in fields.items()}
-    return f"bootstrap-token-{token_id}", {"type": "bootstrap.kubernetes.io/token", "data": data}
+    return f"bootstrap-token-{token_id}", {"type": TOKEN_TYPE, "data": data}
 
 
 def is_our_token(secret: Object) -> bool:
-    return base64.b64decode(secret["data"].get("auth-extra-groups", "")).decode() == JOINERS
+    return base64.b64decode(secret.get("data", {}).get("auth-extra-groups", "")).decode() == JOINERS
 
 
 def revoke_token(api: Api, token_id: str) -> None:
     api.insist("DELETE", f"{SECRETS}/bootstrap-token-{token_id}")
+
+
+def revoke_leftovers(api: Api, changes: Changes) -> None:
+    """The tokens of runs that were interrupted. This one holds the lock, and has issued none yet."""
+    for secret in filter(is_our_token, api.insist("GET", f"{SECRETS}?fieldSelector=type={TOKEN_TYPE}")["items"]):
+        before, joins, node = base64.b64decode(secret["data"].get("description", "")).decode().partition(JOINS)
+        if joins and not before and changes.make(f"delete an earlier token for {node}"):
+            api.insist("DELETE", f"{SECRETS}/{secret['metadata']['name']}")
 
 
 def _create(api: Api, collection: str, name: str, body: Object, changes: Changes) -> None:

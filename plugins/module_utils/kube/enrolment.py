@@ -26,6 +26,7 @@ def register(order: dict[str, Any], changes: Changes) -> dict[str, Any]:
     roster.update(api, order["roster"], changes)
     tokens = json.loads(sealing.received(order["tokens"]))
     kept_token.converge(api, tokens["kept"], order["server"], changes)
+    access.revoke_leftovers(api, changes)
     for node, token in tokens["by_node"].items():
         if changes.make(f"issue a token for {node}"):
             access.issue_token(api, node, token)

@@ -98,7 +98,8 @@ def write_if_verified(action: Action, order: dict[str, Any], call: Call) -> Resu
 
     written = write(action, order["kubeconfig"], verify)
     verified.pop("sealed", None)
-    return {**verified, **written, "changed": bool(verified.get("changed") or written.get("changed"))}
+    is_new = bool(written.get("changed"))
+    return {**verified, **written, "changed": is_new or bool(verified.get("changed")), "kubeconfig_is_new": is_new}
 
 
 def _content(ours: kubeconfig_files.Config, before: bytes, path: str, order: dict[str, Any]) -> bytes:
