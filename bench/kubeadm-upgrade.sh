@@ -25,6 +25,11 @@ on "$first" <<<"kubeadm upgrade apply $VERSION --yes $lenient"
 for server in "${servers[@]:1}"; do
     on "$server" <<<"kubeadm upgrade node $lenient"
 done
+# kubeadm has just written the Corefile anew, with two lines that the lab's CoreDNS is too old for.
+on "$first" <<EOF
+$kubectl -n kube-system get configmap coredns -o yaml | sed -E '/disable (success|denial)/d' | k replace -f -
+k -n kube-system rollout restart deployment/coredns
+EOF
 
 for node in "${nodes[@]}"; do
     name=$(on "$node" <<<hostname)
