@@ -150,3 +150,12 @@ def test_an_odd_single_host_rotates_and_grows_to_three_and_a_new_host_soon_has_a
     assert site.kubectl("--context=lab-spare2", "logs", "web") == "web"
     (first,) = eventually("a first backup", lambda: json.loads(site.on("spare2", "keelson backups --json")), 180)
     assert first["scheduled"] and "- Backups exist only on the hosts." in site.play("status", status=2).output
+
+
+@pytest.mark.slow
+def test_a_lost_kubeconfig_is_written_again_and_the_run_says_so(single):
+    path = layout.INVENTORY / ".artifacts/admin.conf"
+    path.unlink()
+    assert f"{path} (a real run would write it)" in single.play("cluster", "--check").output and not path.exists()
+    assert f"{path} (written by this run)" in single.play().output and single.ready_nodes() == {"cp1"}
+    assert f"Kubeconfig: {path}\n" in single.play().output
