@@ -72,8 +72,7 @@ def erase(order: dict[str, Any], changes: Changes) -> None:
 def close_kubeadms_doors(order: dict[str, Any], changes: Changes) -> None:
     """With one of its tokens, that binding lets anyone join under any node's name."""
     api = Api(order["url"])
-    tokens = api.insist("GET", f"{access.SECRETS}?fieldSelector=type={access.TOKEN_TYPE}")["items"]
-    theirs = [each["metadata"]["name"] for each in tokens if not access.is_our_token(each)]
+    theirs = [each["metadata"]["name"] for each in access.tokens(api) if not access.is_our_token(each)]
     paths = [f"{access.SECRETS}/{name}" for name in (*theirs, "kubeadm-certs")]
     _delete(api, [*paths, f"{access.BINDINGS}/kubeadm:node-autoapprove-bootstrap"], changes)
 

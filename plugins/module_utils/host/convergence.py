@@ -171,12 +171,13 @@ def _converge_service(placement: Placement, service: Service, order: Convergence
             _drop_kubelet_certificates(has_token=bool(order.passes))
         began = None
         if restarting and changes.make(f"{'reload' if reloads else 'restart' if running else 'start'} {service.unit}"):
-            # systemd reads a new unit when it is first named.
-            is_read = found.unknown or (same_unit and not systemd.is_behind(service.unit))
             if order.member and order.dependants and healthy:
                 systemd.control("daemon-reload")
                 restarts.stop_promptly(service.unit)
                 is_read = True
+            else:
+                # systemd reads a new unit when it is first named.
+                is_read = found.unknown or (same_unit and not systemd.is_behind(service.unit))
             began = _reload(service) if reloads else restart(service, is_read)
         if not changes.check and (restarting or placement.certificates):
             health.await_healthy(service, timeout, began)

@@ -58,6 +58,10 @@ def token_secret(token: str, more: dict[str, str]) -> tuple[str, Object]:
     return f"bootstrap-token-{token_id}", {"type": TOKEN_TYPE, "data": data}
 
 
+def tokens(api: Api) -> list[Object]:
+    return list(api.insist("GET", f"{SECRETS}?fieldSelector=type={TOKEN_TYPE}")["items"])
+
+
 def is_our_token(secret: Object) -> bool:
     return base64.b64decode(secret.get("data", {}).get("auth-extra-groups", "")).decode() == JOINERS
 
@@ -68,9 +72,10 @@ def revoke_token(api: Api, token_id: str) -> None:
 
 def revoke_leftovers(api: Api, changes: Changes) -> None:
     """The tokens of runs that were interrupted. This one holds the lock, and has issued none yet."""
-    for secret in filter(is_our_token, api.insist("GET", f"{SECRETS}?fieldSelector=type={TOKEN_TYPE}")["items"]):
-        before, joins, node = base64.b64decode(secret["data"].get("description", "")).decode().partition(JOINS)
-        if joins and not before and changes.make(f"delete an earlier token for {node}"):
+    for secret in filter(is_our_token, tokens(api)):
+        description = base64.b64decode(secret["data"].get("description", "")).decode()
+        node = description.removeprefix(JOINS)
+        if description.startswith(JOINS) and changes.make(f"delete an earlier token for {node}"):
             api.insist("DELETE", f"{SECRETS}/{secret['metadata']['name']}")
 
 

@@ -47,7 +47,7 @@ FOLDERS = (
         "/usr/libexec/keepalived",
         "/etc/systemd/networkd.conf.d",
     ),
-    *("/etc/containerd/certs.d", "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
+    *(layout.CONTAINERD_REGISTRIES, "/etc/containerd", "/etc/cni/net.d", "/etc/cni"),
     *("/etc/apparmor.d/abstractions/base.d", "/etc/apparmor.d/abstractions", "/etc/apparmor.d"),
     *("/opt/cni/bin", "/opt/cni", "/opt/containerd/bin", "/opt/containerd/lib", "/opt/containerd"),
     *("/var/lib/cni/results", "/var/lib/cni/networks", "/var/lib/cni", "/var/log/pods", "/var/log/containers"),
@@ -124,9 +124,8 @@ def _clean(order: Cleanup) -> list[str]:
     firewall.close(parts.get("firewall", Part("firewall")))
     told += _delete(doomed)
     systemd.control("daemon-reload")
-    _remove_if_empty(
-        [*glob.glob("/etc/containerd/certs.d/*"), *FOLDERS, order.containerd_root, order.etcd_data_dir] if parts else []
-    )
+    registries = glob.glob(f"{layout.CONTAINERD_REGISTRIES}/*")
+    _remove_if_empty([*registries, *FOLDERS, order.containerd_root, order.etcd_data_dir] if parts else [])
     told += _restore_system(swap_was_on)
     Path(layout.CLUSTER_RECORD).unlink(missing_ok=True)
     return told + _delete([layout.STATE])

@@ -26,19 +26,23 @@ def add_to(plan: ClusterPlan, handover: Handover) -> None:
         if not (host.is_server or handover.makes):
             plan.join(steps.RECORD, steps.PKI_START, host.name)
     known = _public_files(handover.donor) if handover.donor and not handover.makes else {}
-    lacking = {name: own for name, own in handover.lacking.items() if not known.keys() >= set(own)}
-    for host in (host for host in plan.hosts if host.name in handover.lacking and host.name not in lacking):
-        plan[steps.KEYS_ACCEPT][host.name] = {"keys": work.seal(host, json.dumps(known).encode())}
-    if handover.donor and (handover.makes or lacking):
+    receivers = {}
+    for host in (host for host in plan.hosts if host.name in handover.lacking):
+        names = handover.lacking[host.name]
+        if known.keys() >= set(names):
+            plan[steps.KEYS_ACCEPT][host.name] = {"keys": work.seal(host, json.dumps(known).encode())}
+        else:
+            receivers[host.name] = {"names": names, "transport_key": host.seen.transport_key}
+    if handover.donor and (handover.makes or receivers):
         # The donor may be outside the limit.
-        runner, keys = plan.hosts[0].name, {host.name: host.seen.transport_key for host in plan.hosts}
+        runner = plan.hosts[0].name
         plan.facts["key_donor"] = handover.donor.name
         plan[steps.KEYS_OFFER][runner] = {
             "make": handover.makes,
             "recipe": given_keys.recipe(cluster, handover.donor) if handover.makes else None,
-            "receivers": {host: {"names": own, "transport_key": keys[host]} for host, own in lacking.items()},
+            "receivers": receivers,
         }
-        for name in lacking:
+        for name in receivers:
             plan[steps.KEYS_ACCEPT][name] = {"keys": steps.KEYS_OFFER.result(runner, "sealed", name)}
 
 
