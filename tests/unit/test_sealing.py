@@ -3,6 +3,7 @@ import random
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric import x25519
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout, sealing
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
@@ -44,7 +45,8 @@ def test_keys_and_agreed_secrets_are_those_of_openssl():
     for seed in range(200):
         own, theirs = (random.Random(f"{seed} {side}").randbytes(32) for side in "ab")
         reference, key = x25519.X25519PrivateKey.from_private_bytes(own), int.from_bytes(own, "little")
-        assert base64.b64decode(sealing.public(key)) == reference.public_key().public_bytes_raw()
+        public = reference.public_key().public_bytes(Encoding.Raw, PublicFormat.Raw)
+        assert base64.b64decode(sealing.public(key)) == public
         assert sealing._agreed(theirs, key) == reference.exchange(x25519.X25519PublicKey.from_public_bytes(theirs))
 
 
