@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,6 +14,8 @@ from ..waiting import NotYet, wait_for
 from .ctl import as_root
 
 GRACE_SECONDS = 1
+# Asked to stop, these end the reads under way with an error that no client retries. It does retry on a lost connection.
+ABRUPT = re.compile(r"etcd Version: 3\.5\.1[67]\b")
 
 
 def step_down(etcdctl: str, client_url: str) -> str:
@@ -33,6 +36,14 @@ def step_down(etcdctl: str, client_url: str) -> str:
     return name
 
 
+def stop_member(unit: str) -> None:
+    """So that an API server's reads go to the other members."""
+    pid = _main_pid(unit)
+    if pid and ABRUPT.match(commands.attempt([f"/proc/{pid}/exe", "--version"]).stdout):
+        _kill(unit)
+    stop_promptly(unit)
+
+
 def stop_promptly(unit: str) -> None:
     """etcd answers what it has begun, and then takes no request for ten seconds while it waits for watches to end.
 
@@ -40,14 +51,22 @@ def stop_promptly(unit: str) -> None:
     """
 
     def stopped() -> None:
-        if commands.run(["systemctl", "show", "--value", "--property=MainPID", unit]).strip() != "0":
+        if _main_pid(unit):
             raise NotYet("it still runs")
 
     systemd.control("stop", "--no-block", unit)
     try:
         wait_for(f"{unit} to stop", stopped, GRACE_SECONDS, 0.1)
     except Failure:
-        commands.attempt(["systemctl", "kill", "--signal=KILL", unit])
+        _kill(unit)
+
+
+def _main_pid(unit: str) -> int:
+    return int(commands.run(["systemctl", "show", "--value", "--property=MainPID", unit]))
+
+
+def _kill(unit: str) -> None:
+    commands.attempt(["systemctl", "kill", "--signal=KILL", unit])
 
 
 @dataclass(frozen=True)
