@@ -8,8 +8,8 @@ from cryptography import x509
 
 from ansible_collections.keelson.k8s.plugins.module_utils import layout
 from ansible_collections.keelson.k8s.plugins.module_utils.adoption.findings import Findings, Key, Program
-from ansible_collections.keelson.k8s.plugins.module_utils.adoption.processes import parse_flags
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
+from ansible_collections.keelson.k8s.plugins.module_utils.host.processes import parse_flags
 from ansible_collections.keelson.k8s.plugins.plugin_utils.adoption import obstacles, proposal
 from ansible_collections.keelson.k8s.plugins.plugin_utils.adoption.old_cluster import OldCluster
 from ansible_collections.keelson.k8s.plugins.plugin_utils.cluster import hosts, survey

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from ansible_collections.keelson.k8s.plugins.module_utils.adoption import admission, archive, carried_files, processes
+from ansible_collections.keelson.k8s.plugins.module_utils.adoption import admission, archive, carried_files
 from ansible_collections.keelson.k8s.plugins.module_utils.adoption.findings import Findings
+from ansible_collections.keelson.k8s.plugins.module_utils.host import processes
 from ansible_collections.keelson.k8s.plugins.plugin_utils.adoption import for_later
 
 RUNTIME, IMAGES = "io.containerd.cri.v1.runtime", "io.containerd.cri.v1.images"

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from .. import layout
 from ..errors import Failure
+from ..host.processes import Process
 from .findings import CarriedFile
-from .processes import Process
 
 LARGEST = 16 << 20
 # The kinds of file that have no field for a secret.

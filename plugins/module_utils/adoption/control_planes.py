@@ -14,13 +14,13 @@ from pathlib import Path
 from .. import commands, layout
 from ..errors import Failure
 from ..etcd import restarts
-from ..host import convergence, health, systemd, unit_files
+from ..host import convergence, health, processes, systemd, unit_files
 from ..host.changes import Changes
 from ..host.convergence import Convergence, Gate, Member
 from ..host.part import DAEMONS, Probe, Service, forget
 from ..kube.api import Api
 from ..waiting import NotYet, wait_for
-from . import archive, cluster_view, inspection, old_units, processes
+from . import archive, cluster_view, inspection, old_units
 from .findings import APISERVER, ETCD, SERVERS
 
 # For the requests that an old server has begun. It would wait a minute for its watches.

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import layout
+from ..host.processes import Flags
 
 ETCD, APISERVER, CONTROLLER_MANAGER, SCHEDULER = layout.SERVERS
 KUBELET, CONTAINERD = "kubelet", "containerd"
 # The halves of a host, which are swapped and given back one by one.
 NODE, SERVERS = "node", "servers"
-Flags = dict[str, list[str]]
 
 _OF_A_CONTROLLER = (
     "kubeconfig authentication-kubeconfig authorization-kubeconfig tls-cert-file tls-private-key-file "

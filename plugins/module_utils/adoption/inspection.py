@@ -17,13 +17,14 @@ from typing import Any
 from .. import commands, files, https, layout, sealing
 from ..errors import Failure
 from ..etcd import peers
+from ..host import processes
 from ..host.changes import Changes
-from ..host.part import digest_of
+from ..host.part import DAEMONS, digest_of
+from ..host.processes import Process
 from ..pki import pem
-from . import archive, cluster_view, old_units, processes
+from . import archive, cluster_view, old_units
 from .carried_files import Cargo
 from .findings import APISERVER, CONTAINERD, CONTROLLER_MANAGER, ETCD, KUBELET, REPLACED, Findings, Key, Program
-from .processes import Process
 
 MANIFESTS = f"{layout.KUBERNETES}/manifests"
 # What systemd, an image and the kubelet give every process, and the variables that only hold flags.
@@ -77,7 +78,7 @@ class _Inspector:
                 self.running[name] = alike[0]
             if len(alike) > 1:
                 self.obstacles.append(f"It runs {name} more than once, as for a separate store of events. Keep one.")
-        self.running.update({name: own for name in (KUBELET, CONTAINERD) if (own := processes.of_unit(name))})
+        self.running.update({name: own for name in (KUBELET, CONTAINERD) if (own := processes.of_unit(DAEMONS[name]))})
         manifests = {
             path: files.text_or_nothing(path) for path in sorted(glob.glob(f"{MANIFESTS}/*")) if os.path.isfile(path)
         }
@@ -132,7 +133,7 @@ class _Inspector:
         if not process.is_roots:
             self.obstacles.append(f"Its {name} does not run as root, and would lose its keys during the swap.")
         variables = [each for each in process.environment() if not USUAL_VARIABLES.fullmatch(each)]
-        if process == processes.of_unit(name):
+        if process == processes.of_unit(DAEMONS[name]):
             kept = old_units.kept_text(name)
             extras = [*(each for each in variables if f"{each}=" not in kept), *old_units.lost_directives(name)]
             return Program(process.version(), flags, digests, extras=extras)

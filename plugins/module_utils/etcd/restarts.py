@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import json
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 
 from .. import commands, https, layout
 from ..errors import Failure
-from ..host import systemd
+from ..host import processes, systemd
 from ..waiting import NotYet, wait_for
 from .ctl import as_root
 
 GRACE_SECONDS = 1
-# Asked to stop, these end the reads under way with an error that no client retries. It does retry on a lost connection.
-ABRUPT = re.compile(r"etcd Version: 3\.5\.1[67]\b")
+# Asked to stop, these end the reads under way with an error that an API server does not retry, as it does a lost
+# connection.
+ABRUPT = ("3.5.16", "3.5.17")
 
 
 def step_down(etcdctl: str, client_url: str) -> str:
@@ -38,8 +38,8 @@ def step_down(etcdctl: str, client_url: str) -> str:
 
 def stop_member(unit: str) -> None:
     """So that an API server's reads go to the other members."""
-    pid = _main_pid(unit)
-    if pid and ABRUPT.match(commands.attempt([f"/proc/{pid}/exe", "--version"]).stdout):
+    process = processes.of_unit(unit)
+    if process and process.version() in ABRUPT:
         _kill(unit)
     stop_promptly(unit)
 
@@ -51,7 +51,7 @@ def stop_promptly(unit: str) -> None:
     """
 
     def stopped() -> None:
-        if _main_pid(unit):
+        if processes.of_unit(unit):
             raise NotYet("it still runs")
 
     systemd.control("stop", "--no-block", unit)
@@ -59,10 +59,6 @@ def stop_promptly(unit: str) -> None:
         wait_for(f"{unit} to stop", stopped, GRACE_SECONDS, 0.1)
     except Failure:
         _kill(unit)
-
-
-def _main_pid(unit: str) -> int:
-    return int(commands.run(["systemctl", "show", "--value", "--property=MainPID", unit]))
 
 
 def _kill(unit: str) -> None:

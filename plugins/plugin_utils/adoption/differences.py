@@ -15,9 +15,8 @@ from ...module_utils.adoption.findings import (
     REPLACED,
     SCHEDULER,
     Findings,
-    Flags,
 )
-from ...module_utils.adoption.processes import parse_flags
+from ...module_utils.host.processes import Flags, parse_flags
 from .. import catalogue
 from ..addons import registry
 from ..cluster.spec import Cluster, Host

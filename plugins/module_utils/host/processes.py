@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import commands, layout
-from .findings import Flags
 
+Flags = dict[str, list[str]]
 # The kernel cuts a process's name there.
 LONGEST_NAME = 15
 
@@ -68,8 +68,8 @@ def servers() -> dict[str, list[Process]]:
     }
 
 
-def of_unit(name: str) -> Process | None:
-    pid = int(commands.run(["systemctl", "show", "--value", "--property=MainPID", f"{name}.service"]))
+def of_unit(unit: str) -> Process | None:
+    pid = int(commands.run(["systemctl", "show", "--value", "--property=MainPID", unit]))
     return Process(pid) if pid else None
 
 
