@@ -13,8 +13,8 @@ from ..waiting import NotYet, wait_for
 from .ctl import as_root
 
 GRACE_SECONDS = 1
-# Asked to stop, these end the reads under way with an error that an API server does not retry, as it does a lost
-# connection.
+# Asked to stop, these end the reads under way with an error that no API server retries. That of 1.34 retries on a
+# lost connection; that of 1.33 does not.
 ABRUPT = ("3.5.16", "3.5.17")
 
 
@@ -37,7 +37,6 @@ def step_down(etcdctl: str, client_url: str) -> str:
 
 
 def stop_member(unit: str) -> None:
-    """So that an API server's reads go to the other members."""
     process = processes.of_unit(unit)
     if process and process.version() in ABRUPT:
         _kill(unit)
