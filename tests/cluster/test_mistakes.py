@@ -106,7 +106,9 @@ def test_lost_records_are_rebuilt_and_a_member_with_damaged_data_is_replaced(clu
 @pytest.mark.spoils
 def test_a_full_disk_and_a_webhook_that_refuses_everything_are_named_and_cost_no_write(cluster):
     site = cluster
-    small = f"mount -t tmpfs -o size=400m small {DATA} && cp -a /root/etcd/. {DATA}"
+    # The data grows with every test before this one, by what they set aside too.
+    size = int(site.on("cp2", f"du --summarize --block-size=1M {DATA} | cut --fields=1")) + 300
+    small = f"mount -t tmpfs -o size={size}m small {DATA} && cp -a /root/etcd/. {DATA}"
     site.on("cp2", f"systemctl stop etcd && cp -a {DATA} /root/etcd && {small} && systemctl start etcd")
     site.on("cp2", f"cat /dev/zero >{DATA}/filler", status=1)
     site.on(
