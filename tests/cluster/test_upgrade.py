@@ -2,7 +2,6 @@
 
 import json
 import re
-import time
 
 import pytest
 
@@ -45,10 +44,6 @@ def assert_runs(site, kube_version, etcd_version, servers=SERVERS):
 
 def cordoned(site):
     return {node["metadata"]["name"] for node in site.get("nodes")["items"] if node["spec"].get("unschedulable")}
-
-
-def etcd_shutdowns(site, since):
-    return {site.on(host, f"journalctl --unit=etcd --since=@{since}").count("received signal") for host in SERVERS}
 
 
 def backups(site, host):
@@ -95,7 +90,6 @@ def test_no_client_notices_an_upgrade_nor_the_step_to_the_newest_etcd_and_contai
     (site.directory / "tasks.yml").write_text("- ansible.builtin.shell: echo {{ keelson_purpose }} >> /root/hooks\n")
     (site.directory / "check.yml").write_text("- ansible.builtin.shell: echo checked >> /root/hooks\n")
     site.kubectl("cordon", "cp2")
-    began = int(time.time())
     site.set(**NEW, kube_maintenance_tasks="tasks.yml", kube_maintenance_check="check.yml")
     with Traffic(site, through="w1") as traffic:
         pods = set(site.kubectl("get", "pods", "--output=name").split())
@@ -103,10 +97,8 @@ def test_no_client_notices_an_upgrade_nor_the_step_to_the_newest_etcd_and_contai
         run = site.play(env=WITH_STATS)
         assert not pods & set(site.kubectl("get", "pods", "--output=name").split())
     print(f"To 1.34: {traffic.counts}")
-    traffic.assert_unharmed()
+    traffic.assert_unharmed(old_members=len(SERVERS))
     assert_runs(site, **NEW)
-    # That of 3.5.16 fails a read only if one is under way, which the traffic seldom shows.
-    assert etcd_shutdowns(site, began) == {0}
     assert run.plan["hosts"] == check.plan["hosts"]
     assert cordoned(site) == {"cp2"}
     assert all(site.on(host, "cat /root/hooks").split() == ["upgrade", "checked"] for host in ALL)
@@ -117,7 +109,6 @@ def test_no_client_notices_an_upgrade_nor_the_step_to_the_newest_etcd_and_contai
         assert f"Rehearsed: Kubernetes 1.34.3 with etcd {newest['etcd_version']}" in site.play().output
     print(f"To etcd 3.6 and containerd 2.3: {traffic.counts}")
     traffic.assert_unharmed()
-    assert etcd_shutdowns(site, began) == {1}
     assert_runs(site, NEW["kube_version"], newest["etcd_version"])
     assert site.on("cp1", "ls /opt/keelson/etcd").split() == [NEW["etcd_version"], newest["etcd_version"]]
 

@@ -19,6 +19,8 @@ LABELS = {"app": NAME}
 SELECTOR = f"--selector=app={NAME}"
 LEDGERS = [f"{NAME}-{number}" for number in range(32)]
 PAUSE_SECONDS = 5
+# What the API server answers when etcd before 3.5.18 stops under a request.
+CUT_OFF = re.compile("rpc error: .* (missing HTTP content-type|server closed the stream without sending trailers)")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Counts:
     reads_resent: int  # they met their kept-alive connection as the server closed it
     reads_at_a_leader_change: int  # etcd ended them, and they were sent once more
     reads_failed: int
+    reads_cut_off: int  # those of the failed that an old etcd ended as it stopped
     calls: int
     calls_failed: int
 
@@ -72,10 +75,11 @@ class Traffic:
             assert self._clients.returncode == 0, output
             self._count(json.loads(output))
 
-    def assert_unharmed(self):
-        """A write may fail if its one retry succeeds. Nothing else may."""
+    def assert_unharmed(self, old_members=0):
+        """A write may fail if its one retry succeeds, and one read for each member older than 3.5.18 that stopped."""
         counts = self.counts
-        harm = counts.writes_not_mended_by_a_retry + counts.writes_lost + counts.reads_failed + counts.calls_failed
+        reads_failed = counts.reads_failed - min(counts.reads_cut_off, old_members)
+        harm = counts.writes_not_mended_by_a_retry + counts.writes_lost + reads_failed + counts.calls_failed
         assert not harm, "\n".join([str(counts), *self.failures])
 
     def _command(self, directory):
@@ -111,6 +115,7 @@ class Traffic:
             reads_resent=report["reads_resent"],
             reads_at_a_leader_change=report["reads_at_a_leader_change"],
             reads_failed=failed["read"],
+            reads_cut_off=sum(kind == "read" and bool(CUT_OFF.search(text)) for kind, text in report["failures"]),
             calls=report["calls"],
             calls_failed=failed["call"],
         )

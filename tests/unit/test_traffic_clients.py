@@ -3,14 +3,17 @@
 import http.client
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
+from tests.cluster.traffic import Traffic
 from tests.cluster.traffic_clients import Clients
 
 HANG_UP = None
 SHUTTING_DOWN = "503"
 LEADER_CHANGED = "500"
+CUT_OFF = "500 rpc error: code = Unknown desc = malformed header: missing HTTP content-type"
 
 
 @pytest.fixture
@@ -82,6 +85,20 @@ def test_a_read_that_meets_a_change_of_etcds_leader_is_counted_and_sent_once_mor
     for number in range(3):
         clients.read(number)
     assert (clients.reader.leader_changes, kinds(clients)) == (2, ["read", "read"])
+
+
+def after(*failures):
+    traffic = Traffic(SimpleNamespace(get=lambda *_: {"items": []}))
+    traffic._count({**Clients(str, str, []).report(), "failures": failures})
+    return traffic
+
+
+def test_each_old_member_may_cut_off_one_read_and_nothing_else():
+    read = ("read", CUT_OFF)
+    after(read, read).assert_unharmed(old_members=2)
+    for old_members, *failures in [(0, read), (1, read, read), (1, ("read", "500 other")), (1, ("retry", CUT_OFF))]:
+        with pytest.raises(AssertionError):
+            after(*failures).assert_unharmed(old_members)
 
 
 def test_a_call_is_not_retried(answering):

@@ -130,7 +130,7 @@ def _step_down(safe: Safeguards, changes: Changes) -> None:
 
 
 def _stop_member() -> None:
-    restarts.stop_member(DAEMONS[ETCD])
+    restarts.stop_promptly(DAEMONS[ETCD])
     systemd.control("stop", DAEMONS[ETCD])
 
 

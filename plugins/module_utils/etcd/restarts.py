@@ -13,9 +13,6 @@ from ..waiting import NotYet, wait_for
 from .ctl import as_root
 
 GRACE_SECONDS = 1
-# Asked to stop, these end the reads under way with an error that no API server retries. That of 1.34 retries on a
-# lost connection; that of 1.33 does not.
-ABRUPT = ("3.5.16", "3.5.17")
 
 
 def step_down(etcdctl: str, client_url: str) -> str:
@@ -36,13 +33,6 @@ def step_down(etcdctl: str, client_url: str) -> str:
     return name
 
 
-def stop_member(unit: str) -> None:
-    process = processes.of_unit(unit)
-    if process and process.version() in ABRUPT:
-        _kill(unit)
-    stop_promptly(unit)
-
-
 def stop_promptly(unit: str) -> None:
     """etcd answers what it has begun, and then takes no request for ten seconds while it waits for watches to end.
 
@@ -57,11 +47,7 @@ def stop_promptly(unit: str) -> None:
     try:
         wait_for(f"{unit} to stop", stopped, GRACE_SECONDS, 0.1)
     except Failure:
-        _kill(unit)
-
-
-def _kill(unit: str) -> None:
-    commands.attempt(["systemctl", "kill", "--signal=KILL", unit])
+        commands.attempt(["systemctl", "kill", "--signal=KILL", unit])
 
 
 @dataclass(frozen=True)

@@ -173,7 +173,7 @@ def _converge_service(placement: Placement, service: Service, order: Convergence
         if restarting and changes.make(f"{'reload' if reloads else 'restart' if running else 'start'} {service.unit}"):
             if order.member and order.dependants and healthy:
                 systemd.control("daemon-reload")
-                restarts.stop_member(service.unit)
+                restarts.stop_promptly(service.unit)
                 is_read = True
             else:
                 # systemd reads a new unit when it is first named.

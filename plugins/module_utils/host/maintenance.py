@@ -59,7 +59,7 @@ def withdraw(order: Maintenance, changes: Changes) -> None:
     if order.member and "etcd" in services and health.passes(services["etcd"].probe):
         if heir := restarts.step_down(order.member.etcdctl, order.member.client_url):
             changes.make(f"hand the lead to {heir}")
-        restarts.stop_member(services["etcd"].unit)
+        restarts.stop_promptly(services["etcd"].unit)
 
 
 def come_back(order: Maintenance, changes: Changes) -> None:
