@@ -1,6 +1,7 @@
 """Making, powering and removing hosts."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,19 @@ from lab.layout import HOSTS, LOGS, MIRROR_URL, STATE, SUITE, USER, WORKSTATION,
 from lab.shell import LabError, remove, run, wait_for
 
 BOOT_SECONDS = 120
+GIB_PER_HOST = 1
+EVICTION_PERCENT = 15  # the kubelet's default for imagefs.available
+
+
+def require_room(count: int) -> None:
+    """Every kubelet takes the machine's disk for its own."""
+    total, _, free = shutil.disk_usage(STATE.parent)
+    needed = total * EVICTION_PERCENT / 100 / 2**30 + count * GIB_PER_HOST
+    if free / 2**30 < needed:
+        raise LabError(
+            f"The disk under {STATE.parent} has {free / 2**30:.1f} GiB free, and the lab needs {needed:.1f}: "
+            f"{GIB_PER_HOST} for each host, and {EVICTION_PERCENT}% of the disk, or the kubelets evict pods. Make room."
+        )
 
 
 def create(host: str, copy: Path | None = None) -> None:

@@ -50,6 +50,7 @@ def up(topology: Topology, selection: Selection = Selection(), copy: Path | None
     if STATE.exists():  # said before a build, which can take long
         raise LabError(ALREADY_UP)
     served = build(selection)
+    hosts.require_room(len(topology.hosts()))
     try:
         STATE.mkdir(mode=0o700)
     except FileExistsError:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import CHECKOUT, cache, file_server, image_files, inventory, manifests
+from lab import CHECKOUT, cache, file_server, hosts, image_files, inventory, manifests
 from lab.layout import Topology, address
 from lab.shell import LabError
 
@@ -31,10 +31,17 @@ def test_etcd_and_spare_hosts_have_groups_of_their_own() -> None:
 
 
 def test_the_largest_lab_has_distinct_addresses_below_the_free_range() -> None:
-    hosts = Topology(9, 99, 9, 9).hosts()
-    octets = {int(address(host).removeprefix("10.77.0.")) for host in hosts}
-    assert len(octets) == len(hosts) == 126
+    names = Topology(9, 99, 9, 9).hosts()
+    octets = {int(address(host).removeprefix("10.77.0.")) for host in names}
+    assert len(octets) == len(names) == 126
     assert octets <= set(range(2, 200))
+
+
+def test_hosts_need_room_beyond_the_share_at_which_kubelets_evict(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: (200 << 30, 0, 35 << 30))
+    hosts.require_room(5)
+    with pytest.raises(LabError, match=r"has 35\.0 GiB free, and the lab needs 36\.0"):
+        hosts.require_room(6)
 
 
 @pytest.mark.parametrize(("counts", "option"), [((0, 2), "--control-planes is 0"), ((3, 100), "--workers is 100")])
