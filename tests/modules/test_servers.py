@@ -3,11 +3,13 @@
 import hashlib
 import json
 import socket
+import ssl
 import subprocess
 import tarfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from http.client import HTTPSConnection
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -57,6 +59,13 @@ def company(tmp_path_factory):
         except OSError as error:
             raise NotYet(str(error)) from None
 
+    def requests():
+        # nginx logs a request after its answer, but before it turns to the next one.
+        with closing(HTTPSConnection(other_port, timeout=30, context=ssl.create_default_context(cadata=ca))) as later:
+            later.request("HEAD", "/")
+            later.getresponse()
+        return [line.split() for line in (directory / "access.log").read_text().splitlines()]
+
     with ExitStack() as stack:
         log = stack.enter_context((directory / "servers.log").open("w"))
         for command in (
@@ -75,7 +84,7 @@ def company(tmp_path_factory):
             registry=registry,
             ca=ca,
             listed=[{"url": files, **login}, {"url": f"oci://{registry}", **login}],
-            requests=lambda: [line.split() for line in (directory / "access.log").read_text().splitlines()],
+            requests=requests,
             pusher={"SSL_CERT_FILE": str(directory / "ca.pem"), "DOCKER_CONFIG": str(directory)},
         )
 
