@@ -3,20 +3,18 @@
 import hashlib
 import json
 import socket
-import ssl
 import subprocess
 import tarfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from http.client import HTTPSConnection
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from ansible_collections.keelson.k8s.plugins.module_utils import commands, download, proxy, servers
+from ansible_collections.keelson.k8s.plugins.module_utils import commands, download, https, proxy, servers
 from ansible_collections.keelson.k8s.plugins.module_utils.errors import Failure
 from ansible_collections.keelson.k8s.plugins.module_utils.host.part import Download
 from ansible_collections.keelson.k8s.plugins.module_utils.waiting import NotYet, wait_for
@@ -61,9 +59,7 @@ def company(tmp_path_factory):
 
     def requests():
         # nginx logs a request after its answer, but before it turns to the next one.
-        with closing(HTTPSConnection(other_port, timeout=30, context=ssl.create_default_context(cadata=ca))) as later:
-            later.request("HEAD", "/")
-            later.getresponse()
+        https.request(f"https://{other_port}/", str(directory / "ca.pem"), method="HEAD", timeout=30)
         return [line.split() for line in (directory / "access.log").read_text().splitlines()]
 
     with ExitStack() as stack:
